@@ -1,0 +1,1 @@
+"""Sightings in, matches out."""

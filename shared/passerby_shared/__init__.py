@@ -1,0 +1,1 @@
+"""What both the edge and the hub need: messages, events, settings, keys, the feature layout."""

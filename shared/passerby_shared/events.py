@@ -1,0 +1,74 @@
+"""What the hub tells subscribers."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
+
+EVENT_VERSION = 1
+
+
+class BaseEvent(BaseModel, frozen=True):
+    """The fields of every event. `seq` counts from 1 without a gap; `time` is capture time."""
+
+    version: int = EVENT_VERSION
+    seq: int
+    time: AwareDatetime
+    person: int
+
+
+class TrackEvent(BaseEvent, frozen=True):
+    """An event that says which person a track belongs to from now on."""
+
+    camera: str
+    track: int
+
+
+class Appeared(TrackEvent, frozen=True):
+    """A track began. Its person is new until a match or a correction says otherwise."""
+
+    type: Literal["appeared"] = "appeared"
+
+
+class Left(TrackEvent, frozen=True):
+    """A track ended."""
+
+    type: Literal["left"] = "left"
+
+
+class Match(TrackEvent, frozen=True):
+    """A track is a person already seen in another camera."""
+
+    type: Literal["match"] = "match"
+    previous_camera: str
+    previous_track: int
+    transit_seconds: float  # 0 when both cameras saw the person at once
+    probability: float
+
+
+class Correction(TrackEvent, frozen=True):
+    """A track moves from `previous_person` to `person`."""
+
+    type: Literal["correction"] = "correction"
+    previous_person: int
+
+
+class Forgotten(BaseEvent, frozen=True):
+    """A person was erased; erase your copies too."""
+
+    type: Literal["forgotten"] = "forgotten"
+
+
+Event = Appeared | Left | Match | Correction | Forgotten
+EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+
+
+def fold(events: Iterable[Event]) -> dict[int, int]:
+    """The person of each track after these events: the hub's answer at that point."""
+    persons: dict[int, int] = {}
+    for event in events:
+        if isinstance(event, Forgotten):
+            persons = {track: person for track, person in persons.items() if person != event.person}
+        else:
+            persons[event.track] = event.person
+    return persons
