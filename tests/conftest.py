@@ -14,3 +14,8 @@ def data():
     if "PASSERBY_DATA" not in os.environ:
         pytest.skip("PASSERBY_DATA does not name a folder of real stills and footage")
     return Path(os.environ["PASSERBY_DATA"])
+
+
+pytest_plugins = [
+    f"tests.fixtures.{path.stem}" for path in sorted(Path(__file__).parent.glob("fixtures/*.py"))
+]

@@ -1,0 +1,66 @@
+"""Opens the database, and refuses a file that is not one of ours."""
+
+import secrets
+import sqlite3
+from pathlib import Path
+
+from passerby_shared.errors import PasserbyError
+
+DATABASE_NAME = "hub.db"  # in a hub's data folder, and in a replay's output folder
+FORMAT_VERSION = 1
+APPLICATION_ID = 0x50425952  # "PBYR"
+
+
+def open_for_writing(path: Path, durable: bool = True) -> sqlite3.Connection:
+    """Creates the database if need be. When `durable`, a commit survives a power cut."""
+    if path.exists() and path.stat().st_size:
+        open_for_reading(path).close()
+    else:
+        _create(path)
+    db = sqlite3.connect(path, check_same_thread=False)
+    db.execute("PRAGMA journal_mode = WAL")
+    db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+    db.execute("PRAGMA foreign_keys = ON")
+    db.execute("PRAGMA secure_delete = ON")
+    return db
+
+
+def open_for_reading(path: Path) -> sqlite3.Connection:
+    try:
+        uri = f"{path.resolve().as_uri()}?mode=ro"
+        db = sqlite3.connect(uri, uri=True, check_same_thread=False)
+        [(application,)] = db.execute("PRAGMA application_id")
+        [(version,)] = db.execute("PRAGMA user_version")
+    except sqlite3.DatabaseError as error:
+        raise PasserbyError(f"cannot open {path}: {error}") from None
+    if application != APPLICATION_ID or version > FORMAT_VERSION:
+        db.close()
+        if application != APPLICATION_ID:
+            raise PasserbyError(f"{path} is not a passerby database")
+        raise PasserbyError(
+            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}: "
+            "upgrade passerby"
+        )
+    return db
+
+
+def _create(path: Path) -> None:
+    """Builds it under another name, so that a crash leaves no half-made database."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.unlink(missing_ok=True)
+    draft.touch(0o600)
+    db = sqlite3.connect(draft)
+    db.executescript(
+        f"""
+        PRAGMA page_size = 8192;
+        PRAGMA auto_vacuum = INCREMENTAL;
+        BEGIN;
+        PRAGMA application_id = {APPLICATION_ID};
+        PRAGMA user_version = {FORMAT_VERSION};
+        {Path(__file__).with_name("schema.sql").read_text()}
+        INSERT INTO hub (id) VALUES ('{secrets.token_hex(8)}');
+        COMMIT;
+        """
+    )
+    db.close()
+    draft.replace(path)

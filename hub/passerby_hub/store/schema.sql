@@ -1,0 +1,111 @@
+-- Times are seconds since 1970 UTC. Boxes are JSON [left, top, right, bottom], as shares.
+
+CREATE TABLE hub (
+    id TEXT NOT NULL,                          -- tells one store's event cursors from another's
+    model TEXT NOT NULL DEFAULT '',            -- the model that the stored vectors belong to
+    last_seq INTEGER NOT NULL DEFAULT 0,
+    last_track INTEGER NOT NULL DEFAULT 0,
+    last_person INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE cursors (                         -- the last message taken from each spool
+    camera TEXT NOT NULL,
+    spool TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    PRIMARY KEY (camera, spool)
+) WITHOUT ROWID;
+
+CREATE TABLE cameras (
+    name TEXT PRIMARY KEY,
+    since REAL NOT NULL,                       -- when it began to look where it looks now
+    learned TEXT NOT NULL                      -- JSON: its traffic, as decaying counts
+) WITHOUT ROWID;
+
+CREATE TABLE routes (                          -- learned transit times, as decaying counts
+    origin TEXT NOT NULL,
+    destination TEXT NOT NULL,
+    counts BLOB NOT NULL,
+    PRIMARY KEY (origin, destination)
+) WITHOUT ROWID;
+
+CREATE TABLE persons (
+    id INTEGER PRIMARY KEY,
+    first_seen REAL NOT NULL,
+    last_seen REAL NOT NULL,
+    novelty REAL NOT NULL,                     -- the probability of being no earlier person
+    in_gallery INTEGER NOT NULL DEFAULT 1
+);
+CREATE INDEX persons_by_time ON persons (last_seen);
+
+CREATE TABLE tracks (
+    id INTEGER PRIMARY KEY,
+    camera TEXT NOT NULL,
+    spool TEXT NOT NULL,
+    number INTEGER NOT NULL,                   -- the worker's number for it
+    person INTEGER NOT NULL,
+    started REAL NOT NULL,
+    last_seen REAL NOT NULL,
+    ended INTEGER NOT NULL,
+    origin TEXT NOT NULL,                      -- its first box
+    box TEXT NOT NULL,                         -- its last box
+    probability REAL,                          -- of the link that gave it its person, if any
+    sightings INTEGER NOT NULL,                -- received, not kept
+    weight REAL NOT NULL,                      -- the sum of their qualities
+    grey INTEGER NOT NULL
+);
+CREATE INDEX tracks_by_person ON tracks (person);
+CREATE INDEX tracks_by_time ON tracks (started);
+CREATE INDEX tracks_by_camera ON tracks (camera, started);
+
+CREATE TABLE vectors (                         -- a gallery track's mean projection, float32
+    track INTEGER PRIMARY KEY REFERENCES tracks ON DELETE CASCADE,
+    vector BLOB NOT NULL
+);
+
+CREATE TABLE sightings (                       -- the few best crops of each track
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    track INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
+    time REAL NOT NULL,
+    quality REAL NOT NULL,
+    box TEXT NOT NULL,
+    thumbnail BLOB,                            -- JPEG; each of these three is NULL once expired
+    embedding BLOB,
+    descriptors BLOB
+);
+CREATE INDEX sightings_by_track ON sightings (track, quality);
+CREATE INDEX sightings_by_time ON sightings (time);
+
+CREATE TABLE candidates (                      -- links that fell short of the least probability
+    track INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
+    other INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
+    probability REAL NOT NULL,
+    why TEXT NOT NULL,                         -- as in events
+    PRIMARY KEY (track, other)
+) WITHOUT ROWID;
+CREATE INDEX candidates_by_other ON candidates (other);
+
+CREATE TABLE labels (                          -- an operator's answers; track < other
+    track INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
+    other INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
+    same INTEGER NOT NULL,
+    PRIMARY KEY (track, other)
+) WITHOUT ROWID;
+CREATE INDEX labels_by_other ON labels (other);
+
+CREATE TABLE negatives (                       -- persons who aged out of the gallery
+    person INTEGER PRIMARY KEY,                -- only for expiry and forgetting
+    time REAL NOT NULL,
+    vector BLOB NOT NULL
+);
+
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY,
+    time REAL NOT NULL,
+    type TEXT NOT NULL,
+    person INTEGER NOT NULL,
+    track INTEGER,
+    json TEXT NOT NULL,                        -- exactly as published
+    why TEXT  -- of a match: JSON log odds by descriptor, "embedding", "timing" and "prior"
+);
+CREATE INDEX events_by_type ON events (type, seq);
+CREATE INDEX events_by_track ON events (track);
