@@ -11,7 +11,7 @@ from passerby_shared.features import DESCRIPTOR_BYTES, Features
 
 class Describer:
     def __init__(self, embedder: Embedder) -> None:
-        self._embedder = embedder
+        self.embedder = embedder
         self.signature = embedder.signature
 
     def __call__(self, crops: Sequence[np.ndarray]) -> Features:
@@ -21,4 +21,4 @@ class Describer:
                 np.empty((0, DESCRIPTOR_BYTES), np.uint8),
                 np.empty((0, self.signature.embedding_size), np.float32),
             )
-        return Features(np.stack([describe_crop(crop) for crop in crops]), self._embedder(crops))
+        return Features(np.stack([describe_crop(crop) for crop in crops]), self.embedder(crops))

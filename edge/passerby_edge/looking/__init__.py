@@ -1,0 +1,1 @@
+"""When and where to run the detector, and what it found."""

@@ -1,0 +1,92 @@
+"""One look's people: where they are, how clearly they show, and their rough colours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from passerby_edge.detector import Detector
+from passerby_edge.looking.motion import stir
+from passerby_edge.looking.sampler import Look
+from passerby_edge.looking.view import Corners, View
+from passerby_shared.compiled import compiled
+from passerby_shared.messages import MAX_TRACKS
+
+LEAST_SCORE = 0.2  # enough to go on with someone already followed
+LEAST_SIDE = 4  # pixels
+STRIDE = 32  # the detector pads to this, so pixels up to it are free
+STRIPES = 6
+
+
+@dataclass(frozen=True)
+class Detections:
+    region: Corners  # where the detector looked
+    boxes: np.ndarray  # (n, 4)
+    scores: np.ndarray  # (n,)
+    colours: np.ndarray  # (n, 3 * STRIPES)
+    quality: np.ndarray  # (n,) of a crop, 0 to 1
+    overlap: np.ndarray  # (n,) the largest share of the box that another covers
+    stir: np.ndarray  # (n, 2) changed share of the box, and of a band around it
+
+
+def detect(detector: Detector, view: View, look: Look) -> Detections:
+    image = view.colour(look.scale)
+    left, right = _widen(look.region[0], look.region[2], look.scale, image.shape[1])
+    top, bottom = _widen(look.region[1], look.region[3], look.scale, image.shape[0])
+    rows = detector(image[top:bottom, left:right], LEAST_SCORE)[:MAX_TRACKS].astype(float)
+    small = np.clip(rows[:, :4] + (left, top, left, top), 0, image.shape[1::-1] * 2)
+    solid = (small[:, 2:] - small[:, :2]).min(axis=1) >= LEAST_SIDE
+    small, scores = small[solid], rows[solid, 4]
+    boxes = np.minimum(small / look.scale, (view.width, view.height) * 2)
+    quality, overlap = _clarity(boxes, scores, view.width, view.height)
+    region = (left / look.scale, top / look.scale, right / look.scale, bottom / look.scale)
+    moving = stir(look.changed, boxes * view.sketch_scale)
+    return Detections(region, boxes, scores, _colours(image, small), quality, overlap, moving)
+
+
+def _widen(low: float, high: float, scale: float, limit: int) -> tuple[int, int]:
+    length = min(-(-round((high - low) * scale + 0.5) // STRIDE) * STRIDE, limit)
+    start = min(max(round(((low + high) * scale - length) / 2), 0), limit - length)
+    return start, start + length
+
+
+@compiled
+def _colours(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """The root of the mean colour down the middle of each box, in stripes."""
+    colours = np.zeros((len(boxes), 3 * STRIPES))
+    for i in range(len(boxes)):
+        left, top = boxes[i, 0], boxes[i, 1]
+        width, height = boxes[i, 2] - left, boxes[i, 3] - top
+        for row in range(6 * STRIPES):
+            y = int(top + height * (0.05 + 0.85 * (row + 0.5) / (6 * STRIPES)))
+            for column in range(8):
+                x = int(left + width * (0.28 + 0.44 * (column + 0.5) / 8))
+                for channel in range(3):
+                    colours[i, row // 6 * 3 + channel] += (image[y, x, channel] / 255) ** 0.5 / 48
+    return colours
+
+
+@compiled
+def _clarity(
+    boxes: np.ndarray, scores: np.ndarray, width: int, height: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A crop is good when nobody stands before it, and it is a whole body, large and sure."""
+    quality, overlap = np.zeros(len(boxes)), np.zeros(len(boxes))
+    for i in range(len(boxes)):
+        left, top, right, bottom = boxes[i, 0], boxes[i, 1], boxes[i, 2], boxes[i, 3]
+        wide, tall, hidden = right - left, bottom - top, 0.0
+        for j in range(len(boxes)):
+            if j != i and scores[j] >= min(0.35, scores[i]):
+                across = max(min(right, boxes[j, 2]) - max(left, boxes[j, 0]), 0)
+                down = max(min(bottom, boxes[j, 3]) - max(top, boxes[j, 1]), 0)
+                share = across * down / (wide * tall)
+                overlap[i] = max(overlap[i], share)
+                in_front = boxes[j, 3] > bottom - 0.03 * tall
+                hidden = max(hidden, share if in_front else 0.25 * share)
+        value = (1 - hidden) ** 2 * min(1, tall / (2 * wide)) ** 2 * min(1, tall / 64)
+        value *= min(1, scores[i] / 0.6) ** 2
+        if left < 0.01 * width or right > 0.99 * width:
+            value *= 0.3
+        if top < 0.005 * height or bottom > 0.99 * height:
+            value *= 0.6
+        quality[i] = max(value, 1e-3)
+    return quality, overlap

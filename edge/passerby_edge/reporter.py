@@ -1,0 +1,73 @@
+"""Words what the tracks did as messages."""
+
+import cv2
+import numpy as np
+
+from passerby_edge.descriptors import describe_crop
+from passerby_edge.looking.view import View
+from passerby_edge.tracking.picker import Crop
+from passerby_edge.tracking.tracks import Track
+from passerby_shared.messages import MAX_POSITIONS, Body, Boxes, Heartbeat, Sighting, TrackEnd
+
+EARLY_SIGHTINGS = 6  # every crop is sent until the hub has this many
+SIGHTING_PAUSE = 0.25  # after those, the pause as a share of the track's age
+LONGEST_PAUSE = 120.0  # seconds
+THUMBNAIL_HEIGHT = 160
+GREY_SPREAD = 2.0  # levels between channels below which a crop has no colour
+PULSE_SECONDS, IDLE_PULSE_SECONDS = 1.0, 30.0
+BUSY_SECONDS = 40.0  # the hub's timers run on for this long after the last track
+
+
+class Reporter:
+    def __init__(self) -> None:
+        self._pulsed = self._busy = -np.inf
+
+    def sighting(self, view: View, crop: Crop, embedding: np.ndarray, track: Track) -> list[Body]:
+        """The crop, unless the hub knows the track well enough."""
+        time = crop.position.time
+        pause = min(SIGHTING_PAUSE * (time - track.first.time), LONGEST_PAUSE)
+        overdue = time - track.sent_at >= pause and crop.quality >= 0.5 * track.best_sent
+        better = crop.quality > 1.3 * track.best_sent
+        early = track.sightings < EARLY_SIGHTINGS and crop.quality >= 0.15 * track.best_sent
+        if not (early or better or overdue):
+            return []
+        track.sightings += 1
+        track.sent_at, track.best_sent = time, max(track.best_sent, crop.quality)
+        scale = min(THUMBNAIL_HEIGHT / max(crop.image.shape[:2]), 1)
+        size = [max(round(side * scale), 1) for side in crop.image.shape[1::-1]]
+        small = cv2.resize(crop.image, size)
+        sighting = Sighting(
+            track=track.number,
+            started=track.first.time,
+            origin=view.shares(track.first.box),
+            taken=time,
+            box=view.shares(crop.position.box),
+            quality=crop.quality,
+            grey=bool(np.ptp(small[::4, ::4], axis=2).mean() < GREY_SPREAD),
+            descriptors=describe_crop(crop.image).tobytes(),
+            embedding=embedding.astype("<f4").tobytes(),
+            thumbnail=cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, 85))[1].tobytes(),
+        )
+        return [sighting]
+
+    def progress(self, view: View, tracks: list[Track], ended: list[Track]) -> list[Body]:
+        """Positions about once a second, the ends of tracks, or else a heartbeat."""
+        if tracks or ended:
+            self._busy = view.time
+        idle = view.time - self._busy > BUSY_SECONDS
+        if not ended and view.time - self._pulsed < (IDLE_PULSE_SECONDS if idle else PULSE_SECONDS):
+            return []
+        self._pulsed = view.time
+        rows = []
+        for track in (*tracks, *ended):
+            rows += [(track.number, p.time, view.shares(p.box), p.score) for p in track.unsent]
+            track.unsent = []
+        bodies: list[Body] = [
+            Boxes(positions=tuple(rows[start : start + MAX_POSITIONS]))
+            for start in range(0, len(rows), MAX_POSITIONS)
+        ]
+        bodies += [
+            TrackEnd(track=track.number, last_seen=track.last.time, box=view.shares(track.last.box))
+            for track in ended
+        ]
+        return bodies or [Heartbeat()]

@@ -1,0 +1,99 @@
+"""Checks trails by appearance: cuts one that slipped to another person, and rejoins the pieces."""
+
+from itertools import count
+from math import log
+
+import numpy as np
+
+from passerby_edge.tracking.picker import Crop
+from passerby_edge.tracking.tracks import Track
+from passerby_edge.tracking.trails import Position, Trail
+from passerby_shared.messages import MAX_TRACKS
+
+EVEN_LIKENESS = 0.6  # at which a crop speaks neither for a track nor against it
+SLOPE = 22.0  # log odds per unit of likeness, for a clear crop
+REJOIN = 0.5  # log odds of a lost person nearby against a newcomer
+STAY = 1.5  # log odds of a trail keeping its track, beyond what its doubt says
+ABSENT_SECONDS = 4.0  # a track waits this long for its person to come out of hiding
+UNCHECKED_SECONDS = 6.0  # positions are held back for a check at most this long
+MOST_PENDING = 4000  # positions kept for someone who has not moved yet
+
+
+class Joiner:
+    def __init__(self, first_number: int) -> None:
+        self.tracks: list[Track] = []
+        self.carried: dict[Trail, Track] = {}
+        self._numbers = count(first_number)
+
+    def place(self, crop: Crop, embedding: np.ndarray) -> Track | None:
+        """Gives the crop, and its trail's positions up to it, to the track that they fit."""
+        trail, own = crop.trail, self.carried.get(crop.trail)
+        checked = [p for p in trail.pending if p.time <= crop.position.time] or [crop.position]
+        cut = max(range(len(checked)), key=lambda i: checked[i].doubt) if own else 0
+        slope = SLOPE * min(1, 0.3 + crop.quality)
+        best, best_odds = None, 0.0
+        carriers = {track: other for other, track in self.carried.items()}
+        for track in self.tracks:
+            if track is own:
+                prior = STAY - log(min(sum(p.doubt for p in checked), 1) + 0.01)
+            else:
+                prior = REJOIN + _takeover(track, carriers.get(track), checked[cut:])
+            if prior > -SLOPE * (1 - EVEN_LIKENESS):
+                odds = prior + slope * min(1, 0.5 + track.weight) * (
+                    track.likeness(embedding) - EVEN_LIKENESS
+                )
+                if odds > best_odds:
+                    best, best_odds = track, odds
+        trail.pending = [p for p in trail.pending if p.time > crop.position.time]
+        if own and best is not own:
+            own.extend(checked[:cut])
+            checked = checked[cut:]
+            del self.carried[trail]
+        if best is None:
+            if len(self.tracks) >= MAX_TRACKS:
+                return None
+            best = Track(next(self._numbers), checked[0])
+            self.tracks.append(best)
+        elif best is not own and best in carriers:
+            self._hand_over(carriers[best], checked[0].time, own)
+        best.extend(checked)
+        best.remember(embedding, crop.quality)
+        self.carried[trail] = best
+        return best
+
+    def settle(self, time: float, trails: list[Trail], ended: list[Trail]) -> list[Track]:
+        """Passes on the positions that will not be checked. Returns the tracks that are over."""
+        for trail in ended:
+            if track := self.carried.pop(trail, None):
+                track.extend(trail.pending)
+        for trail in trails:
+            track = self.carried.get(trail)
+            while track and trail.pending and trail.pending[0].time < time - UNCHECKED_SECONDS:
+                track.extend([trail.pending.pop(0)])
+            if len(trail.pending) > MOST_PENDING:
+                del trail.pending[1::2]
+        carried = set(self.carried.values())
+        over = [t for t in self.tracks if t not in carried and time - t.last.time > ABSENT_SECONDS]
+        self.tracks = [track for track in self.tracks if track not in over]
+        return over
+
+    def _hand_over(self, loser: Trail, time: float, swapped: Track | None) -> None:
+        """Another trail has had the loser's person since `time`."""
+        track = self.carried.pop(loser)
+        track.extend([p for p in loser.pending if p.time < time])
+        loser.pending = [p for p in loser.pending if p.time >= time]
+
+
+def _takeover(track: Track, carrier: Trail | None, piece: list[Position]) -> float:
+    """The log odds that a piece of another trail is this track's person."""
+    start = piece[0]
+    if track.last.time > start.time + 0.5:
+        return -np.inf
+    if carrier is None:
+        return track.reach(track.last, start)
+    before = [p for p in carrier.pending if p.time < start.time]
+    since = carrier.pending[max(len(before) - 3, 0) :]
+    odds = track.reach(before[-1] if before else track.last, start)
+    if carrier.last.time <= start.time:
+        return odds
+    return odds + log(min(sum(p.doubt for p in since), 1) + 0.001) - 1

@@ -1,0 +1,117 @@
+"""A trail is a run of boxes joined by motion and rough colour: probably one person."""
+
+from dataclasses import dataclass
+from math import hypot
+
+import numpy as np
+
+from passerby_edge.looking.view import Corners
+
+# Lengths are in body heights, so the same numbers serve near and far.
+JITTER = 0.05  # of a box's centre
+ACCELERATION = 0.45  # per second squared; higher follows turns, and mixes up neighbours
+FIRST_SPEED = 0.7  # per second, before any is measured
+COASTING_SECONDS = 1.0  # an unseen person is expected to walk on for this long at most
+
+CONFIRMING_SCORE = 0.9  # summed over a trail's looks
+LIVELY_LOOKS = 3  # in which only the inside of the box changed, for someone who stays in place
+LIVELY_DISTANCE = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    time: float
+    box: Corners
+    score: float
+    doubt: float  # the chance that the trail slipped to another person just before
+
+
+def stature(box: Corners) -> float:
+    """The height in pixels of the whole body, of which the box may hold only a part."""
+    return max(box[3] - box[1], 2 * (box[2] - box[0]))
+
+
+def centre(box: Corners) -> tuple[float, float]:
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+class Trail:
+    """Follows the box's centre with a constant-velocity Kalman filter, by elapsed time."""
+
+    def __init__(self, position: Position, colours: np.ndarray) -> None:
+        self.last = position
+        self.pending = [position]  # not yet given to a track
+        self.colours = colours
+        self.quality = 0.0  # of a crop at the last look; 0 if it was not seen afresh
+        self.velocity = (0.0, 0.0)
+        self._centre = self._home = centre(position.box)
+        self._size = (position.box[2] - position.box[0], position.box[3] - position.box[1])
+        self._covariance = (JITTER**2, 0.0, FIRST_SPEED**2)  # place, both, speed
+        self._evidence, self._liveliness = position.score, 0
+
+    @property
+    def confirmed(self) -> bool:
+        return self._evidence >= CONFIRMING_SCORE
+
+    @property
+    def alive(self) -> bool:
+        """Whether it has ever moved, as a poster or a mannequin has not."""
+        return self._liveliness >= LIVELY_LOOKS
+
+    def expected(self, time: float) -> tuple[float, float, float, float, float]:
+        """Centre x, y, width and height at `time`, and the centre's variance in body heights."""
+        elapsed = time - self.last.time
+        walked = min(elapsed, COASTING_SECONDS)
+        x, y = (
+            place + speed * walked for place, speed in zip(self._centre, self.velocity, strict=True)
+        )
+        return x, y, *self._size, self._spread(elapsed)[0] + JITTER**2
+
+    def extend(self, position: Position, colours: np.ndarray, trust: float) -> None:
+        """`trust`, 0 to 1, is how far the box shows this person alone."""
+        elapsed = position.time - self.last.time
+        x, y, width, height, _ = self.expected(position.time)
+        place, both, speed = self._spread(elapsed)
+        total = place + JITTER**2
+        seen_x, seen_y = centre(position.box)
+        off_x, off_y = seen_x - x, seen_y - y
+        self._centre = (x + place / total * off_x, y + place / total * off_y)
+        self.velocity = (
+            self.velocity[0] + both / total * off_x,
+            self.velocity[1] + both / total * off_y,
+        )
+        kept = 1 - place / total
+        self._covariance = (kept * place, kept * both, speed - both**2 / total)
+        left, top, right, bottom = position.box
+        self._size = ((width + right - left) / 2, (height + bottom - top) / 2)
+        self.colours = self.colours + (0.1 + 0.4 * trust) * (colours - self.colours)
+        self._evidence += position.score
+        self.last = position
+        self.pending.append(position)
+
+    def hold(self, time: float) -> None:
+        """Nothing changed here, so the person is where they were."""
+        self.velocity, self._centre = (0.0, 0.0), centre(self.last.box)
+        self.last = Position(time, self.last.box, self.last.score, 0.0)
+        if len(self.pending) > 1 and self.pending[-2].box == self.pending[-1].box == self.last.box:
+            self.pending.pop()
+        self.pending.append(self.last)
+
+    def note_life(self, inside: float, around: float, overlap: float) -> None:
+        """Takes the changed shares of the box and its surroundings. Passing people and changes
+        of light stir a poster too, but never without stirring what is around it."""
+        x, y = centre(self.last.box)
+        distance = hypot(x - self._home[0], y - self._home[1]) / stature(self.last.box)
+        if distance > LIVELY_DISTANCE and inside > 0.05:
+            self._liveliness += 2
+        elif overlap == 0 and inside > 0.01 and around < inside / 4:
+            self._liveliness += 1
+
+    def _spread(self, elapsed: float) -> tuple[float, float, float]:
+        place, both, speed = self._covariance
+        noise = ACCELERATION**2 * elapsed
+        return (
+            place + 2 * both * elapsed + speed * elapsed**2 + noise * elapsed**2 / 3,
+            both + speed * elapsed + noise * elapsed / 2,
+            speed + noise,
+        )
