@@ -1,0 +1,21 @@
+"""The arguments by which commands find a site and its hub."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+SiteArgument = Annotated[
+    Path | None, typer.Argument(metavar="[SITE.TOML]", help="The site's settings.")
+]
+SiteOption = Annotated[Path | None, typer.Option("--site", help="The site's settings file.")]
+DataOption = Annotated[
+    Path | None,
+    typer.Option("--data", help="The data folder. [default: $PASSERBY_HOME, or the user's own]"),
+]
+HubOption = Annotated[
+    str | None, typer.Option("--hub", metavar="HOST[:PORT]", help="A hub on the network.")
+]
+KeyOption = Annotated[
+    Path | None, typer.Option("--key", help="A file from `passerby keys add`, to reach --hub.")
+]

@@ -1,0 +1,1 @@
+"""What a running site is put together from."""
