@@ -16,18 +16,16 @@ FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF", "PPM", "AVIF")
 SUFFIXES = {suffix for suffix, name in Image.registered_extensions().items() if name in FORMATS}
 BACKDROP = (128, 128, 128, 255)  # behind transparent pixels: grey tints no colour histogram
 
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # we refuse those
+
 
 def read_photo(source: Path | bytes) -> NDArray[np.uint8]:
     """A file, or its bytes -> (height, width, 3) BGR, upright."""
     name = "The picture" if isinstance(source, bytes) else str(source)
     too_large = f"{name} has over {MAX_PHOTO_PIXELS // 10**6} megapixels: scale it down."
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),  # Pillow's, on size and odd EXIF
-            Image.open(
-                BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS
-            ) as photo,
-        ):
+        file = BytesIO(source) if isinstance(source, bytes) else source
+        with Image.open(file, formats=FORMATS) as photo:
             if photo.width * photo.height > MAX_PHOTO_PIXELS:
                 raise PasserbyError(too_large)
             ImageOps.exif_transpose(photo, in_place=True)

@@ -1,0 +1,93 @@
+"""The model file: a zip of plain arrays and a JSON header. See docs/model-file.md."""
+
+import json
+import math
+import secrets
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+from pydantic import BaseModel, Field, field_validator
+
+from passerby_hub.learning.calibration import Calibration
+from passerby_hub.learning.vectors import Distance
+from passerby_shared.errors import PasserbyError
+from passerby_shared.features import DESCRIPTOR_SIZES, EMBEDDING, Signature
+
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 256 << 20  # the largest that training makes has about 130 MB
+MAX_HEADER_BYTES = 1 << 16
+MAX_NEGATIVES = 5000
+
+
+class BlockHeader(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    weight: float = Field(ge=0, le=1)
+    gain: float = Field(gt=0, le=1e12)
+    distance: Distance | None = None  # of the kernel, if there is one
+    width: float = Field(default=1, ge=1e-6)
+
+
+class Header(BaseModel, frozen=True, extra="forbid"):
+    version: int = FORMAT_VERSION
+    signature: Signature
+    blocks: dict[str, BlockHeader] = Field(min_length=1)
+    calibration: Calibration
+    olmans: bool
+    trained_on: tuple[str, ...]
+
+    @field_validator("blocks")
+    @classmethod
+    def _known_and_weighted(cls, blocks: dict[str, BlockHeader]) -> dict[str, BlockHeader]:
+        names = [name for block in blocks if block != EMBEDDING for name in block.split("+")]
+        if len(set(names) & set(DESCRIPTOR_SIZES)) != len(names):
+            raise ValueError("a descriptor is unknown or used twice")
+        if not math.isclose(sum(block.weight for block in blocks.values()), 1, rel_tol=1e-4):
+            raise ValueError("the weights do not sum to 1")
+        return blocks
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    """An .npz that appears whole or not at all, with the same bytes for the same arrays."""
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    try:
+        with zipfile.ZipFile(partial, "w") as archive:
+            for name, array in arrays.items():
+                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                    npy.write_array(member, array, version=(1, 0), allow_pickle=False)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class ModelArchive:
+    """Reads arrays whose type and shape are checked before any memory is given to them."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+            raise ValueError(f"it unpacks to over {MAX_MODEL_BYTES >> 20} MB")
+
+    def header(self) -> Header:
+        fields = json.loads(self.array("header", "u", range(MAX_HEADER_BYTES)).tobytes())
+        if fields["version"] > FORMAT_VERSION:
+            raise PasserbyError(
+                f"{self._archive.filename} is a model of format {fields['version']}, and this "
+                f"passerby knows up to {FORMAT_VERSION}: upgrade passerby."
+            )
+        return Header.model_validate(fields)
+
+    def array(self, name: str, kind: str, *shape: int | range) -> np.ndarray:
+        """`kind` is numpy's letter: f for floats, which must be finite; u for unsigned."""
+        with self._archive.open(f"{name}.npy") as member:
+            npy.read_magic(member)
+            found, fortran, dtype = npy.read_array_header_1_0(member)
+            allowed = [size if isinstance(size, range) else [size] for size in shape]
+            fits = len(found) == len(shape) and all(map(lambda a, n: n in a, allowed, found))
+            if dtype.kind != kind or not fits:
+                raise ValueError(f"{name} has the wrong type or shape")
+            array = np.frombuffer(member.read(), dtype).reshape(found, order="CF"[fortran])
+        if kind == "f" and not (abs(array.astype(np.float32)) < 1e9).all():
+            raise ValueError(f"{name} holds numbers out of range")
+        return array

@@ -1,0 +1,29 @@
+"""Scores that mean the same whatever the gallery holds, for deciding "nobody I know"."""
+
+import numpy as np
+
+from passerby_hub.learning.olmans import LocalMetric, Negatives
+from passerby_hub.learning.vectors import Floats
+
+# A negative nearer than this may be the probe's own person. Higher lets more of those spoil the
+# metric; lower drops the hardest true negatives.
+OWN_COSINE = 0.5
+YARDSTICKS = 64  # the first negatives, against which local distances are measured: keep them fixed
+LOCAL_SHARE = 0.5
+FLOOR = 1e-4  # of a distance, so that identical crops score finitely
+
+
+def scores(
+    probe: Floats, templates: Floats, negatives: Negatives, adapt: bool = True
+) -> np.ndarray:
+    """s = ln(2 - 2 cos) + ln(local distance / its mean over the yardsticks) / 2; low is alike.
+
+    probe (d,) and templates (k, d) have unit length. Without `adapt`, or without a usable
+    negative, plain distance stands in for OL-MANS.
+    """
+    plain = np.maximum(2 - 2 * (templates @ probe), FLOOR)
+    local = plain / 2
+    if adapt and len((metric := LocalMetric(probe, negatives, 2 - 2 * OWN_COSINE)).support):
+        yardstick = metric.distances_to_first_negatives(YARDSTICKS).mean()
+        local = np.maximum(metric.distances(templates) / yardstick, FLOOR)
+    return np.log(plain) + LOCAL_SHARE * np.log(local)

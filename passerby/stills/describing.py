@@ -1,0 +1,74 @@
+"""A data set's features, computed on every core and kept in the user's cache."""
+
+import hashlib
+import os
+import zipfile
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from passerby.stills.layouts import Stills
+from passerby_edge.describer import Describer
+from passerby_edge.photos import read_photo
+from passerby_hub.learning.modelfile import write_arrays
+from passerby_shared.features import DESCRIPTOR_BYTES, Features
+
+Crop = np.ndarray | Path | str  # a BGR image, or its file
+Progress = Callable[[str, int, int], None]  # (what is being done, steps done, steps in all)
+BATCH = 32
+
+
+def quietly(stage: str, done: int, total: int) -> None:
+    """The Progress that shows nothing."""
+
+
+def describe_crops(
+    crops: Sequence[Crop], describer: Describer, progress: Progress = quietly, stage: str = ""
+) -> Features:
+    features = Features(
+        np.empty((len(crops), DESCRIPTOR_BYTES), np.uint8),
+        np.empty((len(crops), describer.signature.embedding_size), np.float32),
+    )
+
+    def fill(start: int) -> int:
+        rows = slice(start, min(start + BATCH, len(crops)))
+        for row, crop in enumerate(crops[rows], start):  # singly: a user's "crop" may be huge
+            one = describer([crop if isinstance(crop, np.ndarray) else read_photo(Path(crop))])
+            features.descriptors[row], features.embeddings[row] = one.descriptors, one.embeddings
+        return rows.stop
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for done in pool.map(fill, range(0, len(crops), BATCH)):
+            progress(stage, done, len(crops))
+    return features
+
+
+def describe_stills(
+    stills: Stills, describer: Describer, cache: bool = True, progress: Progress = quietly
+) -> Features:
+    """One cache file per folder and embedder, replaced when any image in the folder changes."""
+    paths = [still.path for still in stills.images]
+    name = _digest([stills.folder, describer.signature])
+    file = platformdirs.user_cache_path("passerby") / "features" / f"{name}.npz"
+    state = _digest([(path, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in paths])
+    if cache:
+        with (
+            suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),
+            np.load(file) as kept,
+        ):
+            if kept["state"] == state:
+                return Features(kept["descriptors"], kept["embeddings"])
+    features = describe_crops(paths, describer, progress, f"Describing {stills.name}")
+    if cache:
+        with suppress(OSError):  # a cache that cannot be written only costs time
+            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_arrays(file, {"state": np.array(state), **vars(features)})
+    return features
+
+
+def _digest(things: list) -> str:
+    return hashlib.sha256(ascii(things).encode()).hexdigest()[:24]
