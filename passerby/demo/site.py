@@ -142,9 +142,9 @@ def _place_figure(image: np.ndarray, step: Step) -> tuple[int, int, int, int] | 
     clear = np.full_like(alpha, 255)
     feet, axes = (move @ [*figure.FEET, 1]).astype(int), (int(44 * scale), int(9 * scale))
     cv2.ellipse(clear, feet.tolist(), axes, 0, 0, 360, 255 * (1 - SHADOW), cv2.FILLED, cv2.LINE_AA)
-    clear = cv2.multiply(clear, ~alpha, scale=1 / 255)
+    shade = cv2.multiply(clear, 255 - alpha, scale=1 / 255)
     lit = cv2.transform(sprite, np.diag([*PLACES[step.camera].light, 0])[:3])
-    under[:] = cv2.add(cv2.multiply(under, cv2.merge([clear] * 3), scale=1 / 255), lit)
+    under[:] = cv2.add(cv2.multiply(under, cv2.merge([shade] * 3), scale=1 / 255), lit)
     x, y, width, height = cv2.boundingRect(alpha)
     return (left + x, top + y, left + x + width, top + y + height) if width else None
 
@@ -155,6 +155,6 @@ def _encode(images: Iterator[np.ndarray], path: Path) -> None:
         stream = video.add_stream("libx264", rate=FPS, options=options)
         stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         for image in images:
-            planes = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+            planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), np.uint8)
             video.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
         video.mux(stream.encode())
