@@ -109,3 +109,8 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_type ON events (type, seq);
 CREATE INDEX events_by_track ON events (track);
+
+CREATE TABLE staff (                           -- whoever these tracks belong to is no visitor
+    track INTEGER PRIMARY KEY REFERENCES tracks ON DELETE CASCADE
+);
+CREATE INDEX persons_by_arrival ON persons (first_seen, novelty);

@@ -1,0 +1,37 @@
+"""How many different people came.
+
+A count of person ids is too high, since each missed link makes two ids of one human. So each id
+counts as its novelty p, the probability that it is nobody seen earlier. Taken as independent
+trials, the ids have the mean sum(p) and the variance sum(p (1 - p)).
+"""
+
+import math
+import sqlite3
+from dataclasses import dataclass
+
+from passerby_shared.messages import LATEST_TIME
+
+DEVIATIONS = 1.96  # either side of the mean, for a 95% interval
+# CROSS JOIN makes SQLite start from the few staff, not from the many tracks.
+STAFF = "SELECT tracks.person FROM staff CROSS JOIN tracks ON tracks.id = staff.track"
+
+
+@dataclass(frozen=True)
+class Visitors:
+    estimate: float
+    low: int
+    high: int
+    ids: int  # the plain count
+
+
+def count_visitors(
+    db: sqlite3.Connection, since: float = 0, until: float = LATEST_TIME, staff: bool = True
+) -> Visitors:
+    """The people first seen from `since` to just before `until`, with or without the staff."""
+    query = f"""
+        SELECT count(*), total(novelty), total(novelty * (1 - novelty)) FROM persons
+        WHERE first_seen >= ? AND first_seen < ? AND (? OR id NOT IN ({STAFF}))
+    """
+    ids, mean, variance = db.execute(query, (since, until, staff)).fetchone()
+    reach = DEVIATIONS * math.sqrt(variance)
+    return Visitors(mean, max(round(mean - reach), 0), min(round(mean + reach), ids), ids)
