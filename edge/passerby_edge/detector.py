@@ -40,9 +40,8 @@ class Detector:
             scale = min(self.fixed_size[0] / width, self.fixed_size[1] / height)
             width, height = max(round(width * scale), 1), max(round(height * scale), 1)
             image = cv2.resize(image, (width, height))
-            right, bottom = self.fixed_size[0] - width, self.fixed_size[1] - height
-        else:
-            right, bottom = -width % self._propose.stride, -height % self._propose.stride
+        padded = self.fixed_size or (self._round_up(width), self._round_up(height))
+        right, bottom = padded[0] - width, padded[1] - height
         if right or bottom:
             image = cv2.copyMakeBorder(
                 image, 0, bottom, 0, right, cv2.BORDER_CONSTANT, value=(GREY, GREY, GREY)
@@ -53,12 +52,16 @@ class Detector:
         sized = [(x, y, x2 - x, y2 - y) for x, y, x2, y2 in corners.tolist()]
         return rows[list(cv2.dnn.NMSBoxes(sized, scores.tolist(), 0, MAX_OVERLAP))]
 
+    def _round_up(self, side: int) -> int:
+        side = max(side, self._propose.least_side)
+        return side + -side % self._propose.stride
+
 
 class CellMaps:
     """Reads our own network: for each stride, a map of (score logit, log distances in strides
     from the cell's centre to the left, top, right and bottom edges)."""
 
-    stride = STRIDES[-1]
+    stride = least_side = STRIDES[-1]
 
     def __init__(self, network: Network) -> None:
         self._network = network

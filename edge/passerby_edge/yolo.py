@@ -49,6 +49,8 @@ class Yolo:
                 f"{source} is no detector that passerby can read: its first output has shape "
                 f"{np.shape(trial)}; export it with `yolo export format=onnx dynamic=True`"
             )
+        # A network that lists its best 300 fails with fewer anchors: 160 x 160 pixels have 525.
+        self.least_side = 160 if self._listed else self.stride
         self._persons = self._find_persons(names) if names or self._listed else [0]
 
     def __call__(self, image: np.ndarray, least_score: float) -> tuple[np.ndarray, np.ndarray]:

@@ -88,6 +88,18 @@ def test_a_fixed_size_is_filled_and_boxes_come_back_in_the_images_pixels(answeri
     assert detector(wide, 0.3) == pytest.approx(PERSON * (3, 3, 3, 3, 1))
 
 
+def test_a_network_that_lists_its_best_300_gets_an_image_with_enough_anchors(tiny_network):
+    nodes = [
+        make_node("MaxPool", ["x"], ["cells"], kernel_shape=[8, 8], strides=[8, 8]),
+        make_node("Reshape", ["cells", "flat"], ["anchors"]),
+        make_node("TopK", ["anchors", "count"], ["best", "where"]),
+        make_node("Concat", ["best"] * 6, ["columns"], axis=1),
+        make_node("Transpose", ["columns"], ["y"], perm=[0, 2, 1]),
+    ]
+    path = tiny_network(FREE, nodes, {"flat": [1, 1, -1], "count": [300]}, names=NAMES)
+    assert len(Detector(path)(BLANK[:20, :20], 0.3)) == 0
+
+
 def test_rt_detr_gives_shares_of_its_input(answering):
     detector = answering([(0.5, 0.25, 0.25, 0.5, 0.9, 1)], names=NAMES, head="RTDETRDecoder")
     assert detector(BLANK, 0.3) == pytest.approx(np.array([[48, 0, 80, 64, 0.9]]))
