@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from passerby_hub.hub import Hub
-from passerby_shared.messages import Box
 
 T = TypeVar("T")
 
@@ -17,14 +16,16 @@ class CameraHealth:
     cause: str = ""  # why it is down, or a warning while it is up; free of secrets
     heard: float | None = None  # when its worker last spoke, in seconds since 1970
     frames_per_second: float | None = None
+    dropped_frames: int = 0  # by a worker that could not keep up
+    spool_bytes: int = 0  # waiting at the worker
+    lost_messages: int = 0  # forced out of a full spool
+    clock_offset: float = 0  # seconds between the worker's clock and the hub's
 
 
 @dataclass(frozen=True)
 class Still:
     time: float
-    jpeg: bytes  # with its masks blacked out
-    boxes: Sequence[Box] = ()
-    masks: Sequence[Sequence[tuple[float, float]]] = ()  # polygons, as shares of the picture
+    jpeg: bytes  # with its masks and boxes drawn in
 
 
 class Host(Protocol):

@@ -1,17 +1,14 @@
 """The [web], [mqtt] and [[webhook]] tables of site.toml."""
 
 from ipaddress import ip_address
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, HttpUrl, Secret, SecretStr, model_validator
+from pydantic import Field, HttpUrl, model_validator
+
+from passerby_shared.tables import Secret, SitePath, Table
 
 EventType = Literal["appeared", "left", "match", "correction", "forgotten"]
 Topic = Annotated[str, Field(max_length=200, pattern=r"^[\w.-]+(/[\w.-]+)*$")]
-
-
-class Table(BaseModel, frozen=True, extra="forbid", hide_input_in_errors=True):
-    """A table that may hold secrets, so its errors never repeat what was typed."""
 
 
 class Web(Table, frozen=True):
@@ -19,8 +16,8 @@ class Web(Table, frozen=True):
 
     host: str = "127.0.0.1"
     port: int = Field(8750, ge=0, le=65535)  # 0 takes any free port
-    certificate: Path | None = None  # PEM, with its chain
-    key: Path | None = None  # PEM, unless it is in the certificate's file
+    certificate: SitePath | None = None  # PEM, with its chain
+    key: SitePath | None = None  # PEM, unless it is in the certificate's file
     proxy: HttpUrl | None = None  # the https address at which a proxy serves the page
 
     @property
@@ -50,9 +47,9 @@ class Mqtt(Table, frozen=True):
     host: str = Field(pattern=r"^([\w.-]+|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]+)$")
     port: int | None = Field(None, ge=1, le=65535)  # by default 1883, or 8883 with TLS
     username: str | None = None
-    password: SecretStr | None = None
+    password: Secret | None = None
     tls: bool = False
-    authority: Path | None = None  # PEM: who signed the broker's certificate, if not a public CA
+    authority: SitePath | None = None  # PEM: who signed the broker's certificate, if not a public CA
     topic: Topic = "passerby"
     discovery: Topic | Literal[False] = "homeassistant"
 
@@ -68,6 +65,6 @@ class Mqtt(Table, frozen=True):
 class Webhook(Table, frozen=True):
     """An address that gets a signed POST for each event of the chosen types."""
 
-    url: Secret[HttpUrl]  # many receivers keep a key in their path
-    secret: SecretStr = Field(min_length=16)
+    url: Secret  # many receivers keep a key in their path
+    secret: Secret
     types: tuple[EventType, ...] = Field(("match", "correction", "forgotten"), min_length=1)
