@@ -5,11 +5,11 @@ picture, so they outlive a change of resolution.
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgpack
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from passerby_shared.errors import PasserbyError
 from passerby_shared.features import DESCRIPTOR_BYTES, MAX_EMBEDDING_SIZE, Features, Signature
@@ -96,14 +96,22 @@ class Message(Record, frozen=True):
     body: Body = Field(discriminator="kind")
 
 
+MESSAGE = TypeAdapter(Message)
+T = TypeVar("T")
+
+
 def encode(record: Record) -> bytes:
     return msgpack.packb(record.model_dump())
 
 
 def decode(data: bytes) -> Message:
-    """Raises BadMessage for anything but a valid message of this version."""
-    if len(data) > MAX_MESSAGE_BYTES:
-        raise BadMessage(f"a message of {len(data)} bytes is over the {MAX_MESSAGE_BYTES} allowed")
+    return unpack(data, MESSAGE, MAX_MESSAGE_BYTES)
+
+
+def unpack(data: bytes, form: TypeAdapter[T], limit: int) -> T:
+    """Raises BadMessage for anything but a valid record of this form and version."""
+    if len(data) > limit:
+        raise BadMessage(f"a message of {len(data)} bytes is over the {limit} allowed")
     try:
         fields = msgpack.unpackb(data, use_list=False, max_array_len=MAX_POSITIONS, max_map_len=32)
     except (ValueError, msgpack.UnpackException) as error:
@@ -112,7 +120,7 @@ def decode(data: bytes) -> Message:
     if version != WIRE_VERSION:
         raise BadMessage(f"a message has wire version {version!r:.20}, not {WIRE_VERSION}")
     try:
-        return Message.model_validate(fields)
+        return form.validate_python(fields)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

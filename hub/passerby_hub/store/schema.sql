@@ -18,13 +18,13 @@ CREATE TABLE cursors (                         -- the last message taken from ea
 CREATE TABLE cameras (
     name TEXT PRIMARY KEY,
     since REAL NOT NULL,                       -- when it began to look where it looks now
-    learned TEXT NOT NULL                      -- JSON: its traffic, as decaying counts
+    learned TEXT NOT NULL                      -- JSON: how many of its arrivals were new
 ) WITHOUT ROWID;
 
-CREATE TABLE routes (                          -- learned transit times, as decaying counts
+CREATE TABLE routes (                          -- learned transit times
     origin TEXT NOT NULL,
     destination TEXT NOT NULL,
-    counts BLOB NOT NULL,
+    lapses BLOB NOT NULL,                      -- the latest, float64: see matching/routes.py
     PRIMARY KEY (origin, destination)
 ) WITHOUT ROWID;
 
@@ -114,3 +114,22 @@ CREATE TABLE staff (                           -- whoever these tracks belong to
     track INTEGER PRIMARY KEY REFERENCES tracks ON DELETE CASCADE
 );
 CREATE INDEX persons_by_arrival ON persons (first_seen, novelty);
+
+CREATE TABLE marks (                           -- how far the store had got, minute by minute
+    age REAL PRIMARY KEY,                      -- the store's own, in seconds: it never steps
+    time REAL NOT NULL,
+    doubted REAL NOT NULL,                     -- seconds of downtime not yet added to the age
+    trial REAL NOT NULL,                       -- seconds left to run until they are
+    seq INTEGER NOT NULL,
+    track INTEGER NOT NULL,
+    sighting INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE erasures (                        -- what to drop from messages that arrive late
+    start REAL NOT NULL,
+    end REAL NOT NULL,
+    camera TEXT,
+    spool TEXT,
+    track INTEGER,
+    age REAL NOT NULL
+);

@@ -1,0 +1,52 @@
+"""What a camera adds to everyone's appearance, learned from its own traffic."""
+
+import numpy as np
+
+SHRINKAGE = 3.0  # imagined unbiased persons; fewer learns sooner, and mistakes looks for light
+REMEMBERED = 128  # persons
+FEWEST_REMEMBERED = 16
+LIGHT_SECONDS = 7200.0  # beyond the fewest, older persons were seen in another light
+SAME_LOOK = (0.7, 0.85)  # cosines over which two persons turn from distinct into duplicates
+
+
+class Bias:
+    """The mean of a camera's recent persons, each held as a gallery row.
+
+    A regular whose visits were never linked is counted once: otherwise the mean would become
+    that person, and subtracting it would erase them.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.mean = np.zeros(size, np.float32)
+        self._members: dict[int, tuple[float, float, np.ndarray]] = {}  # row: time, share, vector
+        self._sum, self._count = np.zeros(size), 0.0
+
+    def rows(self) -> list[int]:
+        return list(self._members)
+
+    def add(
+        self, row: int, time: float, vector: np.ndarray, trust: float, cosines: np.ndarray
+    ) -> list[int]:
+        """`cosines` are with the other members. Returns the rows that it pushed out."""
+        low, high = SAME_LOOK
+        share = trust * float(np.prod(np.clip((high - cosines) / (high - low), 0, 1)))
+        self._members[row] = time, share, vector
+        self._shift(share, vector)
+        pushed_out = []
+        while len(self._members) > FEWEST_REMEMBERED:
+            oldest, (seen, _, _) = next(iter(self._members.items()))
+            if len(self._members) <= REMEMBERED and time - seen < LIGHT_SECONDS:
+                break
+            self.drop(oldest)
+            pushed_out.append(oldest)
+        return pushed_out
+
+    def drop(self, row: int) -> None:
+        if row in self._members:
+            _, share, vector = self._members.pop(row)
+            self._shift(-share, vector)
+
+    def _shift(self, share: float, vector: np.ndarray) -> None:
+        self._sum += share * vector
+        self._count += share
+        self.mean = (self._sum / (self._count + SHRINKAGE)).astype(np.float32)

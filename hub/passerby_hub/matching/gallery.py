@@ -1,0 +1,125 @@
+"""The persons who can be matched, with a template for each camera that saw them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from passerby_hub.learning.model import Model
+from passerby_hub.matching.bias import Bias
+from passerby_hub.matching.records import Person, Track
+
+POOLED_TRACKS = 8  # the latest of one person in one camera
+FULL_WEIGHT = 0.6  # of crops, at which a template counts in full towards a camera's bias
+MOST_TEMPLATES = 6  # per person; the cameras that saw them longest ago give way
+ROW = np.dtype(
+    [("person", "i8"), ("camera", "i4"), ("grey", "?"), ("weight", "f4"), ("left", "f8")],
+    align=True,
+)
+
+
+class Gallery:
+    """`rows["left"]` is when the person was last seen, in their latest row, and else NaN."""
+
+    def __init__(self, model: Model, camera_numbers: dict[str, int]) -> None:
+        self.model = model
+        self.persons: dict[int, Person] = {}
+        self._numbers = camera_numbers
+        self._size = model.negatives.shape[1]
+        self._rows = np.zeros(0, ROW)
+        self._templates = np.zeros((0, self._size), np.float32)  # centred when last written
+        self._vectors: list[np.ndarray] = []
+        self._centres: list[Bias | np.ndarray] = []  # fixed once the bias has moved on
+        self._free: list[int] = []
+        self._biases: dict[tuple[str, bool], Bias] = {}
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self._rows[: len(self._vectors)]
+
+    def put(self, person: Person, changed: Sequence[Track]) -> None:
+        """Adds a person, or brings their templates up to date with the tracks that changed."""
+        self.persons[person.id] = person
+        for key in dict.fromkeys((track.camera, track.grey) for track in changed):
+            self._write(person, key)
+        while len(person.rows) > MOST_TEMPLATES:
+            self._release(person.rows.pop(next(iter(person.rows))))
+        self.touch(person)
+
+    def touch(self, person: Person) -> None:
+        """Notes where and when the person was last seen."""
+        last = max(person.tracks, key=lambda track: track.last_seen)
+        for key, row in person.rows.items():
+            self._rows["left"][row] = last.last_seen if key == (last.camera, last.grey) else np.nan
+
+    def remove(self, person: Person) -> None:
+        del self.persons[person.id]
+        while person.rows:
+            self._release(person.rows.popitem()[1])
+
+    def bias(self, track: Track) -> np.ndarray | float:
+        bias = self._biases.get((track.camera, track.grey))
+        return bias.mean if bias else 0.0
+
+    def restart_bias(self, camera: str) -> None:
+        for grey in (False, True):
+            if bias := self._biases.pop((camera, grey), None):
+                self._fix(bias.rows(), bias)
+
+    def templates(self, rows: Sequence[int]) -> np.ndarray:
+        """Unit vectors, with their cameras' bias taken out as it is known now."""
+        centres = [self._centres[row] for row in rows]
+        means = np.array([c.mean if isinstance(c, Bias) else c for c in centres])
+        return self.model.unit(np.array([self._vectors[row] for row in rows]) - means)
+
+    def nearest(self, probes: np.ndarray, count: int) -> list[np.ndarray]:
+        """For each unit vector, the rows in use that are most like it."""
+        used = self.rows["person"] > 0
+        if used.sum() <= count:
+            return [np.flatnonzero(used)] * len(probes)
+        cosines = probes @ self._templates[: len(used)].T
+        cosines[:, self._free] = -np.inf
+        return list(cosines.argpartition(-count, axis=1)[:, -count:])
+
+    def _write(self, person: Person, key: tuple[str, bool]) -> None:
+        if key in person.rows:
+            self._release(person.rows.pop(key))
+        tracks = [t for t in person.tracks if (t.camera, t.grey) == key][-POOLED_TRACKS:]
+        if not tracks:
+            return
+        weight = sum(track.weight for track in tracks)
+        vector = tracks[0].vector
+        if len(tracks) > 1:
+            vector = np.sum([track.weight / weight * track.vector for track in tracks], axis=0)
+        row = person.rows[key] = self._claim()
+        if key not in self._biases:
+            self._biases[key] = Bias(self._size)
+        bias = self._centres[row] = self._biases[key]
+        self._vectors[row] = vector
+        self._rows[row] = person.id, self._numbers[key[0]], key[1], weight, np.nan
+        peers = self.model.unit(np.array([vector, *(self._vectors[r] for r in bias.rows()[-16:])]))
+        trust = min(weight / FULL_WEIGHT, 1)
+        self._fix(bias.add(row, tracks[-1].last_seen, vector, trust, peers[1:] @ peers[0]), bias)
+        self._templates[row] = self.model.unit(vector - bias.mean)
+
+    def _fix(self, rows: list[int], bias: Bias) -> None:
+        for row in rows:
+            self._centres[row] = bias.mean
+            self._templates[row] = self.model.unit(self._vectors[row] - bias.mean)
+
+    def _claim(self) -> int:
+        if self._free:
+            return self._free.pop()
+        row = len(self._vectors)
+        if row == len(self._rows):
+            self._rows.resize(row + row // 4 + 64, refcheck=False)
+            self._templates.resize((len(self._rows), self._size), refcheck=False)
+        self._vectors.append(np.empty(0))
+        self._centres.append(np.empty(0))
+        return row
+
+    def _release(self, row: int) -> None:
+        if isinstance(bias := self._centres[row], Bias):
+            bias.drop(row)
+        self._rows[row], self._templates[row] = (0, 0, False, 0, np.nan), 0
+        self._vectors[row] = self._centres[row] = np.empty(0)
+        self._free.append(row)

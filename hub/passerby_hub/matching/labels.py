@@ -1,0 +1,31 @@
+"""An operator's answers, which the matcher never overrules."""
+
+from passerby_hub.matching.records import Person, Track
+
+
+class Labels:
+    def __init__(self) -> None:
+        self._same: dict[int, dict[int, bool]] = {}  # by track, then by the other track
+
+    def put(self, track: int, other: int, same: bool) -> None:
+        self._same.setdefault(track, {})[other] = same
+        self._same.setdefault(other, {})[track] = same
+
+    def drop(self, track: int) -> None:
+        for other in self._same.pop(track, {}):
+            del self._same[other][track]
+            if not self._same[other]:
+                del self._same[other]
+
+    def of(self, track: Track) -> dict[int, bool]:
+        return self._same.get(track.id, {})
+
+    def binds(self, track: Track) -> bool:
+        return any(self.of(track).values())
+
+    def part(self, one: Person, other: Person) -> bool:
+        """Whether a track of one was said not to be a track of the other."""
+        if not self._same:
+            return False
+        denied = {id for track in one.tracks for id, same in self.of(track).items() if not same}
+        return any(track.id in denied for track in other.tracks)

@@ -1,0 +1,114 @@
+"""Looks at the persons who are due, and links those who are surely someone earlier."""
+
+from passerby_hub.matching.agenda import Agenda
+from passerby_hub.matching.appearance import Appearance
+from passerby_hub.matching.changes import Why
+from passerby_hub.matching.odds import Odds
+from passerby_hub.matching.records import Candidate, Person, Track
+from passerby_hub.matching.routes import lapse
+from passerby_hub.matching.site import Site
+from passerby_shared.events import Match
+
+MOST_LOOKS = 256  # in one scan of the gallery
+DOUBTFUL = 0.02  # the probability from which a candidate is kept, and looked at again
+KEPT_CANDIDATES = 3
+KEPT_LINK = 0.5  # a link is taken back when better crops bring it below this
+
+
+class Linker:
+    def __init__(self, site: Site, least_probability: float) -> None:
+        self.agenda = Agenda()
+        self.appearance = Appearance(site.gallery, site.negatives)
+        self._site, self._least = site, least_probability
+        self._odds = Odds(site.gallery, self.appearance, site.routes, site.labels)
+
+    def run(self) -> None:
+        persons = self._site.gallery.persons
+        while due := self.agenda.take(MOST_LOOKS):
+            probes = [persons[id] for id in due if id in persons]
+            shortlists = self.appearance.shortlists(probes) if probes else []
+            heirs: dict[int, int] = {}
+            for probe, shortlist in zip(probes, shortlists, strict=True):
+                candidates = self._weigh(probe, [heirs.get(id, id) for id in shortlist])
+                if candidates and candidates[0].probability >= self._least:
+                    heirs[probe.id] = candidates[0].person.id
+                    self._link(probe, candidates[0])
+                elif self._keep(probe, candidates):
+                    self.agenda.again(probe.id, due[probe.id])
+
+    def review(self, track: Track) -> None:
+        """Puts a linked track to the test again, now that it has more crops."""
+        site, person = self._site, self._site.gallery.persons[track.person]
+        if track is person.first or site.labels.binds(track):
+            return
+        alone = site.roster.split(person, [track])
+        [shortlist] = self.appearance.shortlists([alone])
+        candidates = self._weigh(alone, [*shortlist, person.id])
+        if any(c.person is person and c.probability >= KEPT_LINK for c in candidates):
+            site.roster.merge(alone, person)
+            site.changes.last_person -= 1  # nobody was told of it
+            for candidate in candidates:
+                candidate.person.claims.pop(alone.id, None)
+            site.cameras[track.camera].note(track.id, alone.novelty)
+        else:
+            track.probability = None
+            site.roster.correct([track], person.id, self.agenda.clock)
+            self.agenda.soon(alone.id)
+
+    def _weigh(self, probe: Person, shortlist: list[int]) -> list[Candidate]:
+        persons, camera = self._site.gallery.persons, self._site.cameras[probe.first.camera]
+        for id in probe.guesses:
+            if id in persons:
+                persons[id].claims.pop(probe.id, None)
+        probe.novelty, candidates = 1.0, []
+        if others := [
+            persons[id] for id in sorted(set(shortlist)) if id in persons and id != probe.id
+        ]:
+            newcomers = camera.newcomers(besides=probe.first.id)
+            candidates = self._odds.weigh(
+                probe, others, newcomers, lambda p: self.agenda.soon(p.id, 1)
+            )
+        probe.guesses = {c.person.id: c.probability for c in candidates}
+        camera.note(probe.first.id, probe.novelty)
+        self._site.changes.cameras.add(probe.first.camera)
+        self._site.changes.persons[probe.id] = probe
+        return candidates
+
+    def _keep(self, probe: Person, candidates: list[Candidate]) -> bool:
+        """Stores the doubtful candidates, and says whether there are any."""
+        doubtful = [c for c in candidates[:KEPT_CANDIDATES] if c.probability >= DOUBTFUL]
+        rows = [(c.previous.id, c.probability, self._why(probe, c)) for c in doubtful]
+        self._site.changes.candidates[probe.first.id] = rows
+        return bool(rows)
+
+    def _link(self, probe: Person, best: Candidate) -> None:
+        site, time = self._site, self.agenda.clock
+        why, first = self._why(probe, best), probe.first
+        site.routes.learn((best.previous.camera, first.camera), [lapse(best.previous, first)])
+        site.changes.routes.add((best.previous.camera, first.camera))
+        site.changes.candidates[first.id] = []
+        site.roster.merge(probe, best.person)
+        first.probability = best.probability
+        for track in probe.tracks:
+            track.checked_weight = track.weight
+        if best.previous.camera == first.camera:
+            site.roster.correct(probe.tracks, probe.id, time)
+        else:
+            site.changes.say_of(
+                Match,
+                time,
+                first,
+                previous_camera=best.previous.camera,
+                previous_track=best.previous.id,
+                transit_seconds=round(max(lapse(best.previous, first), 0), 3),
+                probability=round(best.probability, 4),
+            )
+            site.changes.whys[site.changes.last_seq] = why
+            site.roster.correct(probe.tracks[1:], probe.id, time)
+        for id in (best.person.id, *probe.claims, *best.person.claims):
+            self.agenda.soon(id, 1)
+
+    def _why(self, probe: Person, candidate: Candidate) -> Why:
+        why = self.appearance.shares(probe, candidate.person, candidate.appearance)
+        why |= {"timing": candidate.timing, "prior": candidate.prior}
+        return {name: round(odds, 3) for name, odds in why.items()}

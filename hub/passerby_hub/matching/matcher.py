@@ -1,0 +1,143 @@
+"""Turns a batch of messages into tracks, persons and events."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from passerby_hub.matching.changes import Changes
+from passerby_hub.matching.linker import Linker
+from passerby_hub.matching.records import Track
+from passerby_hub.matching.site import Site
+from passerby_shared.events import Appeared, Left
+from passerby_shared.messages import (
+    MAX_TRACKS,
+    Boxes,
+    Hello,
+    Message,
+    Sighting,
+    TrackEnd,
+    features_of,
+)
+
+FRESH_EVIDENCE = 1.3  # growth in a track's weight that earns its person another look
+REVIEW_EVIDENCE = 2.0  # growth that puts an earlier link to the test
+LAST_LOOKS = (1, 2, 4, 8, 16, 32, 64)  # seconds after the last message
+
+
+class Matcher:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.linker = Linker(site, site.rules.least_probability)
+
+    def step(self, messages: Sequence[Message], now: float | None = None) -> Changes:
+        """The gallery ages against `now`, by default the latest message's time."""
+        agenda = self.linker.agenda
+        agenda.clock = max((message.time for message in messages), default=agenda.clock)
+        sightings = [m.body for m in messages if isinstance(m.body, Sighting)]
+        vectors = iter(self.site.model.project(features_of(sightings)) if sightings else ())
+        for message in messages:
+            match message.body:
+                case Sighting() as sighting:
+                    self._sight(message, sighting, next(vectors))
+                case Boxes() as boxes:
+                    self._move(message, boxes)
+                case TrackEnd() as end:
+                    self._end(message, end)
+                case Hello() as hello:
+                    self.close_camera(message.camera)
+                    if hello.moved:
+                        self.site.move_camera(message.camera, message.time)
+        self.linker.run()
+        self.site.retire(
+            (agenda.clock if now is None else now) - 3600 * self.site.rules.gallery_hours
+        )
+        return self.site.changes.take()
+
+    def finish(self) -> Changes:
+        """No more messages will come: ends all tracks, and lets the timers run out."""
+        for name in self.site.cameras:
+            self.close_camera(name)
+        last = self.linker.agenda.clock
+        for delay in (0, *LAST_LOOKS):
+            self.linker.agenda.clock = last + delay
+            self.linker.run()
+        return self.site.changes.take()
+
+    def close_camera(self, name: str) -> None:
+        if camera := self.site.cameras.get(name):
+            for track in list(camera.open.values()):
+                self._close(track)
+
+    def _sight(self, message: Message, sighting: Sighting, vector: np.ndarray) -> None:
+        site, camera = self.site, self.site.camera(message.camera, message.time)
+        if not np.isfinite(vector).all():
+            return
+        track = camera.open.get((message.spool, sighting.track))
+        if track is None:
+            if len(camera.open) >= MAX_TRACKS:
+                self._close(next(iter(camera.open.values())))
+            site.changes.last_track += 1
+            track = camera.open[message.spool, sighting.track] = Track(
+                id=site.changes.last_track,
+                camera=message.camera,
+                spool=message.spool,
+                number=sighting.track,
+                person=0,
+                started=sighting.started,
+                last_seen=max(sighting.taken, sighting.started),
+                ended=False,
+                origin=sighting.origin,
+                box=sighting.box,
+                probability=None,
+                sightings=1,
+                weight=sighting.quality,
+                grey=sighting.grey,
+                vector=vector.copy(),
+            )
+            site.roster.found([track])
+            site.changes.say_of(Appeared, track.started, track)
+        else:
+            track.sightings += 1
+            track.weight += sighting.quality
+            track.vector = track.vector + sighting.quality / track.weight * (vector - track.vector)
+            track.last_seen = max(track.last_seen, sighting.taken)
+            site.gallery.put(site.gallery.persons[track.person], [track])
+            self._touch(track)
+        site.changes.sightings.append((track, sighting))
+        self._reconsider(track)
+
+    def _reconsider(self, track: Track) -> None:
+        linked = track is not self.site.gallery.persons[track.person].first
+        growth = FRESH_EVIDENCE if track.ended or not linked else REVIEW_EVIDENCE
+        if track.weight >= growth * track.checked_weight:
+            track.checked_weight = track.weight
+            self.linker.review(track)
+            self.linker.agenda.soon(track.person)
+
+    def _move(self, message: Message, boxes: Boxes) -> None:
+        camera = self.site.camera(message.camera, message.time)
+        for number, time, box, _ in {row[0]: row for row in boxes.positions}.values():
+            track = camera.open.get((message.spool, number))
+            if track and time >= track.last_seen:
+                track.last_seen, track.box = time, box
+                self._touch(track)
+
+    def _end(self, message: Message, end: TrackEnd) -> None:
+        camera = self.site.camera(message.camera, message.time)
+        if track := camera.open.get((message.spool, end.track)):
+            track.last_seen, track.box = max(end.last_seen, track.started), end.box
+            self._close(track)
+
+    def _close(self, track: Track) -> None:
+        del self.site.cameras[track.camera].open[track.spool, track.number]
+        track.ended = True
+        self._touch(track)
+        self.site.changes.say_of(Left, track.last_seen, track)
+        self._reconsider(track)
+        self.linker.agenda.soon(track.person)
+
+    def _touch(self, track: Track) -> None:
+        person = self.site.gallery.persons[track.person]
+        self.site.gallery.touch(person)
+        self.site.changes.tracks[track.id] = track
+        self.site.changes.persons[person.id] = person

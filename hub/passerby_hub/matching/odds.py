@@ -1,0 +1,159 @@
+"""From looks, timing and what is impossible to the probability of each candidate."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from math import exp, hypot, log
+
+import numpy as np
+
+from passerby_hub.matching.appearance import Appearance
+from passerby_hub.matching.gallery import Gallery
+from passerby_hub.matching.labels import Labels
+from passerby_hub.matching.records import Candidate, Person, Track
+from passerby_hub.matching.routes import Routes, lapse
+
+RECENT_TRACKS = 40  # of one person, checked for conflicts
+NEGLIGIBLE = 0.004  # odds of a candidate not worth weighing further
+NEARBY = 6.0  # how much likelier someone is to turn up just where they vanished
+STRAYING = 0.35  # body heights a second
+LOOKALIKES = 0.3  # how far a known stranger who looks like the probe makes that look common
+BRIDGE = 0.5  # how far a probe that looks like two candidates says that they are one
+
+
+class Odds:
+    def __init__(
+        self, gallery: Gallery, appearance: Appearance, routes: Routes, labels: Labels
+    ) -> None:
+        self._labels = labels
+        self._gallery, self._appearance, self._routes = gallery, appearance, routes
+
+    def conflict(self, one: Person, other: Person) -> bool:
+        """Whether they cannot be one person."""
+        if self._labels.part(one, other):
+            return True
+        ours, theirs = one.tracks[-RECENT_TRACKS:], other.tracks[-RECENT_TRACKS:]
+        if any(a.is_beside(b) for a in ours for b in theirs if a.camera == b.camera):
+            return True
+        return self._routes.has_rules and any(
+            a.person != b.person and self._routes.forbids(a, b)
+            for a, b in pairwise(sorted(ours + theirs, key=lambda track: track.started))
+        )
+
+    def weigh(
+        self, probe: Person, others: list[Person], newcomers: float, wake: Callable[[Person], None]
+    ) -> list[Candidate]:
+        """The earlier persons whom the probe may be, likeliest first.
+
+        `newcomers` is the share of its camera's persons that are new to the site. `wake` is
+        called with each later person who may be the probe: that is for their own look to decide.
+        """
+        earlier, common = [], 0.0
+        for other, ratio in zip(
+            others, self._appearance.log_ratios(probe, others).tolist(), strict=True
+        ):
+            if self.conflict(probe, other):
+                common += exp(ratio) * self._surely_beside(probe, other)
+            elif other.precedes(probe):
+                earlier.append((other, ratio))
+            elif ratio > 0:
+                wake(other)
+        if not earlier:
+            return []
+        previous, densities = self._arrivals(probe.first, [other for other, _ in earlier])
+        crowd = len(self._gallery.persons)
+        rest, resting = self._rest(probe, others)
+        shares = densities / (densities.sum() + rest)
+        count = len(earlier) + resting
+        prior = (1 - newcomers) / newcomers / (1 + LOOKALIKES * common / crowd)
+        odds = np.exp([ratio for _, ratio in earlier]) * shares * prior
+        likely = np.flatnonzero(odds > NEGLIGIBLE * (1 + odds.max())).tolist()
+        persons = [earlier[i][0] for i in likely]
+        odds = odds[likely] / [1 + self._rivalry(probe, person) for person in persons]
+        total = 1 + odds.sum()
+        probe.novelty = float(1 / total)
+        for person, own in zip(persons, odds.tolist(), strict=True):
+            person.claims[probe.id] = own * (1 + self._rivalry(probe, person)) / (total - own)
+        probabilities = self._merge_duplicates(persons, odds, [earlier[i][1] for i in likely])
+        candidates = [
+            Candidate(
+                earlier[i][0],
+                previous[i],
+                p,
+                earlier[i][1],
+                log(shares[i] * count),
+                log(prior / count),
+            )
+            for i, p in zip(likely, probabilities, strict=True)
+        ]
+        return sorted(candidates, key=lambda candidate: -candidate.probability)
+
+    @staticmethod
+    def _surely_beside(one: Person, other: Person) -> bool:
+        return any(
+            a.camera == b.camera and min(a.last_seen, b.last_seen) > max(a.started, b.started)
+            for a in one.tracks[-RECENT_TRACKS:]
+            for b in other.tracks[-RECENT_TRACKS:]
+        )
+
+    def _arrivals(self, track: Track, others: list[Person]) -> tuple[list[Track], np.ndarray]:
+        """For each person, where they would have come from, and the density of arriving now."""
+        previous = [
+            max(
+                (t for t in other.tracks if t.started <= track.started),
+                key=lambda t: (t.until, t.started),
+            )
+            for other in others
+        ]
+        origins = np.array([self._routes.numbers[t.camera] for t in previous], np.int32)
+        lapses = np.array([lapse(t, track) for t in previous])
+        densities = self._routes.densities(origins, lapses, track.camera)
+        return previous, densities * [_nearness(t, track) for t in previous]
+
+    def _rest(self, probe: Person, others: list[Person]) -> tuple[float, int]:
+        """The summed density, and the count, of the earlier persons off the shortlist."""
+        rows = self._gallery.rows
+        if len(others) + 1 >= len(self._gallery.persons):
+            return 0.0, 0
+        lapses = probe.first.started - rows["left"]
+        lapses[[row for person in (probe, *others) for row in person.rows.values()]] = np.nan
+        densities = self._routes.densities(rows["camera"].copy(), lapses, probe.first.camera)
+        return float(densities.sum()), len(self._gallery.persons) - len(others) - 1
+
+    def _rivalry(self, probe: Person, person: Person) -> float:
+        """The odds that the person is someone who cannot also be the probe: one step of belief
+        propagation (Williams and Lau, 2014), which repeated looks carry on."""
+        persons = self._gallery.persons
+        return sum(
+            odds
+            for rival, odds in person.claims.items()
+            if rival != probe.id and rival in persons and self.conflict(probe, persons[rival])
+        )
+
+    def _merge_duplicates(
+        self, persons: list[Person], odds: np.ndarray, ratios: list[float]
+    ) -> list[float]:
+        """Missed links leave one human as several persons, who should not split the vote."""
+        probabilities = []
+        for i, person in enumerate(persons):
+            support = odds[i]
+            for k, other in enumerate(persons):
+                same = person.guesses.get(other.id) or other.guesses.get(person.id)
+                if same and odds[k] <= odds[i] and not self.conflict(person, other):
+                    lifted = same * exp(BRIDGE * max(min(ratios[i], ratios[k]), 0))
+                    support += odds[k] * lifted / (lifted + 1 - same)
+            probabilities.append(float(support / (1 + odds.sum())))
+        return probabilities
+
+
+def _nearness(previous: Track, track: Track) -> float:
+    """Within one camera, people turn up about where they vanished."""
+    if previous.camera != track.camera:
+        return 1.0
+    before, after = previous.box, track.origin
+    height = max(before[3] - before[1], after[3] - after[1], 0.01)
+    across = (after[0] + after[2] - before[0] - before[2]) / 2 * 1.5  # views are wider than tall
+    down = (after[1] + after[3] - before[1] - before[3]) / 2
+    spread = 0.4 + STRAYING * max(track.started - previous.last_seen, 0)
+    return 0.3 + (0.7 + NEARBY / (1 + spread**2)) * exp(
+        -0.5 * (hypot(across, down) / height / spread) ** 2
+    )

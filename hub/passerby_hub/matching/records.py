@@ -1,0 +1,71 @@
+"""The things that the matcher remembers."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from passerby_shared.messages import Box
+
+CO_PRESENCE = 0.3  # seconds that two tracks share in one camera before they are two people
+
+
+@dataclass(eq=False, slots=True)
+class Track:
+    id: int
+    camera: str
+    spool: str
+    number: int
+    person: int
+    started: float
+    last_seen: float
+    ended: bool
+    origin: Box
+    box: Box
+    probability: float | None  # of the link that gave it its person
+    sightings: int
+    weight: float  # the sum of its crops' qualities
+    grey: bool
+    vector: np.ndarray  # its crops' mean projection, weighted by quality
+    checked_weight: float = 0.0  # its weight when its person was last put to the test
+
+    @property
+    def until(self) -> float:
+        """A worker reports positions late, so an open track is taken to be there still."""
+        return self.last_seen if self.ended else np.inf
+
+    def is_beside(self, other: "Track") -> bool:
+        shared = min(self.until, other.until) - max(self.started, other.started)
+        return self.camera == other.camera and shared > CO_PRESENCE
+
+
+@dataclass(eq=False, slots=True)
+class Person:
+    id: int
+    tracks: list[Track]  # in order of start
+    novelty: float = 1.0  # the probability of being no earlier person
+    rows: dict[tuple[str, bool], int] = field(default_factory=dict)  # by (camera, grey)
+    guesses: dict[int, float] = field(default_factory=dict)  # earlier person -> probability
+    claims: dict[int, float] = field(default_factory=dict)  # later person -> odds of being this one
+
+    @property
+    def first(self) -> Track:
+        return self.tracks[0]
+
+    @property
+    def last_seen(self) -> float:
+        return max(track.last_seen for track in self.tracks)
+
+    def precedes(self, other: "Person") -> bool:
+        return (self.first.started, self.first.id) < (other.first.started, other.first.id)
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """An earlier person whom a probe may be."""
+
+    person: Person
+    previous: Track  # the one that the probe would have come from
+    probability: float
+    appearance: float  # these three are log odds
+    timing: float
+    prior: float

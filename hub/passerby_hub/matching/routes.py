@@ -1,0 +1,130 @@
+"""How long people take from one camera to another: learned from links, or stated by the user.
+
+A lapse is the seconds from a track's end to the next one's start. If the next starts while the
+first goes on, it is minus the seconds since the first started. Lapses are compared on the scale
+asinh(lapse / 2 s), which is even near zero and logarithmic far from it.
+"""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from passerby_hub.matching.records import Track
+from passerby_shared.compiled import compiled
+from passerby_shared.rules import Route
+
+UNIT_SECONDS, STEP, LOWEST, HIGHEST = 2.0, 0.05, -7.0, 12.0
+GRID = np.arange(LOWEST, HIGHEST, STEP) + STEP / 2
+LAPSES = UNIT_SECONDS * np.sinh(GRID)
+SECONDS_PER_STEP = UNIT_SECONDS * np.cosh(GRID) * STEP
+
+REMEMBERED = 200  # links per route; the oldest gives way
+PRIOR_LINKS = 4.0  # the weight of the first guess against the links made from a camera
+STATED_LINKS = 20.0  # the weight of a route that the user stated
+PATIENCE_SECONDS = 30.0  # in the first guess, all lapses up to about this are alike
+OVERLAP_SHARE = 0.5  # the first guess's density for someone still in view elsewhere
+NARROWEST, WIDEST = 0.07, 0.5  # bandwidths
+CLOCK_SLACK = 1.0  # seconds by which two cameras' times may disagree
+
+_guess = np.where(LAPSES < 0, OVERLAP_SHARE, 1) / (abs(LAPSES) + PATIENCE_SECONDS)
+FIRST_GUESS = _guess / (_guess @ SECONDS_PER_STEP)  # per second
+
+
+def lapse(previous: Track, track: Track) -> float:
+    if previous.until > track.started:
+        return min(previous.started - track.started, -1e-3)
+    return track.started - previous.last_seen
+
+
+class Routes:
+    def __init__(self, stated: Sequence[Route]) -> None:
+        self.numbers: dict[str, int] = {}  # of the cameras
+        self.lapses: dict[tuple[str, str], deque[float]] = {}
+        self._stated = {route.between[::way]: route for route in stated for way in (1, -1)}
+        self.has_rules = bool(stated)
+        self._tables: dict[str, dict[int, np.ndarray]] = {}  # links per second, by end and start
+        self._sent = np.zeros(0)  # links from each camera
+        for pair in self._stated:
+            self._tabulate(pair)
+
+    def number(self, camera: str) -> int:
+        if camera not in self.numbers:
+            self.numbers[camera] = len(self.numbers)
+            self._sent = np.append(self._sent, 0)
+        return self.numbers[camera]
+
+    def learn(self, pair: tuple[str, str], lapses: Sequence[float]) -> None:
+        self.lapses.setdefault(pair, deque(maxlen=REMEMBERED)).extend(lapses)
+        self._tabulate(pair)
+
+    def unlearn(self, camera: str) -> list[tuple[str, str]]:
+        pairs = [pair for pair in self.lapses if camera in pair]
+        for pair in pairs:
+            del self.lapses[pair]
+            self._tabulate(pair)
+        return pairs
+
+    def forbids(self, previous: Track, track: Track) -> bool:
+        """Whether the user ruled out going straight from one to the other in that time."""
+        route = self._stated.get((previous.camera, track.camera))
+        if route is None:
+            return False
+        least = route.seconds[0] / 2 if route.seconds else 0  # a runner halves a usual time
+        apart = route.overlap is False or least > 0
+        return route.never or (apart and track.started - previous.last_seen < least - CLOCK_SLACK)
+
+    def densities(self, origins: np.ndarray, lapses: np.ndarray, camera: str) -> np.ndarray:
+        """The chance per second that someone who does turn up again does so here and now."""
+        learned = self._tables.get(camera, {})
+        index = np.full(len(self._sent), -1)
+        index[list(learned)] = range(len(learned))
+        tables = np.array(list(learned.values())).reshape(-1, len(GRID))
+        guess = FIRST_GUESS * (PRIOR_LINKS / len(self._sent))
+        return _densities(origins, lapses, index, tables, guess, self._sent + PRIOR_LINKS)
+
+    def _tabulate(self, pair: tuple[str, str]) -> None:
+        origin, _ = map(self.number, pair)
+        counts = _smooth(np.arcsinh(np.array(self.lapses.get(pair, ())) / UNIT_SECONDS))
+        route = self._stated.get(pair)
+        if route and (route.seconds or route.overlap):
+            least, most = route.seconds or (0, 0)
+            inside = (least - CLOCK_SLACK < LAPSES) & (1.1 * most + CLOCK_SLACK > LAPSES)
+            stated = (inside | (LAPSES < 0) & bool(route.overlap)) * FIRST_GUESS * SECONDS_PER_STEP
+            counts += STATED_LINKS * stated / (stated.sum() or 1)
+        tables = self._tables.setdefault(pair[1], {})
+        self._sent[origin] += counts.sum() - tables.get(origin, 0 * GRID) @ SECONDS_PER_STEP
+        tables[origin] = counts / SECONDS_PER_STEP
+
+
+def _smooth(points: np.ndarray) -> np.ndarray:
+    """Counts on the grid. Each point spreads about as far as its nearest few neighbours."""
+    if not len(points):
+        return np.zeros(len(GRID))
+    points = points.clip(GRID[0], GRID[-1])
+    rank = max(round(len(points) ** 0.5), 2)
+    apart = np.sort(abs(points - points[:, None]), axis=1)
+    reach = apart[:, rank] if rank < len(points) else np.full(len(points), WIDEST)
+    bumps = np.exp(-0.5 * ((GRID - points[:, None]) / reach.clip(NARROWEST, WIDEST)[:, None]) ** 2)
+    return (bumps / bumps.sum(axis=1, keepdims=True)).sum(axis=0)
+
+
+@compiled
+def _densities(
+    origins: np.ndarray,
+    lapses: np.ndarray,
+    index: np.ndarray,
+    tables: np.ndarray,
+    guess: np.ndarray,
+    totals: np.ndarray,
+) -> np.ndarray:
+    densities = np.zeros(len(origins))
+    for i in range(len(origins)):
+        if lapses[i] == lapses[i]:  # not NaN
+            half = abs(lapses[i]) / UNIT_SECONDS
+            point = np.sign(lapses[i]) * np.log(half + np.sqrt(half * half + 1))
+            step = min(max(int((point - LOWEST) / STEP), 0), len(guess) - 1)
+            route = index[origins[i]]
+            learned = tables[route, step] if route >= 0 else 0.0
+            densities[i] = (learned + guess[step]) / totals[origins[i]]
+    return densities

@@ -1,0 +1,40 @@
+"""Finds the persons who look like a photo or a track."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from passerby_hub.matching.appearance import Appearance
+from passerby_hub.matching.gallery import ROW
+from passerby_hub.matching.records import Track
+from passerby_hub.matching.site import Site
+
+ROWS_PER_HIT = 4
+
+
+@dataclass(frozen=True)
+class Hit:
+    person: int
+    track: int  # the person's most alike
+    probability: float  # by looks alone, were the probe in the gallery half of the time
+
+
+def search(site: Site, vector: np.ndarray, track: Track | None, limit: int) -> list[Hit]:
+    """`track`, if the vector is a track's, is left out with the rest of its person."""
+    gallery, facts = site.gallery, np.zeros(1, ROW)
+    facts["camera"], facts["weight"] = (
+        (site.routes.number(track.camera), track.weight) if track else (-1, 0.5)
+    )
+    probe = site.model.unit(vector - gallery.bias(track) if track else vector)
+    [rows] = gallery.nearest(probe[None], ROWS_PER_HIT * limit)
+    ids = set(gallery.rows["person"][rows].tolist()) - {track.person if track else 0}
+    persons = [gallery.persons[id] for id in sorted(ids)]
+    if not persons or not vector.any():
+        return []
+    ratios = Appearance(gallery, site.negatives).compare(probe[None], facts, persons)
+    odds = np.exp(ratios) / len(gallery.persons)
+    hits = []
+    for i in np.argsort(-odds, kind="stable")[:limit]:
+        nearest = max(persons[i].tracks, key=lambda t: site.model.unit(t.vector) @ probe)
+        hits.append(Hit(persons[i].id, nearest.id, float(odds[i] / (1 + odds.sum()))))
+    return hits

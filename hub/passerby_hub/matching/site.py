@@ -1,0 +1,60 @@
+"""All that the matcher holds about a site."""
+
+from passerby_hub.learning.model import Model
+from passerby_hub.matching.cameras import Camera
+from passerby_hub.matching.changes import Changes
+from passerby_hub.matching.gallery import Gallery
+from passerby_hub.matching.labels import Labels
+from passerby_hub.matching.negatives import RollingNegatives
+from passerby_hub.matching.records import Person
+from passerby_hub.matching.roster import Roster
+from passerby_hub.matching.routes import Routes
+from passerby_shared.rules import Rules
+
+
+class Site:
+    def __init__(self, model: Model, rules: Rules) -> None:
+        self.model, self.rules = model, rules
+        self.changes = Changes()
+        self.cameras: dict[str, Camera] = {}
+        self.routes = Routes(rules.routes)
+        self.gallery = Gallery(model, self.routes.numbers)
+        self.roster = Roster(self.gallery, self.changes)
+        self.negatives = RollingNegatives(model.negatives)
+        self.labels = Labels()
+
+    def camera(self, name: str, time: float) -> Camera:
+        if name not in self.cameras:
+            self.cameras[name] = Camera(time)
+            self.routes.number(name)
+            self.changes.cameras.add(name)
+        return self.cameras[name]
+
+    def move_camera(self, name: str, time: float) -> None:
+        """What was learned of its light, traffic and routes no longer holds."""
+        self.cameras[name] = Camera(time)
+        self.gallery.restart_bias(name)
+        self.changes.cameras.add(name)
+        self.changes.routes.update(self.routes.unlearn(name))
+
+    def retire(self, before: float) -> None:
+        """Persons unseen since then leave the gallery, and roll into the negatives."""
+        rows = self.gallery.rows
+        for id in rows["person"][rows["left"] < before].tolist():
+            person = self.gallery.persons[id]
+            if all(track.ended for track in person.tracks):
+                best = max(person.rows.values(), key=lambda row: rows["weight"][row])
+                [template] = self.gallery.templates([best])
+                replaced = self.negatives.add(id, person.last_seen, template)
+                self.changes.negatives |= {
+                    id: (person.last_seen, template),
+                    **dict.fromkeys(replaced),
+                }
+                self.changes.retired.append(person)
+                self.remove(person)
+
+    def remove(self, person: Person) -> None:
+        self.gallery.remove(person)
+        for track in person.tracks:
+            self.labels.drop(track.id)
+            self.cameras[track.camera].open.pop((track.spool, track.number), None)

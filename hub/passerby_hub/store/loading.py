@@ -1,0 +1,110 @@
+"""Reads back what the matcher needs in order to go on."""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from itertools import groupby, islice
+
+import numpy as np
+
+from passerby_hub.learning.model import Model
+from passerby_hub.matching.records import Person, Track
+from passerby_hub.matching.site import Site
+from passerby_shared.features import Features
+from passerby_shared.rules import Rules
+
+TRACKS = """SELECT t.id, camera, spool, number, person, started, t.last_seen, ended, origin, box,
+                   probability, sightings, weight, grey, vector
+            FROM tracks t LEFT JOIN vectors v ON v.track = t.id"""
+Projected = dict[int, tuple[int, np.ndarray]]  # track -> its newest stored sighting, its vector
+
+
+def load(db: sqlite3.Connection, model: Model, rules: Rules, projected: Projected | None) -> Site:
+    """`projected` stands in for the stored vectors, when those belong to another model."""
+    site = Site(model, rules)
+    counters = db.execute("SELECT last_seq, last_track, last_person FROM hub").fetchone()
+    site.changes.last_seq, site.changes.last_track, site.changes.last_person = counters
+    for name, since, learned in db.execute("SELECT name, since, learned FROM cameras"):
+        novelty = json.loads(learned)["novelty"]
+        site.camera(name, since).novelty = {int(track): new for track, new in novelty.items()}
+    for origin, destination, lapses in db.execute("SELECT * FROM routes"):
+        site.routes.learn((origin, destination), np.frombuffer(lapses, "<f8").tolist())
+    if projected is None:
+        for person, time, vector in db.execute("SELECT * FROM negatives ORDER BY time, person"):
+            site.negatives.add(person, time, np.frombuffer(vector, "<f4"))
+    _load_gallery(db, site, projected)
+    site.changes.take()
+    return site
+
+
+def load_person(db: sqlite3.Connection, model: Model, id: int) -> Person:
+    """Someone who has left the gallery. Tracks whose crops have expired have vectors of zero."""
+    rows = db.execute(f"{TRACKS} WHERE person = ? ORDER BY started, t.id", (id,)).fetchall()
+    projected = project_tracks(db, model, [row[0] for row in rows])
+    blank = (0, np.zeros(model.negatives.shape[1], np.float32))
+    [(novelty,)] = db.execute("SELECT coalesce(max(novelty), 1) FROM persons WHERE id = ?", (id,))
+    return Person(id, [_track(row, projected.get(row[0], blank)[1]) for row in rows], novelty)
+
+
+def project_tracks(db: sqlite3.Connection, model: Model, tracks: list[int]) -> Projected:
+    """From the sightings that are still stored."""
+    projected = {}
+    for chunk in _chunks(tracks, 64):
+        rows = db.execute(
+            """SELECT track, id, quality, descriptors, embedding FROM sightings
+               WHERE track IN (SELECT value FROM json_each(?))
+                   AND descriptors IS NOT NULL AND embedding IS NOT NULL ORDER BY track""",
+            (json.dumps(chunk),),
+        ).fetchall()
+        if not rows:
+            continue
+        size = model.signature.embedding_size
+        descriptors = np.array([np.frombuffer(row[3], np.uint8) for row in rows])
+        embeddings = np.array([np.resize(np.frombuffer(row[4], "<f4"), size) for row in rows])
+        vectors = model.project(Features(descriptors, embeddings))
+        for track, group in groupby(range(len(rows)), key=lambda i: rows[i][0]):
+            members = list(group)
+            mean = np.average(vectors[members], 0, [rows[i][2] for i in members])
+            projected[track] = max(rows[i][1] for i in members), mean.astype(np.float32)
+    return projected
+
+
+def _load_gallery(db: sqlite3.Connection, site: Site, projected: Projected | None) -> None:
+    novelty = dict(db.execute("SELECT id, novelty FROM persons WHERE in_gallery"))
+    persons: dict[int, Person] = {}
+    blank = np.zeros(site.model.negatives.shape[1], np.float32)
+    in_gallery = "person IN (SELECT id FROM persons WHERE in_gallery)"
+    for row in db.execute(f"{TRACKS} WHERE {in_gallery} ORDER BY started, t.id"):
+        if projected is None:
+            track = _track(row, np.frombuffer(row[-1], "<f4") if row[-1] else blank)
+        else:
+            track = _track(row, projected.get(row[0], (0, blank))[1])
+        persons.setdefault(
+            track.person, Person(track.person, [], novelty[track.person])
+        ).tracks.append(track)
+        if not track.ended:
+            site.camera(track.camera, track.started).open[track.spool, track.number] = track
+    # In order of time, so that each camera's bias moves as it did.
+    unmoved = dict(site.cameras)
+    for track in sorted((t for p in persons.values() for t in p.tracks), key=lambda t: t.last_seen):
+        camera = site.camera(track.camera, track.started)
+        if track.last_seen >= camera.since and unmoved.pop(track.camera, None):
+            site.gallery.restart_bias(track.camera)
+        site.gallery.put(persons[track.person], [track])
+    for name in unmoved:
+        site.gallery.restart_bias(name)
+    query = f"SELECT track, other, same FROM labels JOIN tracks ON id = track WHERE {in_gallery}"
+    for track_id, other, same in db.execute(query):
+        site.labels.put(track_id, other, bool(same))
+
+
+def _track(row: tuple, vector: np.ndarray) -> Track:
+    *head, ended, origin, box, probability, sightings, weight, grey, _ = row
+    boxes = tuple(json.loads(origin)), tuple(json.loads(box))
+    tail = (bool(ended), *boxes, probability, sightings, weight, bool(grey), vector, weight)
+    return Track(*head, *tail)
+
+
+def _chunks(items: list[int], size: int) -> Iterator[list[int]]:
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, size)), [])

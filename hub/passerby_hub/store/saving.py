@@ -1,0 +1,117 @@
+"""Writes what the matcher changed. The caller holds the transaction."""
+
+import json
+import sqlite3
+
+import numpy as np
+
+from passerby_hub.matching.changes import Changes
+from passerby_hub.matching.site import Site
+
+KEPT_SIGHTINGS = 4  # the best of each track
+
+
+def save(db: sqlite3.Connection, site: Site, changes: Changes) -> None:
+    db.execute(
+        """UPDATE hub SET last_seq = ?1, last_track = ?2, last_person = ?3
+           WHERE (last_seq, last_track, last_person) != (?1, ?2, ?3)""",
+        (changes.last_seq, changes.last_track, changes.last_person),
+    )
+    _save_tracks(db, changes)
+    _save_sightings(db, changes)
+    _save_persons(db, changes)
+    _save_learning(db, site, changes)
+    db.executemany(
+        "INSERT INTO events (seq, time, type, person, track, json, why) VALUES (?,?,?,?,?,?,?)",
+        [
+            (e.seq, e.time.timestamp(), e.type, e.person, getattr(e, "track", None),
+             e.model_dump_json(), json.dumps(changes.whys[e.seq]) if e.seq in changes.whys else None)
+            for e in changes.events
+        ],
+    )  # fmt: skip
+
+
+def _save_tracks(db: sqlite3.Connection, changes: Changes) -> None:
+    db.executemany(
+        """INSERT INTO tracks (id, camera, spool, number, person, started, last_seen, ended, origin,
+                               box, probability, sightings, weight, grey)
+           VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)
+           ON CONFLICT DO UPDATE SET
+               person = excluded.person, last_seen = excluded.last_seen, ended = excluded.ended,
+               box = excluded.box, probability = excluded.probability,
+               sightings = excluded.sightings, weight = excluded.weight""",
+        [
+            (t.id, t.camera, t.spool, t.number, t.person, t.started, t.last_seen, t.ended,
+             json.dumps(t.origin), json.dumps(t.box), t.probability, t.sightings, t.weight, t.grey)
+            for t in changes.tracks.values()
+        ],
+    )  # fmt: skip
+    db.executemany("DELETE FROM candidates WHERE track = ?", [(id,) for id in changes.candidates])
+    db.executemany(
+        """INSERT INTO candidates SELECT ?1, ?2, ?3, ?4
+           WHERE (SELECT count(*) FROM tracks WHERE id IN (?1, ?2)) = 2""",
+        [
+            (track, other, probability, json.dumps(why))
+            for track, rows in changes.candidates.items()
+            for other, probability, why in rows
+        ],
+    )
+
+
+def _save_sightings(db: sqlite3.Connection, changes: Changes) -> None:
+    for track, sighting in changes.sightings:
+        if track.sightings > KEPT_SIGHTINGS:
+            query = "SELECT id, quality FROM sightings WHERE track = ? ORDER BY quality"
+            kept = db.execute(query, (track.id,)).fetchall()
+            if len(kept) >= KEPT_SIGHTINGS:
+                if sighting.quality <= kept[0][1]:
+                    continue
+                db.execute("DELETE FROM sightings WHERE id = ?", (kept[0][0],))
+        db.execute(
+            """INSERT INTO sightings (track, time, quality, box, thumbnail, embedding, descriptors)
+               VALUES (?,?,?,?,?,?,?)""",
+            (track.id, sighting.taken, sighting.quality, json.dumps(sighting.box),
+             sighting.thumbnail, sighting.embedding, sighting.descriptors),
+        )  # fmt: skip
+    save_vectors(db, {track.id: track.vector for track, _ in changes.sightings})
+
+
+def save_vectors(db: sqlite3.Connection, vectors: dict[int, np.ndarray]) -> None:
+    db.executemany(
+        "INSERT INTO vectors VALUES (?, ?) ON CONFLICT DO UPDATE SET vector = excluded.vector",
+        [(track, vector.astype("<f4").tobytes()) for track, vector in vectors.items()],
+    )
+
+
+def _save_persons(db: sqlite3.Connection, changes: Changes) -> None:
+    db.executemany(
+        "DELETE FROM persons WHERE id = ?", [(id,) for id, p in changes.persons.items() if not p]
+    )
+    db.executemany(
+        """INSERT INTO persons (id, first_seen, last_seen, novelty) VALUES (?,?,?,?)
+           ON CONFLICT DO UPDATE SET first_seen = excluded.first_seen,
+               last_seen = excluded.last_seen, novelty = excluded.novelty""",
+        [(p.id, p.first.started, p.last_seen, p.novelty) for p in changes.persons.values() if p],
+    )
+    retired = [(person.id,) for person in changes.retired]
+    db.executemany("UPDATE persons SET in_gallery = 0 WHERE id = ?", retired)
+    db.executemany(
+        "DELETE FROM vectors WHERE track IN (SELECT id FROM tracks WHERE person = ?)", retired
+    )
+
+
+def _save_learning(db: sqlite3.Connection, site: Site, changes: Changes) -> None:
+    for person, negative in changes.negatives.items():
+        if negative:
+            time, vector = negative
+            row = (person, time, vector.astype("<f4").tobytes())
+            db.execute("REPLACE INTO negatives VALUES (?,?,?)", row)
+        else:
+            db.execute("DELETE FROM negatives WHERE person = ?", (person,))
+    for name in sorted(changes.cameras):
+        camera = site.cameras[name]
+        learned = json.dumps({"novelty": camera.novelty})
+        db.execute("REPLACE INTO cameras VALUES (?,?,?)", (name, camera.since, learned))
+    for pair in sorted(changes.routes):
+        lapses = np.array(site.routes.lapses.get(pair, ()), "<f8").tobytes()
+        db.execute("REPLACE INTO routes VALUES (?,?,?)", (*pair, lapses))
