@@ -28,9 +28,15 @@ def overlapped(cells: np.ndarray) -> np.ndarray:
     return cells[:-1] + cells[1:]
 
 
+def to_bytes(histograms: Histograms) -> NDArray[np.uint8]:
+    """round(255 sqrt(h / sum h)) for each row h. An empty histogram stays zero."""
+    packed = np.empty(histograms.shape, np.uint8)
+    _pack(histograms, packed)
+    return packed
+
+
 @compiled
-def to_bytes(histograms: Histograms, packed: NDArray[np.uint8]) -> None:
-    """Writes round(255 sqrt(h / sum h)) for each row h. An empty histogram stays zero."""
+def _pack(histograms: Histograms, packed: NDArray[np.uint8]) -> None:
     for row in range(len(histograms)):
         total = np.float32(0)
         for column in range(histograms.shape[1]):

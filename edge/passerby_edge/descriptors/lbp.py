@@ -15,6 +15,7 @@ from passerby_edge.descriptors.histograms import (
 from passerby_shared.compiled import compiled
 
 CELL_ROWS = 16  # a band is two cells: 32 rows, every 16
+BANDS = HEIGHT // CELL_ROWS - 1
 CONTRAST = 4  # levels by which a neighbour must be brighter. Higher ignores noise, and fine weave
 BORDER = 2
 _STRIDE = (WIDTH + 2 * BORDER) * 4  # bytes in one row of the padded planes
