@@ -1,4 +1,4 @@
-"""How many different people came.
+"""How many different people came, and how many are in view.
 
 A count of person ids is too high, since each missed link makes two ids of one human. So each id
 counts as its novelty p, the probability that it is nobody seen earlier. Taken as independent
@@ -35,3 +35,8 @@ def count_visitors(
     ids, mean, variance = db.execute(query, (since, until, staff)).fetchone()
     reach = DEVIATIONS * math.sqrt(variance)
     return Visitors(mean, max(round(mean - reach), 0), min(round(mean + reach), ids), ids)
+
+
+def people_in_view(db: sqlite3.Connection) -> dict[str, int]:
+    """By camera, for those that see anybody."""
+    return dict(db.execute("SELECT camera, count(*) FROM tracks WHERE NOT ended GROUP BY camera"))

@@ -133,3 +133,4 @@ CREATE TABLE erasures (                        -- what to drop from messages tha
     track INTEGER,
     age REAL NOT NULL
 );
+CREATE INDEX open_tracks ON tracks (camera) WHERE NOT ended;

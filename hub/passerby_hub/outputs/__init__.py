@@ -1,0 +1,1 @@
+"""Carries events to other programs: MQTT, webhooks and Prometheus."""

@@ -1,0 +1,67 @@
+"""What every route is given, and the kinds of parameter that routes share."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Depends, HTTPException, Query, Request
+from fastapi import Path as InPath
+from pydantic import AfterValidator, AwareDatetime, BaseModel
+
+from passerby_hub.host import Host
+from passerby_hub.outputs.follower import Follower
+from passerby_hub.store.database import open_for_reading
+from passerby_hub.web.tokens import Tokens
+from passerby_shared.features import Features
+
+T = TypeVar("T")
+MAX_ID = (1 << 53) - 1  # the largest whole number that JavaScript keeps exact
+
+
+@dataclass(frozen=True)
+class Context:
+    host: Host
+    database: Path
+    tokens: Tokens
+    describe_photo: Callable[[bytes], Features]
+    outputs: Sequence[Follower] = ()
+    recorded: bool = False  # a replay's output, not a live hub
+    stopping: threading.Event = field(default_factory=threading.Event)
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """One snapshot. Keep it short: the hub cannot empty its journal while one is open."""
+        with closing(open_for_reading(self.database)) as db:
+            db.execute("BEGIN")
+            yield db
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    next: str | None  # pass it as `before` for the page after; None on the last page
+
+
+def found(thing: T | None, name: str) -> T:
+    if thing is None:
+        raise HTTPException(404, f"there is no {name}: it may have expired or been forgotten")
+    return thing
+
+
+async def _context(request: Request) -> Context:
+    return request.app.state.context
+
+
+def _is_recent(time: AwareDatetime) -> AwareDatetime:
+    if not 1969 <= time.year <= 9000:
+        raise ValueError("the year must be from 1969 to 9000")
+    return time
+
+
+Given = Annotated[Context, Depends(_context)]
+Id = Annotated[int, InPath(ge=1, le=MAX_ID)]
+Limit = Annotated[int, Query(ge=1, le=200)]
+Moment = Annotated[AwareDatetime, AfterValidator(_is_recent)]

@@ -1,0 +1,85 @@
+// What a view shows around its content: a heading, loading, emptiness, failure, and brief notices.
+
+import { h, show } from "../dom.js";
+import { changed, hub } from "../hub.js";
+import { icon } from "./icons.js";
+
+const NOTICE_MS = 5000;
+let noticeTimer = null;
+
+export const heading = (title, line, ...controls) =>
+  h("header.heading", null, h("", null, h("h1", null, title), h("p.muted", null, line)), h(".controls", null, controls));
+
+export const empty = (picture, title, ...advice) =>
+  h(".empty", null, icon(picture), h("h2", null, title), h("p", null, advice));
+
+/**
+ * A region that shows what `load` returns, now and at each of the hub's `on` events, until `signal`
+ * says that the view was left. Loads never overlap, so an old answer cannot cover a newer one.
+ */
+export function region(load, signal, on = "change") {
+  const element = h(".region", { "aria-busy": "true" }, h(".loading", { role: "status" }, "Loading…"));
+  let running = false;
+  let wanted = false;
+  let loaded = false;
+  element.refresh = async () => {
+    wanted = true;
+    if (running) return;
+    running = true;
+    while (wanted && !signal.aborted) {
+      wanted = false;
+      try {
+        show(element, await load());
+        loaded = true;
+      } catch (error) {
+        if (error.status === undefined) reportError(error);
+        if (loaded && error.status === 0) continue; // the banner says so; keep what we have
+        const again = h("button", { onclick: element.refresh }, "Try again");
+        show(element, empty("warning", error.status === 404 ? "Not here" : "That did not work", error.message, again));
+      }
+    }
+    running = false;
+    element.ariaBusy = "false";
+  };
+  if (on) hub.addEventListener(on, element.refresh, { signal });
+  element.refresh();
+  return element;
+}
+
+export function notice(text, failed = false) {
+  const toast = document.querySelector("#toast");
+  show(toast, h(failed ? "p.failed" : "p", null, text));
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => show(toast), NOTICE_MS);
+}
+
+/** Runs an operator's action and says how it went. Returns whether it worked. */
+export async function act(action, done) {
+  try {
+    await action();
+    notice(done);
+    return true;
+  } catch (error) {
+    notice(error.message, true);
+    return false;
+  } finally {
+    changed();
+  }
+}
+
+/** Resolves to whether the user pressed `confirm`. Without one, the dialog only informs. */
+export function dialog(title, body, confirm) {
+  const buttons = [
+    h("button", { value: "", autofocus: true }, confirm ? "Cancel" : "Close"),
+    confirm && h("button.danger.solid", { value: "yes" }, confirm),
+  ];
+  const form = h("form", { method: "dialog" }, h("h2", null, title), body, h(".controls", null, buttons));
+  const element = document.body.appendChild(h("dialog", { "aria-label": title }, form));
+  element.showModal();
+  return new Promise((resolve) => {
+    element.onclose = () => {
+      element.remove();
+      resolve(element.returnValue === "yes");
+    };
+  });
+}

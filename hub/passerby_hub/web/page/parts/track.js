@@ -1,0 +1,39 @@
+// A track's picture, a person's tag, and the tile that holds both.
+
+import { h } from "../dom.js";
+import { duration, moment, secondsBetween } from "../format.js";
+import { icon } from "./icons.js";
+
+const GOLDEN_ANGLE = 137.508; // degrees: neighbouring ids get hues far apart
+
+export const hue = (person) => ({ "--hue": (person * GOLDEN_ANGLE) % 360 });
+
+/** By track, not by person: the link stays right when the person is merged into another. */
+export const journeyLink = (track) => `#/journey?track=${track.id}`;
+
+export const personTag = (track) =>
+  h("a.person", { href: journeyLink(track), style: hue(track.person) }, `Person ${track.person}`);
+
+export const stay = (track) => (track.ended ? duration(secondsBetween(track.started, track.last_seen)) : "in view");
+
+export function picture(track) {
+  const alt = `Person ${track.person} at ${track.camera}`;
+  const content = track.has_picture
+    ? h("img", { src: `api/tracks/${track.id}/picture`, alt, loading: "lazy" })
+    : [icon("person"), "Picture expired"];
+  return h("a.picture", { href: journeyLink(track), tabindex: -1 }, content);
+}
+
+export function tile(track, badge, ...footer) {
+  const similar = { href: `#/search?like=${track.id}`, title: "Find similar", "aria-label": "Find similar" };
+  return h(
+    "li.tile.card",
+    { "data-track": track.id },
+    picture(track),
+    badge && h("span.badge", null, badge),
+    h(".tile-head", null, personTag(track), h("a.button.plain", similar, icon("search"))),
+    h("p.spread", null, h("span.clip", { title: track.camera }, track.camera), h("span.muted", null, stay(track))),
+    h("p.muted.small", null, moment(track.started)),
+    footer,
+  );
+}

@@ -1,0 +1,55 @@
+// Matches as they happen, newest first.
+
+import { get } from "../api.js";
+import { h, showList } from "../dom.js";
+import { hub } from "../hub.js";
+import { pairCard } from "../parts/pair.js";
+import { empty, heading, region } from "../parts/states.js";
+
+function nothingYet() {
+  const { cameras, recorded } = hub.status;
+  const working = cameras.filter((camera) => camera.up).length;
+  const button = (view, label) => h("a.button", { href: `#/${view}` }, label);
+  if (recorded) {
+    const advice = "Nobody was linked from one camera to another. Pairs that came close are up for review.";
+    return empty("matches", "No matches in this replay", advice, button("review", "Review close calls"));
+  }
+  if (working < 2) {
+    const advice = `A match needs two working cameras, and this hub has ${working ? "one" : "none"}.`;
+    return empty("cameras", "Waiting for cameras", advice, button("cameras", "Check the cameras"));
+  }
+  const advice = "Walk from one camera’s view into another’s, and the match appears here.";
+  return empty("matches", "No matches yet", advice, button("search", "See who was seen"));
+}
+
+export function matches(parameters, signal) {
+  const before = parameters.get("before");
+  const list = h(".pairs");
+  const paging = h(".paging");
+  let newest = 0;
+  let catchingUp = false;
+  const catchUp = () => {
+    catchingUp = true;
+    scrollTo(0, 0);
+    content.refresh();
+  };
+  const more = h("button.primary.news", { hidden: true, onclick: catchUp }, "Show new matches");
+
+  // Cards must not move from under a hand that is about to answer one.
+  const isInUse = () => !catchingUp && newest && (scrollY > 40 || list.querySelector("footer:hover, :focus-visible"));
+
+  const content = region(async () => {
+    let page = await get("matches", { before });
+    more.hidden = !(isInUse() && page.items[0]?.seq > newest);
+    if (!more.hidden) page = await get("matches", { before: newest + 1 });
+    catchingUp = false;
+    newest = page.items[0]?.seq;
+    if (!page.items.length && !before) return nothingYet();
+    const links = [before && ["Newest", "#/matches"], page.next && ["Older", `#/matches?before=${page.next}`]];
+    showList(paging, links.filter(Boolean), ([label, href]) => h("a.button", { href }, label));
+    return [showList(list, page.items, pairCard), paging];
+  }, signal);
+  hub.addEventListener("status", () => newest || content.refresh(), { signal });
+
+  return [heading("Matches", "People seen in one camera and then in another. A match is a likelihood, not proof."), more, content];
+}

@@ -1,0 +1,64 @@
+// The most doubtful pairs, one at a time.
+
+import { get } from "../api.js";
+import { h, showList } from "../dom.js";
+import { count } from "../format.js";
+import { hub } from "../hub.js";
+import { answer, pairCard } from "../parts/pair.js";
+import { empty, heading, region } from "../parts/states.js";
+
+const QUEUE = 100;
+const keyOf = (pair) => `${pair.earlier.id} ${pair.later.id}`;
+
+export function review(parameters, signal) {
+  const skipped = new Set();
+  const stage = h(".review");
+  const left = h("span.muted");
+  let shown = null; // null too while its answer is being saved, so that no answer counts twice
+
+  async function choose(same) {
+    const pair = shown;
+    if (!pair) return;
+    shown = null;
+    if (same === null) skipped.add(keyOf(pair));
+    else if (hub.status.may_write) await answer(pair.later, pair.earlier, same);
+    content.refresh();
+  }
+
+  const key = (letter, label) => h("span", null, h("kbd", null, letter), label);
+  const footer = h(
+    ".review-foot",
+    null,
+    left,
+    h("p.keys.muted", null, hub.status.may_write && [key("S", "same"), key("N", "not the same")], key("K", "skip")),
+    h("button", { onclick: () => choose(null) }, "Skip"),
+  );
+
+  const content = region(
+    async () => {
+      const all = await get("review", { limit: QUEUE });
+      const queue = all.filter((pair) => !skipped.has(keyOf(pair)));
+      shown = queue[0] ?? null;
+      if (shown) {
+        left.textContent = all.length === QUEUE ? `Over ${queue.length - 1} pairs to go` : `${count(queue.length, "pair")} to go`;
+        return [showList(stage, [shown], (pair) => pairCard(pair, choose)), footer];
+      }
+      const again = h("button", { onclick: () => (skipped.clear(), content.refresh()) }, "Look at them again");
+      return all.length
+        ? empty("review", "That was the last one", `You skipped ${count(all.length, "pair")}.`, again)
+        : empty("review", "Nothing to review", "Pairs that the hub is unsure of come here. Once you have answered some, ", h("code", null, "passerby calibrate"), " learns from them.");
+    },
+    signal,
+    null, // news must not swap the pair that is being looked at
+  );
+  hub.addEventListener("change", () => stage.isConnected || content.refresh(), { signal });
+
+  const KEYS = { s: true, n: false, k: null };
+  const press = (event) => {
+    const letter = event.key.toLowerCase();
+    if (letter in KEYS && !(event.repeat || event.ctrlKey || event.metaKey || event.altKey)) choose(KEYS[letter]);
+  };
+  addEventListener("keydown", press, { signal });
+
+  return [heading("Review", "The pairs that the hub is least sure of. Your answer takes effect at once."), content];
+}

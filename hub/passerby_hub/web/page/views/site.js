@@ -1,0 +1,92 @@
+// The site in figures: visitors, flows between cameras, and dwell times.
+
+import { get, query } from "../api.js";
+import { h } from "../dom.js";
+import { count, duration, moment, number, percent, share } from "../format.js";
+import { hub } from "../hub.js";
+import { interval, visitorChart } from "../parts/chart.js";
+import { icon } from "../parts/icons.js";
+import { siteMap } from "../parts/map.js";
+import { empty, heading, region } from "../parts/states.js";
+
+const RANGES = new Map([[1, "24 hours"], [7, "7 days"], [30, "30 days"]]);
+const MOST_ROWS = 12;
+
+const figure = (label, value, line) => h(".figure.card", null, h("dt", null, label), h("dd", null, value), h("dd.muted.small", null, line));
+const middleHalf = ({ low, high }) => `half between ${duration(low)} and ${duration(high)}`;
+
+/** Rows of [name, how many, quartiles of seconds]. */
+function table(titles, rows) {
+  const shown = rows.slice(0, MOST_ROWS);
+  const longest = Math.max(...shown.map(([, , seconds]) => seconds.high));
+  const lines = shown.map(([name, times, seconds]) => {
+    const range = h("i", { style: { left: share(seconds.low, longest), width: share(seconds.high - seconds.low, longest) } });
+    const spread = h("span.quartiles", { title: middleHalf(seconds) }, range, h("b", { style: { left: share(seconds.median, longest) } }));
+    return h("tr", null, h("th.clip", { scope: "row", title: name }, name), [number(times), duration(seconds.median), spread].map((cell) => h("td", null, cell)));
+  });
+  return [
+    h("table", null, h("thead", null, h("tr", null, [...titles, "Middle half"].map((title) => h("th", { scope: "col" }, title)))), h("tbody", null, lines)),
+    rows.length > MOST_ROWS && h("p.muted.small", null, `The busiest ${MOST_ROWS} of ${number(rows.length)}. The CSV has them all.`),
+  ];
+}
+
+async function figures(asked) {
+  const [{ total, periods }, traffic] = await Promise.all([get("visitors", asked), get("traffic", asked)]);
+  if (!traffic.stay) return empty("site", "Nobody in this period", "Visitors, flows and dwell times appear here once the cameras have seen people. Try a longer period.");
+  const csv = (name, label) => h("a.button.plain", { href: `api/export/${name}.csv${query(asked)}`, download: true, "aria-label": `${name} as CSV` }, icon("download"), label);
+  const panel = (kind, title, name, ...content) => h(`section.panel.card.${kind}`, null, h("header", null, h("h2", null, title), name && csv(name, "CSV")), content);
+  const { flows, stay } = traffic;
+  const dwells = traffic.dwells.filter((dwell) => dwell.seconds).toSorted((a, b) => b.visits - a.visits);
+  const moves = flows.reduce((sum, flow) => sum + flow.count, 0);
+  return [
+    h(
+      "dl.figures",
+      null,
+      figure("Visitors", number(total.estimate), `${interval(total)}, 95% interval`),
+      figure("Person ids", number(total.ids), "a missed link adds one"),
+      figure("Moves", number(moves), `along ${count(flows.length, "route")}`),
+      figure("Typical stay", duration(stay.median), middleHalf(stay)),
+    ),
+    h(
+      ".panels",
+      null,
+      panel("wide", `Visitors per ${asked.step}`, "visitors", visitorChart(periods, asked.step)),
+      panel("tall", "Flows and typical transit times", null, siteMap(traffic)),
+      panel("routes", "Routes", "flows", flows.length
+        ? table(["From → to", "Moves", "Transit"], flows.map((flow) => [`${flow.origin} → ${flow.destination}`, flow.count, flow.seconds]))
+        : h("p.muted", null, "Nobody has been followed from one camera to another yet.")),
+      panel("dwells", "Dwell times", "dwells", table(["Camera", "Visits", "Dwell"], dwells.map((dwell) => [dwell.camera, dwell.visits, dwell.seconds]))),
+    ),
+    h(
+      ".paging",
+      null,
+      traffic.share < 1 && h("p.muted.small", null, `Flows and times come from a sample of ${percent(traffic.share)} of persons, scaled up.`),
+      csv("tracks", "Every track as CSV"),
+    ),
+  ];
+}
+
+export function site(parameters, signal) {
+  const days = RANGES.has(Number(parameters.get("days"))) ? Number(parameters.get("days")) : 1;
+  const staff = parameters.get("staff") !== "false";
+  const address = (changes) => `#/site${query({ days, staff, ...changes })}`;
+  const load = () => {
+    const since = new Date(new Date(hub.status.time) - days * 86400e3).toJSON();
+    return figures({ since, staff, step: days > 7 ? "day" : "hour", zone: Intl.DateTimeFormat().resolvedOptions().timeZone });
+  };
+  const content = region(load, signal, null);
+  const timer = setInterval(() => document.hidden || content.refresh(), 15000); // too costly for each event
+  signal.addEventListener("abort", () => clearInterval(timer));
+
+  const onchange = ({ target }) => (location.hash = address({ staff: !target.checked }));
+  const ranges = [...RANGES].map(([n, label]) => h("a", { href: address({ days: n }), "aria-current": n === days && "true", "data-focus": `days-${n}` }, label));
+  return [
+    heading(
+      "Site",
+      hub.status.recorded ? `Up to the end of the footage, ${moment(hub.status.time)}.` : "Who comes, where they go, and how long they stay.",
+      h("label.check", null, h("input", { type: "checkbox", checked: !staff, onchange, "data-focus": "staff" }), "Leave staff out"),
+      h(".segments", { role: "group", "aria-label": "Period" }, ranges),
+    ),
+    content,
+  ];
+}

@@ -1,0 +1,1 @@
+"""What the page asks of the database. Each answer takes a bounded number of rows."""

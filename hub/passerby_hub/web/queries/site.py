@@ -1,0 +1,140 @@
+"""The site in figures: visitors by the hour, flows between cameras, and dwell times."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import groupby, pairwise
+from operator import itemgetter
+from statistics import quantiles
+from typing import Literal
+
+from pydantic import BaseModel
+
+from passerby_hub.visitors import STAFF, Visitors, count_visitors
+from passerby_hub.web.queries.tracks import camera_names
+from passerby_shared.errors import PasserbyError
+
+Step = Literal["hour", "day"]
+MAX_PERIODS = 2400  # 100 days of hours
+SAMPLE_TRACKS = 25_000  # beyond this many, whole persons are sampled: more is exacter and slower
+VISIT_GAP = 5.0  # seconds: a person's tracks in one camera this close together are one visit
+
+
+class Seconds(BaseModel, frozen=True):
+    """Half of the cases lie between `low` and `high`."""
+
+    low: float
+    median: float
+    high: float
+
+
+class Period(BaseModel, frozen=True):
+    start: datetime
+    visitors: Visitors
+
+
+class Dwell(BaseModel, frozen=True):
+    camera: str
+    visits: int
+    seconds: Seconds | None
+
+
+class Flow(BaseModel, frozen=True):
+    origin: str
+    destination: str
+    count: int
+    seconds: Seconds  # 0 where both cameras saw the person at once
+
+
+class Traffic(BaseModel, frozen=True):
+    share: float  # of persons looked at; when under 1, counts are scaled up from that sample
+    stay: Seconds | None  # from a person's first sight to their last
+    dwells: list[Dwell]
+    flows: list[Flow]
+
+
+@dataclass
+class _Visit:
+    camera: str
+    entry: float
+    exit: float
+
+
+def visitors_by_period(
+    db: sqlite3.Connection, since: float, until: float, staff: bool, step: Step, zone: tzinfo
+) -> list[Period]:
+    """One period for each of the zone's hours or days that the range touches."""
+    if (until - since) / (3600 if step == "hour" else 86400) > MAX_PERIODS:
+        raise PasserbyError(f"that range has over {MAX_PERIODS} {step}s: ask for a shorter one")
+    start = datetime.fromtimestamp(since, zone).replace(minute=0, second=0, microsecond=0)
+    # Sums on a zone's times follow its clock, which suits days; hours must follow UTC.
+    edges = [start.astimezone(UTC) if step == "hour" else start.replace(hour=0)]
+    while edges[-1].timestamp() < until:
+        edges.append(edges[-1] + timedelta(hours=1 if step == "hour" else 24))
+    return [
+        Period(
+            start=start.astimezone(zone),
+            visitors=count_visitors(
+                db, max(start.timestamp(), since), min(end.timestamp(), until), staff
+            ),
+        )
+        for start, end in pairwise(edges)
+    ]
+
+
+def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: bool) -> Traffic:
+    """From the tracks that began in the range."""
+    query = "SELECT count(*) FROM tracks WHERE started >= ? AND started < ?"
+    [(total,)] = db.execute(query, (since, until))
+    share = SAMPLE_TRACKS / max(total, SAMPLE_TRACKS)
+    # Multiples of the golden ratio spread any run of ids evenly over 0..1 (Knuth's hash).
+    query = f"""
+        SELECT person, camera, started, tracks.last_seen
+        FROM persons CROSS JOIN tracks ON person = persons.id
+        WHERE persons.last_seen >= ?1 AND persons.id * 2654435761 % 4294967296 < ?3 * 4294967296
+            AND (?4 OR persons.id NOT IN ({STAFF})) AND +started >= ?1 AND +started < ?2
+    """
+    stays = []
+    dwells: dict[str, list[float]] = {name: [] for name in camera_names(db)}
+    transits = defaultdict(list)
+    for _, tracks in groupby(db.execute(query, (since, until, share, staff)), itemgetter(0)):
+        visits = _visits(sorted(tracks, key=itemgetter(2)))
+        stays.append(max(visit.exit for visit in visits) - visits[0].entry)
+        for visit in visits:
+            dwells.setdefault(visit.camera, []).append(visit.exit - visit.entry)
+        for origin, destination in pairwise(visits):
+            if origin.camera != destination.camera:
+                transit = max(destination.entry - origin.exit, 0)
+                transits[origin.camera, destination.camera].append(transit)
+    return Traffic(
+        share=share,
+        stay=_quartiles(stays) if stays else None,
+        dwells=[
+            Dwell(camera=name, visits=round(len(s) / share), seconds=_quartiles(s) if s else None)
+            for name, s in dwells.items()
+        ],
+        flows=[
+            Flow(origin=a, destination=b, count=round(len(s) / share), seconds=_quartiles(s))
+            for (a, b), s in sorted(transits.items(), key=lambda flow: -len(flow[1]))
+        ],
+    )
+
+
+def _visits(tracks: Iterable[tuple[int, str, float, float]]) -> list[_Visit]:
+    """One person's tracks, by start -> their visits, by entry."""
+    visits = []
+    latest: dict[str, _Visit] = {}
+    for _, camera, started, last_seen in tracks:
+        if camera in latest and started - latest[camera].exit <= VISIT_GAP:
+            latest[camera].exit = max(latest[camera].exit, last_seen)
+        else:
+            latest[camera] = _Visit(camera, started, last_seen)
+            visits.append(latest[camera])
+    return visits
+
+
+def _quartiles(seconds: list[float]) -> Seconds:
+    low, median, high = quantiles(seconds, method="inclusive") if seconds[1:] else seconds * 3
+    return Seconds(low=round(low, 2), median=round(median, 2), high=round(high, 2))

@@ -1,0 +1,95 @@
+"""How the hub, its cameras and its outputs are doing."""
+
+from datetime import datetime
+from email.utils import formatdate
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from pydantic import BaseModel
+
+from passerby_hub.outputs.prometheus import HubCollector
+from passerby_hub.store.log import span, store_id
+from passerby_hub.visitors import people_in_view
+from passerby_hub.web.context import Given, found
+from passerby_hub.web.guard import OPEN_PATH
+from passerby_hub.web.routes.search import JPEG
+from passerby_hub.web.routes.site import present
+
+router = APIRouter(tags=["status"])
+
+
+class Camera(BaseModel, from_attributes=True):
+    name: str
+    up: bool
+    cause: str  # why it is down, or a warning while it is up
+    heard: datetime | None
+    frames_per_second: float | None
+    dropped_frames: int
+    spool_bytes: int
+    lost_messages: int
+    clock_offset: float
+
+
+class Output(BaseModel):
+    name: str
+    behind: int  # events not yet delivered
+    trouble: str
+
+
+class Status(BaseModel):
+    store: str
+    seq: int  # of the latest event
+    time: datetime
+    recorded: bool  # a replay's output, not a live hub
+    may_write: bool  # of the token that asked
+    trouble: str
+    cameras: list[Camera]
+    people: dict[str, int]  # in view, for each camera that sees anybody
+    outputs: list[Output]
+
+
+@router.get(OPEN_PATH, openapi_extra={"security": []}, responses={503: {"description": "Unwell"}})
+def health(context: Given) -> JSONResponse:
+    """The one route that needs no token, so it tells nothing but this."""
+    unwell = bool(context.host.trouble())
+    return JSONResponse({"healthy": not unwell}, 503 if unwell else 200)
+
+
+@router.get("/api/status")
+def status(request: Request, context: Given) -> Status:
+    with context.reading() as db:
+        store, seq, people = store_id(db), span(db)[1], people_in_view(db)
+    return Status.model_validate(
+        {
+            "store": store,
+            "seq": seq,
+            "time": present(context),
+            "recorded": context.recorded,
+            "may_write": request.state.token.may_write,
+            "trouble": context.host.trouble(),
+            "cameras": context.host.cameras(),
+            "people": people,
+            "outputs": [
+                Output(name=output.name, behind=output.behind(seq), trouble=output.trouble)
+                for output in context.outputs
+            ],
+        }
+    )
+
+
+@router.get("/api/still", response_class=Response, responses=JPEG)
+def still(context: Given, camera: str) -> Response:
+    """What the camera's worker last saw, with its masks and boxes. Last-Modified says when."""
+    still = found(context.host.still(camera), "recent still from that camera")
+    return Response(
+        still.jpeg, 200, {"Last-Modified": formatdate(still.time, usegmt=True)}, "image/jpeg"
+    )
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics(context: Given) -> Response:
+    """For Prometheus."""
+    with context.reading() as db:
+        text = generate_latest(HubCollector(db, context.host, context.outputs))
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

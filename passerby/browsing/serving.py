@@ -1,0 +1,46 @@
+"""Starts the page and the outputs beside a hub."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from passerby_hub.host import Host
+from passerby_hub.outputs.follower import Follower, Output
+from passerby_hub.outputs.mqtt import MqttOutput
+from passerby_hub.outputs.webhook import WebhookOutput
+from passerby_hub.store.database import DATABASE_NAME
+from passerby_hub.web.context import Context
+from passerby_hub.web.server import serve_page
+from passerby_hub.web.tokens import Tokens
+from passerby_shared.features import Features
+from passerby_shared.outputs import Mqtt, Web, Webhook
+
+
+@contextmanager
+def serve(
+    host: Host,
+    folder: Path,
+    web: Web | None = None,
+    mqtt: Mqtt | None = None,
+    webhooks: Sequence[Webhook] = (),
+    embedder: Path | None = None,
+    recorded: bool = False,
+) -> Iterator[str]:
+    """Yields an address that signs its user in. `folder` holds the hub's database; `recorded`
+    says that it is a replay's."""
+
+    def describe(photo: bytes) -> Features:
+        from passerby.browsing.photo import describe_photo  # most hubs never load the networks
+
+        return describe_photo(photo, host.call(lambda hub, _: hub.model), embedder)
+
+    outputs: list[Output] = [WebhookOutput(hook, n) for n, hook in enumerate(webhooks, 1)]
+    outputs += [MqttOutput(mqtt, host)] if mqtt else []
+    database, tokens = folder / DATABASE_NAME, Tokens(folder)
+    followers = [Follower(output, host, database) for output in outputs]
+    context = Context(host, database, tokens, describe, followers, recorded)
+    with ExitStack() as running:
+        tokens.keep_address(running.enter_context(serve_page(context, web or Web())))
+        for follower in followers:
+            running.enter_context(follower.running())
+        yield tokens.link()
