@@ -15,11 +15,13 @@ LEAST_SCORE = 0.2  # enough to go on with someone already followed
 LEAST_SIDE = 4  # pixels
 STRIDE = 32  # the detector pads to this, so pixels up to it are free
 STRIPES = 6
+BODY_WIDTHS = 2.5  # in a body's height
 
 
 @dataclass(frozen=True)
 class Detections:
     region: Corners  # where the detector looked
+    floor: float  # the picture's bottom edge
     boxes: np.ndarray  # (n, 4)
     scores: np.ndarray  # (n,)
     colours: np.ndarray  # (n, 3 * STRIPES)
@@ -39,8 +41,10 @@ def detect(detector: Detector, view: View, look: Look) -> Detections:
     boxes = np.minimum(small / look.scale, (view.width, view.height) * 2)
     quality, overlap = _clarity(boxes, scores, view.width, view.height)
     region = (left / look.scale, top / look.scale, right / look.scale, bottom / look.scale)
-    moving = stir(look.changed, boxes * view.sketch_scale)
-    return Detections(region, boxes, scores, _colours(image, small), quality, overlap, moving)
+    moving = stir(view.sketch, look.before, boxes * view.sketch_scale)
+    return Detections(
+        region, view.height, boxes, scores, _colours(image, small), quality, overlap, moving
+    )
 
 
 def _widen(low: float, high: float, scale: float, limit: int) -> tuple[int, int]:
@@ -51,17 +55,23 @@ def _widen(low: float, high: float, scale: float, limit: int) -> tuple[int, int]
 
 @compiled
 def _colours(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """The root of the mean colour down the middle of each box, in stripes."""
+    """The root of the mean colour down the middle of each body, in stripes from the head.
+
+    Stripes below the picture's edge are NaN.
+    """
     colours = np.zeros((len(boxes), 3 * STRIPES))
     for i in range(len(boxes)):
         left, top = boxes[i, 0], boxes[i, 1]
         width, height = boxes[i, 2] - left, boxes[i, 3] - top
+        if boxes[i, 3] > 0.98 * len(image):
+            height = max(height, BODY_WIDTHS * width)
         for row in range(6 * STRIPES):
             y = int(top + height * (0.05 + 0.85 * (row + 0.5) / (6 * STRIPES)))
             for column in range(8):
                 x = int(left + width * (0.28 + 0.44 * (column + 0.5) / 8))
                 for channel in range(3):
-                    colours[i, row // 6 * 3 + channel] += (image[y, x, channel] / 255) ** 0.5 / 48
+                    value = (image[y, x, channel] / 255) ** 0.5 if y < len(image) else np.nan
+                    colours[i, row // 6 * 3 + channel] += value / 48
     return colours
 
 

@@ -23,7 +23,7 @@ MARGIN = 0.12  # around what changed, as a share of the picture's mean side
 class Look:
     region: Corners
     scale: float
-    changed: np.ndarray  # the sketch's changed pixels
+    before: np.ndarray  # the sketch at the last look
 
 
 class Sampler:
@@ -45,7 +45,7 @@ class Sampler:
         if self._reference is None or self._unexplained is None:
             self._reference, self._unexplained = view.sketch, np.zeros_like(view.sketch)
             self._review_due = view.time + REVIEW_SECONDS
-            return Look(whole, _scale(view, AREAS[-1]), self._unexplained.copy())
+            return Look(whole, _scale(view, AREAS[-1]), view.sketch)
         changed = changes(view.sketch, self._reference)
         if cv2.countNonZero(changed) < LEAST_CHANGE:
             changed[:] = 0
@@ -64,8 +64,8 @@ class Sampler:
             region, self._review_due = whole, view.time + REVIEW_SECONDS
         if region is None:
             return None
-        self._reference = view.sketch
-        return Look(region, scale, changed)
+        before, self._reference = self._reference, view.sketch
+        return Look(region, scale, before)
 
     def saw(self, time: float, heights: list[float]) -> None:
         """Tells how tall, in pixels, the people just found were."""

@@ -5,13 +5,13 @@ from math import log
 
 import numpy as np
 
+from passerby_edge.tracking.likeness import Likeness
 from passerby_edge.tracking.picker import Crop
 from passerby_edge.tracking.tracks import Track
-from passerby_edge.tracking.trails import Position, Trail
+from passerby_edge.tracking.trails import Position, Trail, shows_life
 from passerby_shared.messages import MAX_TRACKS
 
-EVEN_LIKENESS = 0.6  # at which a crop speaks neither for a track nor against it
-SLOPE = 22.0  # log odds per unit of likeness, for a clear crop
+HOPELESS = -9.0  # log odds that no likeness makes up for
 REJOIN = 0.5  # log odds of a lost person nearby against a newcomer
 STAY = 1.5  # log odds of a trail keeping its track, beyond what its doubt says
 ABSENT_SECONDS = 4.0  # a track waits this long for its person to come out of hiding
@@ -23,6 +23,7 @@ class Joiner:
     def __init__(self, first_number: int) -> None:
         self.tracks: list[Track] = []
         self.carried: dict[Trail, Track] = {}
+        self._likeness = Likeness()
         self._numbers = count(first_number)
 
     def place(self, crop: Crop, embedding: np.ndarray) -> Track | None:
@@ -30,7 +31,7 @@ class Joiner:
         trail, own = crop.trail, self.carried.get(crop.trail)
         checked = [p for p in trail.pending if p.time <= crop.position.time] or [crop.position]
         cut = max(range(len(checked)), key=lambda i: checked[i].doubt) if own else 0
-        slope = SLOPE * min(1, 0.3 + crop.quality)
+        self._likeness.learn(embedding, len(self.carried))
         best, best_odds = None, 0.0
         carriers = {track: other for other, track in self.carried.items()}
         for track in self.tracks:
@@ -38,10 +39,8 @@ class Joiner:
                 prior = STAY - log(min(sum(p.doubt for p in checked), 1) + 0.01)
             else:
                 prior = REJOIN + _takeover(track, carriers.get(track), checked[cut:])
-            if prior > -SLOPE * (1 - EVEN_LIKENESS):
-                odds = prior + slope * min(1, 0.5 + track.weight) * (
-                    track.likeness(embedding) - EVEN_LIKENESS
-                )
+            if prior > HOPELESS:
+                odds = prior + self._likeness.log_odds(embedding, crop.quality, track)
                 if odds > best_odds:
                     best, best_odds = track, odds
         trail.pending = [p for p in trail.pending if p.time > crop.position.time]
@@ -50,12 +49,13 @@ class Joiner:
             checked = checked[cut:]
             del self.carried[trail]
         if best is None:
-            if len(self.tracks) >= MAX_TRACKS:
+            if len(self.tracks) >= MAX_TRACKS or not shows_life(checked + trail.pending):
+                trail.pending = checked + trail.pending
                 return None
             best = Track(next(self._numbers), checked[0])
             self.tracks.append(best)
         elif best is not own and best in carriers:
-            self._hand_over(carriers[best], checked[0].time, own)
+            self._hand_over(carriers[best], checked[0].time)
         best.extend(checked)
         best.remember(embedding, crop.quality)
         self.carried[trail] = best
@@ -77,7 +77,7 @@ class Joiner:
         self.tracks = [track for track in self.tracks if track not in over]
         return over
 
-    def _hand_over(self, loser: Trail, time: float, swapped: Track | None) -> None:
+    def _hand_over(self, loser: Trail, time: float) -> None:
         """Another trail has had the loser's person since `time`."""
         track = self.carried.pop(loser)
         track.extend([p for p in loser.pending if p.time < time])

@@ -47,7 +47,7 @@ class Picker:
             since = since if doubt >= DOUBTFUL else view.time
             doubt = max(doubt, trail.last.doubt)
             self._doubt[trail] = doubt, since
-        if trail not in self._offers or not (trail.confirmed and trail.alive):
+        if trail not in self._offers or not (track or (trail.confirmed and trail.alive)):
             return None
         clear = trail.quality >= CLEAR and trail.last.doubt < DOUBTFUL
         waited = view.time - self._picked.setdefault(trail, trail.pending[0].time)
@@ -67,7 +67,7 @@ class Picker:
         self._picked.pop(trail, None)
         doubt, _ = self._doubt.get(trail, (0.0, 0.0))
         wanted = track is None or doubt >= DOUBTFUL or track.weight < 2
-        if trail in self._offers and trail.confirmed and trail.alive and wanted:
+        if trail in self._offers and (track or (trail.confirmed and trail.alive)) and wanted:
             return self._take(trail)
         self._offers.pop(trail, None)
         self._doubt.pop(trail, None)

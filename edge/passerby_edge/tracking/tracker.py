@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 
 from passerby_edge.looking.detections import Detections
 from passerby_edge.looking.view import Corners
-from passerby_edge.tracking.trails import Position, Trail
+from passerby_edge.tracking.trails import Position, Trail, life
 from passerby_shared.compiled import compiled
 from passerby_shared.messages import MAX_TRACKS
 
@@ -13,6 +13,8 @@ STARTING_SCORE = 0.4
 LOST_SECONDS = 1.3  # after this, only appearance can pick someone up again
 GATE = 7.0  # the cost, as a negative log likelihood, at which a box is rather someone else
 WIDTH_NOISE, HEIGHT_NOISE = 0.3, 0.12  # of their logarithms
+HEIGHT_WEIGHT = 1.2
+UPRIGHT = 2.0  # people stray less up and down the picture than across it
 COLOUR_NOISE = 0.028  # mean difference that costs 1
 WEAK_COST = 4.0  # per unit of score below 0.6
 
@@ -47,22 +49,25 @@ class Tracker:
         if trails and boxes:
             expected = np.array([trail.expected(time) for trail in trails])
             colours = np.array([trail.colours for trail in trails])
-            costs = _costs(expected, colours, found.boxes, found.scores, found.colours)
+            costs = _costs(expected, colours, found.boxes, found.scores, found.colours, found.floor)
             odds = np.exp(-np.minimum(costs, 50))
             rivals = odds.sum(axis=0) + odds.sum(axis=1)[:, None] - odds + np.exp(-GATE)
             for i, j in zip(*linear_sum_assignment(np.minimum(costs, GATE)), strict=True):
                 if costs[i, j] < GATE:
                     doubt = 1 - odds[i, j] / rivals[i, j] + 0.3 * (self._time - trails[i].last.time)
-                    position = Position(time, boxes[j], scores[j], float(doubt))
+                    position = Position(
+                        time, boxes[j], scores[j], float(doubt), life(*found.stir[j])
+                    )
                     trails[i].extend(position, found.colours[j], 1 - found.overlap[j])
                     trails[i].quality = float(found.quality[j])
-                    trails[i].note_life(*found.stir[j], found.overlap[j])
                     unclaimed.remove(j)
         held = [trail.last.box for trail in self.trails if trail not in trails]
         for j in sorted(unclaimed):
             fresh = not any(_inside(boxes[j], box) for box in held)
             if scores[j] >= STARTING_SCORE and fresh and len(self.trails) < MAX_TRACKS:
-                trail = Trail(Position(time, boxes[j], scores[j], 0.0), found.colours[j])
+                trail = Trail(
+                    Position(time, boxes[j], scores[j], 0.0, life(*found.stir[j])), found.colours[j]
+                )
                 trail.quality = float(found.quality[j])
                 self.trails.append(trail)
 
@@ -84,6 +89,7 @@ def _costs(
     boxes: np.ndarray,
     scores: np.ndarray,
     colours: np.ndarray,
+    floor: float,
 ) -> np.ndarray:
     """(trails, detections) negative log likelihoods, near 0 for a perfect fit."""
     costs = np.empty((len(expected), len(boxes)))
@@ -94,13 +100,18 @@ def _costs(
             wide, tall = boxes[j, 2] - boxes[j, 0], boxes[j, 3] - boxes[j, 1]
             body = max(height, 2 * width, tall, 2 * wide)
             off_x = (boxes[j, 0] + wide / 2 - x) / body
-            # A box cut short by a desk or a neighbour keeps one of its ends.
-            off_y = max(abs(boxes[j, 1] + tall / 2 - y) - 0.4 * abs(tall - height), 0) / body
-            cost = 0.5 * (off_x**2 + 2 * off_y**2) / variance + 0.7 * np.log(variance / 0.01)
+            off_y = (boxes[j, 1] - y) / body
+            cost = 0.5 * (off_x**2 + UPRIGHT * off_y**2) / variance + 0.7 * np.log(variance / 0.01)
             cost += 1.5 * np.log1p((np.log(wide / width) / WIDTH_NOISE) ** 2 / 2)
-            cost += 1.5 * np.log1p((np.log(tall / height) / HEIGHT_NOISE) ** 2 / 2)
-            difference = 0.0
+            expected_tall = min(height, max(floor - boxes[j, 1], 1))
+            cost += HEIGHT_WEIGHT * np.log1p((np.log(tall / expected_tall) / HEIGHT_NOISE) ** 2 / 2)
+            difference, known = 0.0, 0
             for k in range(colours.shape[1]):
-                difference += abs(colours[j, k] - expected_colours[i, k]) / colours.shape[1]
-            costs[i, j] = cost + difference / COLOUR_NOISE - 1 + WEAK_COST * max(0.6 - scores[j], 0)
+                step = abs(colours[j, k] - expected_colours[i, k])
+                if step == step:  # not NaN
+                    difference, known = difference + step, known + 1
+            cost += (difference / max(known, 1) / COLOUR_NOISE - 1) * (
+                known / colours.shape[1]
+            ) ** 0.5
+            costs[i, j] = cost + WEAK_COST * max(0.6 - scores[j], 0)
     return costs

@@ -7,7 +7,8 @@ import numpy as np
 
 from passerby_edge.tracking.trails import Position, centre, stature
 
-REMEMBERED_CROPS = 8
+REMEMBERED_CROPS = 16
+FAIR_QUALITY = 0.3
 SPEED = 0.45  # body heights a second by which an unseen person typically strays
 
 
@@ -16,13 +17,11 @@ class Track:
         self.number = number
         self.first = self.last = first
         self.unsent = [first]
-        self.crops = 0
         self.sightings = 0
         self.best_sent = 0.0  # quality
         self.sent_at = first.time
-        self._embeddings: deque[np.ndarray] = deque(maxlen=REMEMBERED_CROPS)
-        self._sum: np.ndarray | float = 0.0
-        self.weight = 0.0
+        self.embeddings: deque[np.ndarray] = deque(maxlen=REMEMBERED_CROPS)
+        self.weight = 0.0  # the sum of its crops' qualities
 
     def extend(self, positions: list[Position]) -> None:
         for position in positions:
@@ -31,15 +30,10 @@ class Track:
                 self.unsent.append(position)
 
     def remember(self, embedding: np.ndarray, quality: float) -> None:
-        self._embeddings.append(embedding)
-        self._sum = 0.9 * self._sum + quality * embedding
+        """A poor crop may hold two people, so it is kept only for want of better."""
+        if quality >= min(FAIR_QUALITY, self.weight / 2):
+            self.embeddings.append(embedding)
         self.weight += quality
-        self.crops += 1
-
-    def likeness(self, embedding: np.ndarray) -> float:
-        """Cosine similarity, half to the usual look and half to the nearest recent one."""
-        usual = np.dot(self._sum, embedding) / np.linalg.norm(self._sum)
-        return float(usual + (np.array(self._embeddings) @ embedding).max()) / 2
 
     @staticmethod
     def reach(last: Position, position: Position) -> float:

@@ -1,7 +1,7 @@
 """A trail is a run of boxes joined by motion and rough colour: probably one person."""
 
 from dataclasses import dataclass
-from math import hypot
+from math import dist
 
 import numpy as np
 
@@ -14,8 +14,10 @@ FIRST_SPEED = 0.7  # per second, before any is measured
 COASTING_SECONDS = 1.0  # an unseen person is expected to walk on for this long at most
 
 CONFIRMING_SCORE = 0.9  # summed over a trail's looks
-LIVELY_LOOKS = 3  # in which only the inside of the box changed, for someone who stays in place
-LIVELY_DISTANCE = 0.3
+STILL_STIR = 0.01  # the changed share of a box that noise can cause
+BRISK_STIR = 0.25  # two looks with this much show life; less takes up to FAINT_LOOKS
+FAINT_LOOKS = 4
+LIVELY_DISTANCE = 0.3  # of the head, which shows life even in a crowd
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +26,7 @@ class Position:
     box: Corners
     score: float
     doubt: float  # the chance that the trail slipped to another person just before
+    life: float = 0.0  # evidence of moving by itself; 1 in all is proof
 
 
 def stature(box: Corners) -> float:
@@ -32,7 +35,31 @@ def stature(box: Corners) -> float:
 
 
 def centre(box: Corners) -> tuple[float, float]:
-    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+    """Of the head, which stays in view when legs are hidden or out of the picture."""
+    return (box[0] + box[2]) / 2, box[1]
+
+
+def life(inside: float, around: float) -> float:
+    """From the changed shares of a box and of its surroundings. A passing shadow or trolley
+    stirs a poster too, but no more than it stirs what is around it."""
+    if inside < STILL_STIR or inside < 2 * around:
+        return 0.0
+    return max(min(inside / BRISK_STIR, 1) / 2, 1 / FAINT_LOOKS)
+
+
+def shows_life(positions: list[Position]) -> bool:
+    """Whether this is someone who moves, as a poster or a mannequin does not."""
+    if sum(position.life for position in positions) >= 1:
+        return True
+    if not positions:
+        return False
+    home = positions[0].box
+    far = [
+        p
+        for p in positions[-4:]
+        if dist(centre(p.box), centre(home)) > LIVELY_DISTANCE * stature(home)
+    ]
+    return len(far) >= 2
 
 
 class Trail:
@@ -44,10 +71,10 @@ class Trail:
         self.colours = colours
         self.quality = 0.0  # of a crop at the last look; 0 if it was not seen afresh
         self.velocity = (0.0, 0.0)
-        self._centre = self._home = centre(position.box)
+        self._centre = centre(position.box)
         self._size = (position.box[2] - position.box[0], position.box[3] - position.box[1])
         self._covariance = (JITTER**2, 0.0, FIRST_SPEED**2)  # place, both, speed
-        self._evidence, self._liveliness = position.score, 0
+        self._evidence = position.score
 
     @property
     def confirmed(self) -> bool:
@@ -55,8 +82,7 @@ class Trail:
 
     @property
     def alive(self) -> bool:
-        """Whether it has ever moved, as a poster or a mannequin has not."""
-        return self._liveliness >= LIVELY_LOOKS
+        return shows_life(self.pending)
 
     def expected(self, time: float) -> tuple[float, float, float, float, float]:
         """Centre x, y, width and height at `time`, and the centre's variance in body heights."""
@@ -84,7 +110,10 @@ class Trail:
         self._covariance = (kept * place, kept * both, speed - both**2 / total)
         left, top, right, bottom = position.box
         self._size = ((width + right - left) / 2, (height + bottom - top) / 2)
-        self.colours = self.colours + (0.1 + 0.4 * trust) * (colours - self.colours)
+        blend = self.colours + (0.1 + 0.4 * trust) * (colours - self.colours)
+        self.colours = np.where(
+            blend == blend, blend, np.fmax(colours, self.colours)
+        )  # NaN: unseen
         self._evidence += position.score
         self.last = position
         self.pending.append(position)
@@ -96,16 +125,6 @@ class Trail:
         if len(self.pending) > 1 and self.pending[-2].box == self.pending[-1].box == self.last.box:
             self.pending.pop()
         self.pending.append(self.last)
-
-    def note_life(self, inside: float, around: float, overlap: float) -> None:
-        """Takes the changed shares of the box and its surroundings. Passing people and changes
-        of light stir a poster too, but never without stirring what is around it."""
-        x, y = centre(self.last.box)
-        distance = hypot(x - self._home[0], y - self._home[1]) / stature(self.last.box)
-        if distance > LIVELY_DISTANCE and inside > 0.05:
-            self._liveliness += 2
-        elif overlap == 0 and inside > 0.01 and around < inside / 4:
-            self._liveliness += 1
 
     def _spread(self, elapsed: float) -> tuple[float, float, float]:
         place, both, speed = self._covariance
