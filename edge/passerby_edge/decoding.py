@@ -1,23 +1,98 @@
 """Turns a stream's packets into pictures, with no more work than tracking needs."""
 
-from collections.abc import Iterator
+from typing import Any
 
 import av
+from av.codec.hwaccel import HWAccel, hwdevices_available
+from av.stream import Disposition
+from av.video.codeccontext import VideoCodecContext
 from av.video.stream import VideoStream
 
+from passerby_shared.errors import PasserbyError
+
+MAX_PIXELS = 40_000_000  # above 8K, and above a 32-megapixel panorama
+MIN_SIDE = 16
 # Encoders leave up to three frames in a row unreferenced. At this rate and above, those can go
 # undecoded and enough remain to track by.
 SKIPPING_RATE = 15
 
 
-def economise(stream: VideoStream) -> None:
-    """Call before the first packet is decoded."""
+class UnusableVideo(PasserbyError):
+    """A source opened, but cannot be used. The text is a clause that does not name the source."""
+
+
+def open_video(source: str, hardware: str | None = None, **settings: Any) -> VideoStream:
+    """A source's main video stream, set to decode on one thread. Close its `container`.
+
+    `settings` go to `av.open`, whose errors pass through.
+    """
+    accelerator = _accelerator(hardware) if hardware else None
+    # FFmpeg decodes a frame or two to learn a stream's size; this stops it before it allocates.
+    options = {"max_pixels": str(2 * MAX_PIXELS), **settings.pop("options", {})}
+    container = av.open(
+        source, "r", options=options, hwaccel=accelerator, metadata_errors="replace", **settings
+    )
+    try:
+        stream = _main_stream(container.streams.video)
+        if hardware and not stream.codec_context.is_hwaccel:
+            raise UnusableVideo(f"{hardware} cannot decode its {stream.name}: leave hardware out")
+    except UnusableVideo:
+        container.close()
+        raise
     stream.codec_context.thread_count = 1
-    if (stream.average_rate or stream.guessed_rate or 0) >= SKIPPING_RATE:
-        stream.codec_context.skip_frame = "NONREF"
+    stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS)}
+    return stream
 
 
-def pictures(stream: VideoStream) -> Iterator[av.VideoFrame]:
-    economise(stream)
-    for packet in stream.container.demux(stream):
-        yield from stream.decode(packet)
+def economise(context: VideoCodecContext, rate: float) -> None:
+    """Skips unreferenced frames if `rate` frames a second leave enough. May be called again."""
+    context.skip_frame = "NONREF" if rate >= SKIPPING_RATE else "DEFAULT"
+
+
+def pixel_aspect(stream: VideoStream) -> float:
+    """A stored pixel's width over its height. A value that no camera has counts as 1."""
+    aspect = float(stream.sample_aspect_ratio or 1)
+    return aspect if 1 / 4 <= aspect <= 4 else 1.0
+
+
+def check_size(width: int, height: int) -> None:
+    """A stream may change its size at any key frame, so check each new one."""
+    if width * height > MAX_PIXELS:
+        raise UnusableVideo(
+            f"its frames of {width}x{height} are over {MAX_PIXELS // 10**6} megapixels: "
+            "scale it down"
+        )
+    if min(width, height) < MIN_SIDE:
+        raise UnusableVideo(f"its frames of {width}x{height} are too small to show anyone")
+
+
+def _main_stream(streams: tuple[VideoStream, ...]) -> VideoStream:
+    moving = [stream for stream in streams if not stream.disposition & Disposition.attached_pic]
+    if not moving:
+        raise UnusableVideo("it holds no video")
+    known = [stream for stream in moving if stream.codec_context is not None]
+    if not known:
+        raise UnusableVideo("its codec is unknown or encrypted: export it as H.264 or H.265")
+    # Matroska and AVI can hold cover art as a plain stream of one JPEG or PNG.
+    stream = max(known, key=lambda s: (s.name not in ("mjpeg", "png"), s.width * s.height))
+    if stream.width:  # not known yet when a live stream's first key frame is still to come
+        check_size(stream.width, stream.height)
+    return stream
+
+
+def _accelerator(name: str) -> HWAccel:
+    if name not in hwdevices_available():
+        built = ", ".join(hwdevices_available()) or "none"
+        raise PasserbyError(
+            f"this build of PyAV cannot decode on {name!r} (it has: {built}): name one of those, "
+            "or build PyAV against an FFmpeg that has it"
+        )
+    accelerator = HWAccel(name)
+    try:  # opens the device now, so that its absence is not mistaken for a fault of the source
+        av.CodecContext.create("h264", "r", accelerator)
+    except av.FFmpegError as error:
+        raise PasserbyError(
+            f"no {name} device can be opened ({error.strerror}): install its driver, "
+            "or leave hardware out"
+        ) from None
+    return accelerator

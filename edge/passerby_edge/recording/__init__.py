@@ -1,0 +1,22 @@
+"""A video file, or a folder of numbered frames, as Frames with sound times."""
+
+from pathlib import Path
+
+from passerby_edge.recording.base import Recording
+from passerby_edge.recording.folder import FrameFolder
+from passerby_edge.recording.video import VideoFile
+
+
+def open_recording(
+    path: Path,
+    start: float = 0.0,
+    *,
+    rate: float | None = None,
+    pauses: bool = False,
+    hardware: str | None = None,
+) -> Recording:
+    """`rate` is the frame rate of footage without timestamps. `pauses` says that the recorder
+    follows the wall clock, and may have stopped and started within the file."""
+    if path.is_dir():
+        return FrameFolder(path, start, rate)
+    return VideoFile(path, start, rate, pauses, hardware)

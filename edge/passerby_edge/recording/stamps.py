@@ -1,0 +1,98 @@
+"""Gives every frame of a file a sound time, whether it is decoded or skipped.
+
+Packets come in decoding order. Their timestamps may be missing, start anywhere, repeat or jump.
+"""
+
+import heapq
+from dataclasses import dataclass, field
+
+SHORTEST_STEP = 0.001  # seconds between two frames
+LONGEST_STEP = 1.0  # a longer wait between frames is a pause, not a frame rate
+LONGEST_PAUSE = 24 * 3600.0
+MAX_WAITING = 32  # frames that a decoder can owe us: H.264 and H.265 reorder up to 16
+
+
+@dataclass(frozen=True, order=True)
+class Stamp:
+    """A packet's claim to a time. Stamps sort into the order of display."""
+
+    run: int  # counts the times that the file's clock went back
+    seconds: float
+    key: bool = field(compare=False)
+    after_loss: bool = field(compare=False)  # bytes before this packet could not be read
+
+
+class Reorderer:
+    """Holds stamps until the decoder has shown, or has passed over, their frames."""
+
+    def __init__(self, step: float) -> None:
+        self.exact = True  # each stamp is its own frame's time, not just some frame's
+        self._step = step
+        self._waiting: list[Stamp] = []
+        self._last: Stamp | None = None
+        self._decoded_at: float | None = None
+        self._delay: float | None = None  # of display after decoding
+
+    def add(self, pts: float | None, dts: float | None, key: bool, after_loss: bool) -> Stamp:
+        last = self._last
+        run = last.run if last else 0
+        if dts is not None:
+            run += self._decoded_at is not None and dts < self._decoded_at
+            self._decoded_at = dts
+            if self._delay is None:
+                self._delay = 0.0 if pts is None else pts - dts
+        if pts is not None and self.exact:
+            seconds = pts
+        elif dts is not None:
+            seconds = dts + (self._delay or 0)
+        else:
+            seconds = None
+        if seconds is None or (last and seconds == last.seconds):
+            seconds = last.seconds + self._step if last else 0.0
+        self._last = Stamp(run, seconds, key, after_loss)
+        heapq.heappush(self._waiting, self._last)
+        return self._last
+
+    def shown(self, stamp: Stamp) -> list[Stamp]:
+        """The stamps of the frames skipped before this picture, and then the picture's own."""
+        waiting = self._waiting
+        due = [heapq.heappop(waiting)] if waiting else []
+        while waiting and (self.exact or stamp.key) and waiting[0] <= stamp:
+            due.append(heapq.heappop(waiting))
+        return due
+
+    def abandoned(self, flush: bool) -> list[Stamp]:
+        """The stamps of frames that will never be shown."""
+        keep = 0 if flush else MAX_WAITING
+        return [heapq.heappop(self._waiting) for _ in range(len(self._waiting) - keep)]
+
+
+class Clock:
+    """Turns stamps, in the order of display, into rising seconds from the first frame.
+
+    A leap forwards of up to `patience` seconds is time that passed. A longer one is a step of the
+    recorder's clock, and is closed, unless bytes were lost there or the recorder `pauses` and the
+    leap ends in a key frame.
+    """
+
+    def __init__(self, step: float, patience: float, pauses: bool) -> None:
+        self.step, self._patience, self._pauses = step, patience, pauses
+        self.now = 0.0
+        self.jumps: list[float] = []  # when
+        self._shift = 0.0
+        self._last: Stamp | None = None
+
+    def tick(self, stamp: Stamp) -> float:
+        last, self._last = self._last, stamp
+        if last is None:
+            self._shift = -stamp.seconds
+            return self.now
+        leap = stamp.seconds - last.seconds
+        explained = stamp.after_loss or (self._pauses and stamp.key)
+        if not -LONGEST_STEP < leap <= (LONGEST_PAUSE if explained else self._patience):
+            self._shift += self.step - leap
+            self.jumps.append(self.now)
+        elif SHORTEST_STEP < leap <= LONGEST_STEP and not stamp.after_loss:
+            self.step = leap
+        self.now = max(round(stamp.seconds + self._shift, 6), self.now + SHORTEST_STEP)
+        return self.now
