@@ -1,0 +1,1 @@
+"""The person detector: its network, data, loss and training."""

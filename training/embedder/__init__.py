@@ -1,0 +1,1 @@
+"""The embedder and its teachers: their networks, data and training."""

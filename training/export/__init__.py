@@ -1,0 +1,1 @@
+"""From a checkpoint to static int8 ONNX."""
