@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from passerby_shared.errors import PasserbyError
+from passerby_shared.private import private_folder
 
 DEFAULT_PORT = 8751  # requests; events are published one port higher
 MAX_SOCKET_PATH = 103  # bytes: macOS allows no more, and Linux only four more
@@ -44,12 +44,3 @@ def local_endpoints(data: Path) -> Endpoints:
         name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
         folder = private_folder(Path(f"/tmp/passerby-{os.getuid()}")) / name
     return Endpoints(f"ipc://{folder}/requests", f"ipc://{folder}/events")
-
-
-def private_folder(path: Path) -> Path:
-    """Makes a folder if need be, and closes it to all but this user."""
-    path.mkdir(0o700, parents=True, exist_ok=True)
-    if {path.lstat().st_uid, path.stat().st_uid} - {0, os.getuid()} and os.getuid():
-        raise PasserbyError(f"{path} belongs to another user: run as that user, or choose another")
-    path.chmod(0o700)
-    return path

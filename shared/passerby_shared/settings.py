@@ -102,6 +102,11 @@ class Site(Table, frozen=True):
         """The site's own embedder: all its cameras share one."""
         return self.camera[0].embedder if self.camera else None
 
+    def locally(self) -> Self:
+        """As seen on the hub's own machine, where no address and no key are needed."""
+        hub = self.hub.model_copy(update={"address": None, "key": None})
+        return self.model_copy(update={"hub": hub})
+
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         names = Counter(camera.name for camera in self.camera)

@@ -1,0 +1,37 @@
+"""A recording played at its own pace, as if it were a camera."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from passerby_edge.frames import Frame
+from passerby_edge.live.clock import WorkerClock
+from passerby_edge.live.gauge import Gauge
+from passerby_edge.live.stream import LATE_SECONDS
+from passerby_edge.recording import open_recording
+from passerby_shared.settings import Camera
+
+log = logging.getLogger("passerby")
+
+
+def play(
+    camera: Camera, path: Path, clock: WorkerClock, gauge: Gauge, stop: threading.Event
+) -> Iterator[Frame]:
+    recording = open_recording(path, hardware=camera.hardware)
+    start, counted, looked = None, 0, 0.0
+    for frame in recording.frames():
+        start = start or clock.now()
+        gauge.frames += len(recording.times) - counted
+        counted, due = len(recording.times), start + frame.time
+        if stop.wait(due - clock.now()):
+            return
+        # Unlike a camera, a file has no present to skip to, so it is never dropped altogether.
+        if clock.now() - due > LATE_SECONDS and due - looked < 1:
+            gauge.dropped += 1
+            continue
+        looked = due
+        yield replace(frame, time=due)
+    for fault in recording.faults() if not camera.loop else ():
+        log.warning("%s: %s", camera.name, fault)

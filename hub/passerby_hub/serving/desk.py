@@ -1,0 +1,167 @@
+"""Decides what each request may do, and answers it."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from passerby_hub.hub import Hub
+from passerby_hub.serving.feed import Feed
+from passerby_hub.serving.intake import Intake
+from passerby_hub.serving.keeper import Keeper, StoreTrouble
+from passerby_hub.serving.roster import Roster
+from passerby_hub.serving.sockets import Caller, Sockets
+from passerby_hub.store.ageing import Moment
+from passerby_hub.store.erasure import erase, erasures_of
+from passerby_hub.store.retention import Retention
+from passerby_shared.errors import PasserbyError
+from passerby_shared.link import (
+    MAX_REQUEST_BYTES,
+    REQUEST,
+    Acknowledgement,
+    Check,
+    Deliver,
+    Forget,
+    Read,
+    Receipt,
+    Refusal,
+    Request,
+)
+from passerby_shared.messages import BadMessage, unpack
+
+COMPLAINT_SECONDS = 5.0  # between two refusals in the log; all are counted
+
+log = logging.getLogger("passerby")
+
+
+class Desk:
+    def __init__(
+        self,
+        keeper: Keeper,
+        sockets: Sockets,
+        feed: Feed,
+        roster: Roster,
+        retention: Retention,
+        counters: Counter[str],
+    ) -> None:
+        self._keeper, self._sockets, self._feed = keeper, sockets, feed
+        self._roster, self._retention, self._counters = roster, retention, counters
+        self._intake = Intake(counters, self._complain)
+        self._intake.honour(keeper.run(lambda hub: erasures_of(hub.db)))
+        self._batch: list[tuple[Caller, Deliver, bool]] = []
+        self._complained = -COMPLAINT_SECONDS
+
+    def take(self, caller: Caller, data: bytes) -> None:
+        """Answers at once, unless the request brings messages: those wait for `commit`."""
+        try:
+            request = unpack(data, REQUEST, MAX_REQUEST_BYTES)
+        except BadMessage as error:
+            self._refuse(caller, Refusal(reason=str(error)))
+            return
+        if refusal := self._objection(caller, request):
+            self._refuse(caller, refusal.model_copy(update={"id": request.id}))
+            return
+        match request:
+            case Deliver():
+                watched = self._roster.hear(request)
+                if request.messages:
+                    self._batch.append((caller, request, watched))
+                else:
+                    caller.answer(Acknowledgement(id=request.id, time=time.time(), watched=watched))
+            case Read():
+                self._feed.read(caller, request)
+            case Check():
+                caller.answer(Acknowledgement(id=request.id, time=time.time()))
+            case Forget():
+                try:
+                    receipt = self._keeper.run(partial(self.forget, request))
+                    caller.answer(receipt.model_copy(update={"id": request.id}))
+                except PasserbyError as error:
+                    caller.answer(Refusal(id=request.id, reason=str(error)))
+
+    def commit(self, even_if_empty: bool = False) -> None:
+        """Stores the waiting deliveries, and only then acknowledges them. An empty batch still
+        ages the gallery."""
+        if not (self._batch or even_if_empty):
+            return
+        batch, self._batch = self._batch, []
+        try:
+            self._store([delivery for _, delivery, _ in batch])
+        except StoreTrouble as trouble:
+            for caller, delivery, _ in batch:
+                caller.answer(Refusal(id=delivery.id, reason=str(trouble), final=False))
+        else:
+            for caller, delivery, watched in batch:
+                caller.answer(Acknowledgement(id=delivery.id, time=time.time(), watched=watched))
+
+    def forget(self, request: Forget, hub: Hub) -> Receipt:
+        receipt = erase(hub, request, time.time())
+        self._intake.honour(erasures_of(hub.db))
+        self._retention.doubt_journal()
+        self._roster.drop_stills()
+        return receipt.model_copy(update={"spools": tuple(self._roster.unemptied())})
+
+    def _store(self, deliveries: Sequence[Deliver]) -> None:
+        """A batch that the matcher fails on is halved, until the one message to blame is left."""
+
+        def job(hub: Hub) -> None:
+            self._intake.store(hub, deliveries, self._retention.gallery_time(hub.db, Moment.now()))
+
+        try:
+            self._keeper.store(job)
+        except StoreTrouble:
+            raise
+        except Exception:
+            if len(deliveries) > 1:
+                middle = len(deliveries) // 2
+                self._store(deliveries[:middle])
+                self._store(deliveries[middle:])
+                return
+            if not deliveries or not deliveries[0].messages[0][1]:
+                raise
+            [delivery], middle = deliveries, len(deliveries[0].messages) // 2
+            parts = [delivery.messages[:middle], delivery.messages[middle:]]
+            if not middle:
+                log.exception("%s: the matcher failed on a message", delivery.camera)
+                parts = [((delivery.messages[0][0], b""),)]  # refused like any malformed one
+            for part in parts:
+                self._store([delivery.model_copy(update={"messages": part})])
+
+    def _objection(self, caller: Caller, request: Request) -> Refusal | None:
+        if reason := self._forbidden(caller, request):
+            return Refusal(reason=reason)
+        if not isinstance(request, Deliver | Check):
+            return None
+        if request.signature and (misfit := self._keeper.model.refusal(request.signature)):
+            if isinstance(request, Deliver):
+                self._roster.turn_away(request.camera, misfit)
+            return Refusal(reason=misfit)
+        if isinstance(request, Deliver):
+            return self._roster.objection(request)
+        return Refusal(reason=self._keeper.trouble, final=False) if self._keeper.trouble else None
+
+    def _forbidden(self, caller: Caller, request: Request) -> str:
+        if caller.key is None:
+            return ""
+        if not (grant := self._sockets.grants.get(caller.key)):
+            return "this key has been revoked"
+        match request:
+            case Deliver(camera=camera) | Check(camera=str(camera)) if camera not in grant.cameras:
+                return f"the key {grant.name!r} may not speak for camera {camera!r}"
+            case Read() if grant.role != "subscriber":
+                return f"the key {grant.name!r} is a worker's, and may not read events"
+            case Forget():
+                return "only the hub's own user can forget, on its machine"
+        return ""
+
+    def _refuse(self, caller: Caller, refusal: Refusal) -> None:
+        if refusal.final:
+            self._counters["refused_requests"] += 1
+            self._complain(f"refused a request: {refusal.reason}")
+        caller.answer(refusal)
+
+    def _complain(self, complaint: str) -> None:
+        if time.monotonic() - self._complained >= COMPLAINT_SECONDS:
+            self._complained = time.monotonic()
+            log.warning("%s", complaint)

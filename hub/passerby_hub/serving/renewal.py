@@ -1,0 +1,50 @@
+"""Takes up a changed model file while the hub goes on working."""
+
+import logging
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from passerby_hub.hub import Hub, Prepared
+from passerby_hub.learning.model import Model
+from passerby_hub.serving.keeper import Keeper
+from passerby_hub.serving.roster import Roster
+from passerby_shared.errors import PasserbyError
+from passerby_shared.settings import Site
+
+log = logging.getLogger("passerby")
+
+
+class Renewal:
+    def __init__(self, site: Site, keeper: Keeper, roster: Roster) -> None:
+        self._site, self._keeper, self._roster = site, keeper, roster
+        self._seen = self._stamp()
+        self._work: Future[tuple[Model, Prepared]] | None = None
+
+    def tend(self, hub: Hub) -> None:
+        if self._work is None:
+            if (stamp := self._stamp()) != self._seen:
+                self._seen, pool = stamp, ThreadPoolExecutor(1)
+                self._work = pool.submit(self._prepare, hub)
+                pool.shutdown(wait=False)
+        elif self._work.done():
+            work, self._work = self._work, None
+            if error := work.exception():
+                log.error("the hub keeps its model: %s", error)
+                return
+            model, prepared = work.result()
+            hub.use(prepared)
+            self._keeper.model = model
+            log.info("now matching with %s", self._site.model_path or "the default model")
+
+    def _prepare(self, hub: Hub) -> tuple[Model, Prepared]:
+        model = Model.load(self._site.model_path)
+        for signature in self._roster.signatures():
+            if reason := model.refusal(signature):
+                raise PasserbyError(f"the new one would refuse a running worker: {reason}")
+        return model, hub.prepare(model)
+
+    def _stamp(self) -> tuple[int, int, int] | None:
+        try:
+            status = path.stat() if (path := self._site.model_path) else None
+        except OSError:
+            return None
+        return status and (status.st_ino, status.st_mtime_ns, status.st_size)

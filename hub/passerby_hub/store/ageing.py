@@ -1,0 +1,81 @@
+"""How old the store's contents are, measured so that a wrong wall clock expires nothing."""
+
+import sqlite3
+import time
+from dataclasses import dataclass
+
+MARK_SECONDS = 60.0  # data outlives its time by up to this
+# Downtime cannot be told from a clock that was set ahead meanwhile. Beyond this much, it counts
+# only once the hub has run for as long again and the clock has not been put back.
+TRIAL_SECONDS = 3600.0
+
+
+@dataclass(frozen=True)
+class Moment:
+    wall: float
+    steady: float
+
+    @classmethod
+    def now(cls) -> "Moment":
+        # Unlike Linux's monotonic clock, its boot clock runs on while the machine sleeps.
+        steady = time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+        return cls(time.time(), steady)
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """Everything stamped before `time`, or numbered up to these, is older than some span."""
+
+    time: float
+    seq: int
+    track: int
+    sighting: int
+
+
+class Ageing:
+    def __init__(self, db: sqlite3.Connection, now: Moment) -> None:
+        last = db.execute("SELECT age, time, doubted, trial FROM marks ORDER BY age DESC LIMIT 1")
+        mark: tuple[float, float, float, float] = last.fetchone() or (0, now.wall, 0, 0)
+        self.age, wall, self._doubted, self._trial = mark
+        self._marked = -float("inf")
+        downtime = now.wall - wall
+        if downtime > TRIAL_SECONDS:
+            self._trial = self._trial if self._doubted else TRIAL_SECONDS
+            self._doubted += downtime
+        elif downtime > 0:
+            self.age += downtime
+        self._now = Moment(max(wall, now.wall), now.steady)
+
+    def advance(self, db: sqlite3.Connection, now: Moment, mark_seconds: float) -> None:
+        elapsed = now.steady - self._now.steady
+        step = now.wall - self._now.wall - elapsed
+        self._now = now
+        self.age += elapsed
+        if step < -1:
+            self._doubted = max(self._doubted + step, 0)
+        self._trial = max(self._trial - elapsed, 0)
+        if not self._trial:
+            self.age, self._doubted = self.age + self._doubted, 0.0
+        if self.age - self._marked >= mark_seconds:
+            with db:
+                db.execute(
+                    """INSERT OR REPLACE INTO marks SELECT ?, ?, ?, ?, last_seq, last_track,
+                       (SELECT coalesce(max(id), 0) FROM sightings) FROM hub""",
+                    (self.age, now.wall, self._doubted, self._trial),
+                )
+            self._marked = self.age
+
+    def horizon(self, db: sqlite3.Connection, seconds: float) -> Horizon:
+        then = self.age - seconds
+        query = "SELECT age, time, seq, track, sighting FROM marks WHERE age <= ? ORDER BY age DESC"
+        age, wall, *numbers = (
+            db.execute(f"{query} LIMIT 1", (then,)).fetchone()
+            or db.execute("SELECT age, time, 0, 0, 0 FROM marks ORDER BY age LIMIT 1").fetchone()
+            or (self.age, self._now.wall, 0, 0, 0)
+        )
+        return Horizon(min(wall + then - age, self._now.wall - seconds), *numbers)
+
+    def drop_marks(self, db: sqlite3.Connection, seconds: float) -> None:
+        """Keeps those that horizons up to `seconds` need."""
+        query = "DELETE FROM marks WHERE age < (SELECT max(age) FROM marks WHERE age <= ?)"
+        db.execute(query, (self.age - seconds,))

@@ -1,0 +1,72 @@
+"""Erases from a hub, running or not, and from the spools on its machine."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from datetime import date, datetime
+
+from pydantic import ValidationError
+
+from passerby_edge.live.backlog import spool_folder
+from passerby_edge.live.scrubbing import scrub_spools
+from passerby_hub.serving.keeper import HubRunning, Keeper
+from passerby_hub.store.database import DATABASE_NAME, open_for_reading
+from passerby_hub.store.erasure import erase, erasures_of
+from passerby_shared.client import Client
+from passerby_shared.errors import PasserbyError
+from passerby_shared.link import Forget, Receipt
+from passerby_shared.settings import MODEL_NAME, Site
+
+PATIENCE_SECONDS = 600.0  # for a hub to erase a long range
+
+
+def request_for(
+    persons: Sequence[int], start: str | None, end: str | None, camera: str | None
+) -> Forget:
+    if (start is None) != (end is None) or (camera and start is None):
+        raise PasserbyError('a time range needs both --from and --to (which may be "now")')
+    if not persons and start is None:
+        raise PasserbyError("say what to forget: person numbers, or --from TIME --to TIME")
+    between = (_seconds(start, False), _seconds(end, True)) if start and end else None
+    try:
+        return Forget(persons=tuple(persons), between=between, camera=camera)
+    except ValidationError:
+        raise PasserbyError("person numbers start at 1, and a camera has a name") from None
+
+
+def forget(site: Site, request: Forget) -> Receipt:
+    database = site.data / DATABASE_NAME
+    if not database.exists():
+        raise PasserbyError(f"no hub has its data in {site.data}: give --site or --data")
+    try:
+        with Keeper(site) as keeper:
+            receipt = keeper.run(lambda hub: erase(hub, request, time.time()))
+        elsewhere = ["the spools of workers with another data folder"]
+    except HubRunning:
+        with Client(site.locally()) as client:
+            receipt = client.ask(request, Receipt, PATIENCE_SECONDS)
+        elsewhere = []
+    with closing(open_for_reading(database)) as db:
+        scrubbed = scrub_spools(site.data, erasures_of(db))
+    spools = tuple(name for name in receipt.spools if spool_folder(site.data, name) not in scrubbed)
+    unreached = [*receipt.unreached, *elsewhere]
+    if (site.data / MODEL_NAME).exists():
+        unreached.append(f"{site.data / MODEL_NAME}, if they were in its training: calibrate again")
+    unreached.append("what subscribers, MQTT brokers and webhooks have kept")
+    unreached.append("backups, exports, and the cameras' own recordings")
+    return receipt.model_copy(update={"unreached": tuple(unreached), "spools": spools})
+
+
+def _seconds(text: str, is_end: bool) -> float:
+    """A date alone means the whole of that day."""
+    if text.strip().lower() == "now":
+        return time.time()
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        if is_end and len(text.strip()) <= len(str(date.max)):
+            moment = datetime.combine(moment, datetime.max.time())
+        return max(moment.timestamp(), 0)
+    except (ValueError, OverflowError):
+        raise PasserbyError(
+            f'{text!r} is not a time: write it as "2026-03-01 14:30" or "2026-03-01T13:30:00Z"'
+        ) from None

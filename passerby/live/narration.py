@@ -1,0 +1,30 @@
+"""Events as lines for people to read."""
+
+from passerby_shared.events import Appeared, Correction, Event, Forgotten, Left, Match
+
+
+def is_news(event: Event) -> bool:
+    """Matches, and whatever takes one back."""
+    if isinstance(event, Correction):
+        return bool(event.camera) and event.person != event.previous_person
+    return isinstance(event, Match | Forgotten)
+
+
+def narrate(event: Event) -> str:
+    match event:
+        case Match():
+            what = (
+                f"went from {event.previous_camera} to {event.camera} in "
+                f"{event.transit_seconds:.1f} s (probability {event.probability:.2f})"
+            )
+        case Appeared():
+            what = f"appeared in {event.camera}"
+        case Left():
+            what = f"left {event.camera}"
+        case Correction(camera=""):
+            what = f"had track {event.track}, which was erased"
+        case Correction():
+            what = f"is track {event.track} in {event.camera}, not person {event.previous_person}"
+        case Forgotten():
+            what = "was forgotten"
+    return f"#{event.seq} {event.time.astimezone():%Y-%m-%d %H:%M:%S} person {event.person} {what}"
