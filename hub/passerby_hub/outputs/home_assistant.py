@@ -21,7 +21,7 @@ def slug(camera: str) -> str:
 def discovery(prefix: str, topic: str, camera: str) -> dict[str, str]:
     """Topics and their retained payloads: one device with three entities."""
     node, base = f"{slug(topic)}_{slug(camera)}", f"{topic}/cameras/{slug(camera)}"
-    entities = {
+    entities: dict[tuple[str, str], dict] = {
         ("event", "match"): {
             "name": "Match",
             "state_topic": f"{base}/match",

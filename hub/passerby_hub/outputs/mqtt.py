@@ -82,12 +82,12 @@ class MqttOutput:
         return client
 
     def _topic_of(self, event: dict[str, Any]) -> str:
-        place = f"cameras/{slug(event['camera'])}/" if "camera" in event else ""
+        place = f"cameras/{slug(event['camera'])}/" if event.get("camera") else ""
         return f"{self._settings.topic}/{place}{event['type']}"
 
     def _publish_states(self, client: paho.Client, people: Mapping[str, int]) -> None:
         topic = self._settings.topic
-        states = {}
+        states: dict[str, str] = {}
         for camera in self._host.cameras():
             base = f"{topic}/cameras/{slug(camera.name)}"
             if self._settings.discovery and f"{base}/up" not in self._retained:

@@ -46,8 +46,8 @@ def find_tracks(
     db: sqlite3.Connection,
     limit: int,
     camera: str | None = None,
-    since: float = 0,
-    until: float = LATEST_TIME,
+    since: datetime | None = None,
+    until: datetime | None = None,
     before: tuple[float, int] = (LATEST_TIME, 0),
 ) -> list[Track]:
     """The tracks in view at some time in the range, latest start first. `before` is the start
@@ -57,8 +57,9 @@ def find_tracks(
             AND started BETWEEN ? AND ? AND last_seen >= ? AND (started, id) < (?, ?)
         ORDER BY started DESC, id DESC LIMIT ?
     """
-    starts = since - LONGEST_STAY, min(until, before[0])
-    return select_tracks(db, clauses, (camera, *starts, since, *before, limit))
+    first, last = since.timestamp() if since else 0, until.timestamp() if until else LATEST_TIME
+    starts = first - LONGEST_STAY, min(last, before[0])
+    return select_tracks(db, clauses, (camera, *starts, first, *before, limit))
 
 
 def best_picture(db: sqlite3.Connection, track: int) -> bytes | None:

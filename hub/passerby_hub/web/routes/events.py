@@ -8,7 +8,7 @@ from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
-from fastapi.sse import EventSourceResponse
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from passerby_hub.store.log import CursorError, events_after, span, store_id
@@ -18,6 +18,7 @@ from passerby_shared.outputs import EventType
 
 router = APIRouter(prefix="/api", tags=["events"], responses={410: {"description": "Bad cursor"}})
 BATCH = 1000
+STREAM = "text/event-stream"
 WAKE_SECONDS = 0.5  # how soon an idle stream notices a revoked token, or the hub's end
 PING_SECONDS = 15  # proxies drop a connection that is silent for long
 
@@ -60,7 +61,7 @@ def events(
     return Response(f'{{"items": [{items}], {rest[1:]}', media_type="application/json")
 
 
-@router.get("/stream", response_class=EventSourceResponse)
+@router.get("/stream", response_class=StreamingResponse, responses={200: {"content": {STREAM: {}}}})
 def stream(
     request: Request,
     context: Given,
@@ -91,4 +92,4 @@ def stream(
                 return  # the client comes back with its cursor, and is told why
             text = "".join(f"id: {seq}\ndata: {event}\n\n" for seq, event in rows)
 
-    return EventSourceResponse(chunks(start), headers={"X-Accel-Buffering": "no"})
+    return StreamingResponse(chunks(start), 200, {"X-Accel-Buffering": "no"}, STREAM)

@@ -27,9 +27,8 @@ def tracks(
 ) -> Page[Track]:
     """The tracks in view at some time in the range, latest first."""
     started, _, last = (before or f"{LATEST_TIME}_0").partition("_")
-    times = since.timestamp() if since else 0, until.timestamp() if until else LATEST_TIME
     with context.reading() as db:
-        items = find_tracks(db, limit + 1, camera, *times, (float(started), int(last)))
+        items = find_tracks(db, limit + 1, camera, since, until, (float(started), int(last)))
         if not items[limit:]:
             return Page(items=items, next=None)
         # The stored start is finer than a datetime, and the cursor must be exact.

@@ -1,0 +1,79 @@
+"""A replay's output folder, held as a hub in which time has stopped and nothing expires."""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from passerby.browsing.folders import database_in
+from passerby_hub.host import CameraHealth, Still
+from passerby_hub.hub import Hub
+from passerby_hub.serving.keeper import HubRunning, Keeper
+from passerby_hub.store.erasure import erase
+from passerby_hub.store.log import span
+from passerby_hub.web.queries.tracks import camera_names, latest_time
+from passerby_shared.errors import PasserbyError
+from passerby_shared.link import Forget
+from passerby_shared.settings import Site
+
+T = TypeVar("T")
+WRITTEN = ("report.html", "journeys.csv", "matches.jsonl", "tracks", "video", "spools")
+
+
+class Recording:
+    """A `Host`."""
+
+    def __init__(self, keeper: Keeper) -> None:
+        self._keeper = keeper
+        self._turn, self._news = threading.Lock(), threading.Condition()
+        self._seq, self._cameras = 0, list[CameraHealth]()
+        self.call(lambda hub, _: None)
+
+    def call(self, job: Callable[[Hub, float], T]) -> T:
+        def run(hub: Hub) -> T:
+            result = job(hub, latest_time(hub.db) or 0.0)
+            self._cameras = [CameraHealth(name, up=False) for name in camera_names(hub.db)]
+            with self._news:
+                self._seq = span(hub.db)[1]
+                self._news.notify_all()
+            return result
+
+        with self._turn:
+            return self._keeper.run(run)
+
+    def forget(self, person: int) -> Sequence[str]:
+        receipt = self.call(lambda hub, now: erase(hub, Forget(persons=(person,)), now))
+        copies = [
+            path for name in WRITTEN if (path := self._keeper.database.with_name(name)).exists()
+        ]
+        return [*receipt.unreached, *map(str, copies), "the footage that was replayed"]
+
+    def wait(self, after: int, timeout: float) -> bool:
+        with self._news:
+            return self._news.wait_for(lambda: self._seq > after, timeout)
+
+    def cameras(self) -> Sequence[CameraHealth]:
+        return self._cameras
+
+    def still(self, camera: str) -> Still | None:
+        return None
+
+    def counters(self) -> Mapping[str, float]:
+        return {}
+
+    def trouble(self) -> str:
+        return self._keeper.trouble
+
+
+@contextmanager
+def open_recording(folder: Path) -> Iterator[Recording]:
+    database_in(folder)
+    try:
+        keeper = Keeper(Site(data=folder))
+    except HubRunning:
+        raise PasserbyError(
+            f"{folder} is open already: `passerby tokens link --data {folder}` signs you in there"
+        ) from None
+    with keeper:
+        yield Recording(keeper)
