@@ -43,10 +43,21 @@ class Labels:
         persons, counts = np.unique(seen, return_counts=True)
         return persons[counts > 1]
 
+    def spread(self, count: int, random: np.random.Generator) -> Rows:
+        """Up to `count` rows, shuffled, shared as evenly as can be among sites, then persons."""
+        order = random.permutation(len(self))
+        for numbers in (self.persons, self.sites):
+            turn = np.empty(len(order), np.intp)
+            for places in groups(numbers[order]):
+                turn[places] = np.arange(len(places))
+            order = order[turn.argsort(kind="stable")]
+        return order[:count]
+
     def draw(self, random: np.random.Generator) -> Trial:
         """A single-shot trial at one site: probe i matches gallery entry i; strangers follow.
 
         With two cameras, the first gives the probes and the second the gallery, as in the papers.
+        Strangers are those whom one gallery camera alone saw.
         """
         cameras = np.unique(self.cameras)
         probes, matches, strangers = [], [], []
@@ -59,7 +70,7 @@ class Labels:
             if len(others):
                 probes.append(rows[0])
                 matches.append(others[0])
-            elif len(cameras) != 2 or self.cameras[rows[0]] == cameras[1]:
+            elif len(cameras) > 2 or self.cameras[rows[0]] != cameras[0]:
                 strangers.append(rows[0])
         return Trial(np.array(probes, np.intp), np.array(matches + strangers, np.intp))
 

@@ -16,11 +16,13 @@ from passerby_hub.learning.modelfile import (
     MAX_NEGATIVES,
     BlockHeader,
     Header,
+    KernelHeader,
     ModelArchive,
     write_arrays,
 )
+from passerby_hub.learning.olmans import Adaptation
 from passerby_hub.learning.projection import Kernel, Projection
-from passerby_hub.learning.vectors import MAX_REMEMBERED, Floats, Vectors
+from passerby_hub.learning.vectors import MAX_REMEMBERED, Blocks, Floats, Vectors, blocks_of
 from passerby_shared.errors import PasserbyError
 from passerby_shared.features import (
     DESCRIPTOR_SIZES,
@@ -39,7 +41,7 @@ class Ensemble:
     """Base metrics side by side, each a block of columns."""
 
     projections: dict[str, Projection]
-    weights: dict[str, float]  # they sum to 1
+    weights: dict[str, float]  # of each block's cosine, in the hub; they sum to 1
 
     @cached_property
     def blocks(self) -> dict[str, slice]:
@@ -48,7 +50,10 @@ class Ensemble:
 
     def project(self, features: Features) -> Floats:
         """(n, d): every block's projection, less the training mean."""
-        return np.hstack([p(Vectors.of(features, name)) for name, p in self.projections.items()])
+        return self.project_blocks(blocks_of(features, self.blocks))
+
+    def project_blocks(self, blocks: Blocks) -> Floats:
+        return np.hstack([project(blocks[name]) for name, project in self.projections.items()])
 
     def unit(self, r: np.ndarray) -> Floats:
         """Scales each block to length sqrt(weight), so that a dot product is a weighted cosine."""
@@ -67,10 +72,11 @@ class Ensemble:
 
 @dataclass(frozen=True, eq=False)
 class Model(Ensemble):
+    ranking_weights: dict[str, float]  # of each block's distance, rescaled over a closed gallery
     signature: Signature
     negatives: Floats  # (m, d): unit, and centred on their own cameras
     calibration: Calibration
-    olmans: bool = True  # whether scores adapt to the probe, as they did for the calibration
+    olmans: Adaptation = "on"  # how scores adapt to the probe, as they did for the calibration
     trained_on: tuple[str, ...] = ()
     fingerprints: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
 
@@ -94,8 +100,8 @@ class Model(Ensemble):
             signature.embedder != own.embedder or signature.embedding_size != own.embedding_size
         ):
             return (
-                f"its embedder is {signature.embedder} and the model was fitted for {own.embedder}: "
-                "use that embedder, or fit a model with `passerby train --embedder FILE`"
+                f"its embedder is {signature.embedder} and the model was fitted for "
+                f"{own.embedder}: use that one, or fit a model with `passerby train --embedder`"
             )
         return None
 
@@ -131,11 +137,16 @@ class Model(Ensemble):
         blocks = {}
         for name, projection in self.projections.items():
             arrays |= {f"{name}.matrix": projection.matrix, f"{name}.mean": projection.mean}
-            blocks[name] = BlockHeader(weight=self.weights[name], gain=projection.gain)
+            shape = None
             if kernel := projection.kernel:
                 arrays[f"{name}.landmarks"] = kernel.landmarks.stored()
-                shape = {"distance": kernel.distance, "width": kernel.width}
-                blocks[name] = blocks[name].model_copy(update=shape)
+                shape = KernelHeader.model_validate(kernel, from_attributes=True)
+            blocks[name] = BlockHeader(
+                weight=self.weights[name],
+                ranking_weight=self.ranking_weights[name],
+                gain=projection.gain,
+                kernel=shape,
+            )
         header = Header(
             signature=self.signature,
             blocks=blocks,
@@ -151,11 +162,13 @@ class Model(Ensemble):
         sizes = {**DESCRIPTOR_SIZES, EMBEDDING: header.signature.embedding_size}
         projections = {}
         for name, block in header.blocks.items():
-            inputs, kernel = sum(sizes[part] for part in name.split("+")), None
-            if block.distance:
+            inputs, kernel, step = sum(sizes[part] for part in name.split("+")), None, 1
+            if block.kernel:
                 rows = archive.array(f"{name}.landmarks", "u", range(1, MAX_REMEMBERED + 1), inputs)
-                inputs, kernel = len(rows), Kernel(Vectors(rows), block.distance, block.width)
-            matrix = archive.array(f"{name}.matrix", "f", inputs, range(1, MAX_EMBEDDING_SIZE + 1))
+                kernel = Kernel(Vectors(rows), **dict(block.kernel))
+                inputs, step = len(rows), len(kernel.widths)
+            outputs = range(step, MAX_EMBEDDING_SIZE + 1, step)
+            matrix = archive.array(f"{name}.matrix", "f", inputs, outputs)
             mean = archive.array(f"{name}.mean", "f", matrix.shape[1]).astype(np.float32)
             projections[name] = Projection(matrix, block.gain, mean, kernel)
         width = sum(len(projection.mean) for projection in projections.values())
@@ -163,6 +176,7 @@ class Model(Ensemble):
         return cls(
             projections,
             {name: block.weight for name, block in header.blocks.items()},
+            {name: block.ranking_weight for name, block in header.blocks.items()},
             header.signature,
             negatives.astype(np.float32),
             header.calibration,

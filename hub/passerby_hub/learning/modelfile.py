@@ -6,27 +6,41 @@ import secrets
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.lib import format as npy
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, PositiveInt, field_validator, model_validator
 
 from passerby_hub.learning.calibration import Calibration
+from passerby_hub.learning.olmans import Adaptation
 from passerby_hub.learning.vectors import Distance
 from passerby_shared.errors import PasserbyError
 from passerby_shared.features import DESCRIPTOR_SIZES, EMBEDDING, Signature
 
 FORMAT_VERSION = 1
-MAX_MODEL_BYTES = 256 << 20  # the largest that training makes has about 130 MB
+MAX_MODEL_BYTES = 256 << 20  # the largest that training makes has about 140 MB
 MAX_HEADER_BYTES = 1 << 16
 MAX_NEGATIVES = 5000
 
 
+class KernelHeader(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    distance: Distance
+    cuts: tuple[PositiveInt, ...] = Field(max_length=8)
+    widths: tuple[Annotated[float, Field(ge=1e-6)], ...]
+
+    @model_validator(mode="after")
+    def _one_width_a_view(self) -> Self:
+        if len(self.widths) != (len(self.cuts) + 2 if self.cuts else 1):
+            raise ValueError("a kernel's widths do not fit its bands")
+        return self
+
+
 class BlockHeader(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     weight: float = Field(ge=0, le=1)
-    gain: float = Field(gt=0, le=1e12)
-    distance: Distance | None = None  # of the kernel, if there is one
-    width: float = Field(default=1, ge=1e-6)
+    ranking_weight: float = Field(ge=0, le=1)
+    gain: float = Field(gt=0, le=1e9)
+    kernel: KernelHeader | None = None
 
 
 class Header(BaseModel, frozen=True, extra="forbid"):
@@ -34,7 +48,7 @@ class Header(BaseModel, frozen=True, extra="forbid"):
     signature: Signature
     blocks: dict[str, BlockHeader] = Field(min_length=1)
     calibration: Calibration
-    olmans: bool
+    olmans: Adaptation
     trained_on: tuple[str, ...]
 
     @field_validator("blocks")
@@ -87,7 +101,9 @@ class ModelArchive:
             fits = len(found) == len(shape) and all(map(lambda a, n: n in a, allowed, found))
             if dtype.kind != kind or not fits:
                 raise ValueError(f"{name} has the wrong type or shape")
-            array = np.frombuffer(member.read(), dtype).reshape(found, order="CF"[fortran])
+            array = np.frombuffer(member.read(), dtype).reshape(
+                found, order="F" if fortran else "C"
+            )
         if kind == "f" and not (abs(array.astype(np.float32)) < 1e9).all():
             raise ValueError(f"{name} holds numbers out of range")
         return array

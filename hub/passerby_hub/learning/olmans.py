@@ -4,10 +4,16 @@ With y_j = negative j - probe, it is the smallest M that has y_j' M y_j >= 2 for
 dual, M = sum a_j y_j y_j', where a >= 0 maximises 2 sum(a) - a'Ka / 2 and K_ij = (y_i.y_j)^2.
 """
 
+from typing import Literal
+
 import numpy as np
 
 from passerby_hub.learning.vectors import Floats, Rows
 from passerby_shared.compiled import compiled
+
+# on: the nearest negatives, between unit vectors, at half weight. published: as in the paper.
+# random: as "on", with negatives that take no account of the probe.
+Adaptation = Literal["on", "published", "random", "off"]
 
 HARD_NEGATIVES = 100  # per probe. Twenty gain nothing; more cost time
 TOLERANCE = 1e-3  # on the margin of 2
@@ -34,19 +40,20 @@ class Negatives:
 
 
 class LocalMetric:
-    """One probe's metric, from the nearest negatives that are at least `clearance` away (squared).
+    """One probe's metric, from negatives that are at least `clearance` away (squared).
 
-    `among` limits the choice to some rows. Without a usable negative, every distance is 0.
+    It takes the nearest or else the first, which are in random order. With none, distances are 0.
     """
 
     def __init__(
-        self, probe: Floats, negatives: Negatives, clearance: float, among: Rows | None = None
+        self, probe: Floats, negatives: Negatives, clearance: float, nearest: bool = True
     ) -> None:
         self._probe, self._negatives = probe, negatives
         self._products, self._square = negatives.rows @ probe, float(probe @ probe)
         away = negatives.squares - 2 * self._products
         away[(away < clearance - self._square) | (negatives.squares == 0)] = np.inf
-        if among is None:
+        among = np.arange(min(HARD_NEGATIVES, len(away)))
+        if nearest:
             among = away.argpartition(min(HARD_NEGATIVES, len(away) - 1))[:HARD_NEGATIVES]
         hard = among[away[among].argsort()[: np.isfinite(away[among]).sum()]]
         weights = np.zeros(len(hard))
@@ -71,9 +78,10 @@ class LocalMetric:
 
 @compiled
 def solve(gram: Floats, products: Floats, square: float, hard: Rows, weights: np.ndarray) -> None:
-    """Coordinate ascent on `weights`, from zero; y_i.y_j = gram_ij - products_i - products_j + square.
+    """Coordinate ascent on `weights`, from zero.
 
-    A row of K is formed when its negative first takes weight, which most never do.
+    y_i.y_j = gram_ij - products_i - products_j + square. A row of K is formed when its negative
+    first takes weight, which most never do.
     """
     count = len(hard)
     kernel = np.empty((count, count))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from passerby_hub.learning.olmans import LocalMetric, Negatives
+from passerby_hub.learning.olmans import Adaptation, LocalMetric, Negatives
 from passerby_hub.learning.vectors import Floats
 
 # A negative nearer than this may be the probe's own person. Higher lets more of those spoil the
@@ -14,16 +14,20 @@ FLOOR = 1e-4  # of a distance, so that identical crops score finitely
 
 
 def scores(
-    probe: Floats, templates: Floats, negatives: Negatives, adapt: bool = True
+    probe: Floats, templates: Floats, negatives: Negatives, olmans: Adaptation = "on"
 ) -> np.ndarray:
     """s = ln(2 - 2 cos) + ln(local distance / its mean over the yardsticks) / 2; low is alike.
 
-    probe (d,) and templates (k, d) have unit length. Without `adapt`, or without a usable
-    negative, plain distance stands in for OL-MANS.
+    probe (d,) and templates (k, d) have unit length. With OL-MANS off, or without a usable
+    negative, plain distance stands in for the local one. As published, the two are added.
     """
     plain = np.maximum(2 - 2 * (templates @ probe), FLOOR)
     local = plain / 2
-    if adapt and len((metric := LocalMetric(probe, negatives, 2 - 2 * OWN_COSINE)).support):
-        yardstick = metric.distances_to_first_negatives(YARDSTICKS).mean()
-        local = np.maximum(metric.distances(templates) / yardstick, FLOOR)
+    if olmans != "off":
+        metric = LocalMetric(probe, negatives, 2 - 2 * OWN_COSINE, nearest=olmans != "random")
+        if (yardstick := metric.distances_to_first_negatives(YARDSTICKS).mean()) > 0:
+            local = np.maximum(metric.distances(templates) / yardstick, FLOOR)
+    if olmans == "published":
+        plain = plain / 2 + local
+        local = plain / 2
     return np.log(plain) + LOCAL_SHARE * np.log(local)

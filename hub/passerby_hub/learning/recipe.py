@@ -1,8 +1,10 @@
 """The choices that training offers."""
 
 from dataclasses import dataclass
+from typing import get_args
 
 from passerby_hub.learning.metrics import METRICS
+from passerby_hub.learning.olmans import Adaptation
 from passerby_hub.learning.vectors import MAX_REMEMBERED
 from passerby_hub.learning.weights import OBJECTIVES
 from passerby_shared.errors import PasserbyError
@@ -13,7 +15,7 @@ CHOICES = {
     "metric": ("auto", *METRICS),
     "fusion": ("late", "early"),
     "weighting": (*OBJECTIVES, "average"),
-    "olmans": ("on", "published", "off"),
+    "olmans": get_args(Adaptation),
 }
 LANDMARKS = 2000  # more fit a large set better; the hub's time and the file grow in step
 
@@ -23,10 +25,10 @@ class Recipe:
     """How to train. docs/training.md describes each choice."""
 
     features: str = "all"  # or "five", or names with commas between them
-    metric: str = "auto"  # klfda for one site, linear for several
+    metric: str = "auto"  # klfda-bands for one site, linear for several
     fusion: str = "late"
     weighting: str = "top"
-    olmans: str = "on"
+    olmans: Adaptation = "on"
     landmarks: int = LANDMARKS
     seed: int = 0
 

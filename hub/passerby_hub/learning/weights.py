@@ -24,11 +24,11 @@ def triplet_constraint(margins: Margins, weights: np.ndarray) -> Constraint:
     short = [table @ weights < 1 for table in flat]
     count = sum(map(len, flat))
     total = sum(chosen @ table for chosen, table in zip(short, flat, strict=True))
-    return total / count, sum(chosen.sum() for chosen in short) / count
+    return np.asarray(total) / count, sum(chosen.sum() for chosen in short) / count
 
 
 def top_constraint(margins: Margins, weights: np.ndarray) -> Constraint:
-    """CMC-top's: the nearest TOP wrong candidates should be 1 further away, the rest just behind."""
+    """CMC-top's: the nearest TOP wrong candidates should be 1 further, the rest just behind."""
     total, loss, count = np.zeros(len(weights)), 0, 0
     for table in margins:
         ahead, top = table @ weights, min(TOP, table.shape[1])
@@ -48,7 +48,7 @@ OBJECTIVES: dict[str, tuple[Oracle, np.ndarray]] = {
 
 
 def cutting_plane(margins: Margins, oracle: Oracle, nu: float) -> np.ndarray:
-    """Minimises |w|^2 / 2 + nu x slack over w >= 0, adding the most violated constraint each time."""
+    """Minimises |w|^2 / 2 + nu x slack over w >= 0, one most violated constraint at a time."""
     count = margins[0].shape[2]
     point = np.append(np.ones(count), -np.inf)  # w, then the slack
     normals, bounds = np.empty((0, count + 1)), np.empty(0)
@@ -70,8 +70,15 @@ def cutting_plane(margins: Margins, oracle: Oracle, nu: float) -> np.ndarray:
     return point[:-1]
 
 
+def margins_of(distances: np.ndarray) -> np.ndarray:
+    """(probes, gallery, base metrics), probe i's match in column i -> margins."""
+    match = np.eye(len(distances), distances.shape[1], dtype=np.bool)
+    wrong = (distances - distances[match][:, None])[~match]
+    return wrong.reshape(len(distances), -1, distances.shape[2])
+
+
 def learn_weights(margins: Margins, weighting: str) -> np.ndarray:
-    """Weights that sum to 1. nu is chosen by reciprocal rank, on each half of the probes in turn."""
+    """Weights that sum to 1. nu is cross-validated on halves of the probes, by reciprocal rank."""
     weights = np.ones(margins[0].shape[2])
     if weighting in OBJECTIVES and len(weights) > 1:
         oracle, choices = OBJECTIVES[weighting]

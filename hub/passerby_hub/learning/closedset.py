@@ -1,0 +1,64 @@
+"""Ranking a gallery that is known to hold the probe's person, as the papers do."""
+
+import numpy as np
+
+from passerby_hub.learning.model import Ensemble, Model
+from passerby_hub.learning.olmans import LocalMetric, Negatives
+from passerby_hub.learning.vectors import Floats
+
+LOCAL_SHARE = 0.5  # of OL-MANS beside the ensemble; the paper has 1
+CLEARANCE = 1e-3  # a negative nearer than this is a copy of the probe
+
+
+def base_distances(ensemble: Ensemble, probes: Floats, gallery: Floats) -> Floats:
+    """(probes, gallery, blocks): squared distances, each probe's rescaled to 0..1 in each block."""
+    tables = np.empty((len(ensemble.blocks), len(probes), len(gallery)), np.float32)
+    for table, block in zip(tables, ensemble.blocks.values(), strict=True):
+        theirs = gallery[:, block]
+        table[:] = np.vecdot(theirs, theirs) - 2 * probes[:, block] @ theirs.T
+        table -= table.min(axis=1, keepdims=True)
+        table /= _largest(table)
+    return np.moveaxis(tables, 0, -1)
+
+
+class Ranker:
+    """Takes projections less their cameras' means, for the negatives as for the rest."""
+
+    def __init__(self, model: Model, negatives: Floats | None = None) -> None:
+        self._model = model
+        self._weights = np.array([model.ranking_weights[name] for name in model.blocks], np.float32)
+        if negatives is None:  # the model's own, each block back at about a projection's length
+            negatives = model.negatives / self._roots(model.weights).clip(1e-6)
+        self._negatives = Negatives(self._local_space(negatives))
+
+    def distances(self, probes: Floats, gallery: Floats) -> np.ndarray:
+        """(probes, gallery). They order one probe's gallery, and mean nothing beyond it."""
+        overall, form = (
+            base_distances(self._model, probes, gallery) @ self._weights,
+            self._model.olmans,
+        )
+        if form == "off":
+            return overall
+        gallery = self._local_space(gallery)
+        local = np.empty_like(overall)
+        for row, probe in zip(local, self._local_space(probes), strict=True):
+            row[:] = LocalMetric(probe, self._negatives, CLEARANCE, form != "random").distances(
+                gallery
+            )
+        share = 1 if form == "published" else LOCAL_SHARE
+        return overall / _largest(overall) + share * local / _largest(local)
+
+    def _local_space(self, r: Floats) -> Floats:
+        weighted = r * self._roots(self._model.ranking_weights)
+        if self._model.olmans == "published":
+            return weighted
+        return weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-12)
+
+    def _roots(self, weights: dict[str, float]) -> np.ndarray:
+        """For each column, the root of its block's weight."""
+        sizes = [block.stop - block.start for block in self._model.blocks.values()]
+        return np.sqrt([weights[name] for name in self._model.blocks], dtype="f4").repeat(sizes)
+
+
+def _largest(table: Floats) -> Floats:
+    return np.maximum(table.max(axis=1, keepdims=True), np.float32(1e-20))

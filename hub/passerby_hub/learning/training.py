@@ -1,0 +1,102 @@
+"""Labelled features in, a model out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from passerby_hub.learning import openset
+from passerby_hub.learning.calibration import fit_calibration
+from passerby_hub.learning.closedset import base_distances
+from passerby_hub.learning.folds import NEGATIVES, Fitter, HeldOut, hold_out
+from passerby_hub.learning.labels import Labels, centred
+from passerby_hub.learning.metrics import METRICS, fit_whitening
+from passerby_hub.learning.model import Ensemble, Model
+from passerby_hub.learning.olmans import Adaptation, Negatives
+from passerby_hub.learning.recipe import Recipe
+from passerby_hub.learning.vectors import Blocks, Floats, select
+from passerby_hub.learning.weights import learn_weights, margins_of
+from passerby_shared.features import EMBEDDING, Signature
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """The costly half of training: base metrics fitted on every crop, and on each fold."""
+
+    ensemble: Ensemble
+    folds: Sequence[HeldOut]
+    negatives: Floats  # projections of training crops less their cameras' means, shuffled
+
+    def model(self, signature: Signature, recipe: Recipe) -> Model:
+        weights = self.weights(base_cosines, recipe.weighting)
+        ensemble = Ensemble(self.ensemble.projections, weights)
+        return Model(
+            ensemble.projections,
+            weights,
+            self.weights(base_distances, recipe.weighting),
+            signature,
+            ensemble.unit(self.negatives).astype(np.float16).astype(np.float32),  # as it is saved
+            fit_calibration(
+                [t for fold in self.folds for t in score_trials(fold, weights, recipe.olmans)]
+            ),
+            recipe.olmans,
+        )
+
+    def weights(
+        self, measure: Callable[[Ensemble, Floats, Floats], Floats], weighting: str
+    ) -> dict[str, float]:
+        margins = [
+            margins_of(measure(fold.ensemble, *trial))
+            for fold in self.folds
+            for trial in fold.trials
+        ]
+        return dict(
+            zip(self.ensemble.blocks, learn_weights(margins, weighting).tolist(), strict=True)
+        )
+
+
+def fit_all(
+    blocks: Blocks, labels: Labels, fit: Fitter, seed: int, step: Callable[[], None] = lambda: None
+) -> Fitted:
+    """`step` is called after each fold, and after the final fit."""
+    random, folds = np.random.default_rng(seed), []
+    for fold in hold_out(blocks, labels, fit, random):
+        folds.append(fold)
+        step()
+    ensemble, rows = fit(blocks, labels), labels.spread(NEGATIVES, random)
+    negatives = centred(ensemble.project_blocks(select(blocks, rows)), labels.cameras[rows])
+    step()
+    return Fitted(ensemble, folds, negatives)
+
+
+def fitter(recipe: Recipe, sites: int = 1) -> Fitter:
+    """Kernels learn one site's cameras best. On unseen cameras the linear form is as good."""
+    automatic = "linear" if sites > 1 else "klfda-bands"
+    metric = METRICS[automatic if recipe.metric == "auto" else recipe.metric]
+
+    def fit(blocks: Blocks, labels: Labels) -> Ensemble:
+        landmarks = np.sort(labels.spread(recipe.landmarks, np.random.default_rng(recipe.seed)))
+        projections = {
+            name: (fit_whitening if name == EMBEDDING else metric)(x, labels, landmarks)
+            for name, x in blocks.items()
+        }
+        return Ensemble(projections, dict.fromkeys(blocks, 1 / len(blocks)))
+
+    return fit
+
+
+def base_cosines(ensemble: Ensemble, probes: Floats, gallery: Floats) -> Floats:
+    """(probes, gallery, blocks): 1 - cosine in each block, which is what the hub weighs."""
+    even = Ensemble(ensemble.projections, dict.fromkeys(ensemble.blocks, 1.0))
+    ours, theirs = even.unit(probes) * len(even.blocks), even.unit(gallery)
+    return np.stack([1 - ours[:, block] @ theirs[:, block].T for block in even.blocks.values()], -1)
+
+
+def score_trials(fold: HeldOut, weights: dict[str, float], olmans: Adaptation) -> list[np.ndarray]:
+    """For each trial, the hub's score of every probe against the gallery."""
+    ensemble = Ensemble(fold.ensemble.projections, weights)
+    negatives = Negatives(ensemble.unit(fold.negatives))
+    return [
+        np.array([openset.scores(probe, gallery, negatives, olmans) for probe in probes])
+        for probes, gallery in (map(ensemble.unit, trial) for trial in fold.trials)
+    ]

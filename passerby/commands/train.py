@@ -1,0 +1,51 @@
+"""`passerby train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from passerby.commands import _training as shared
+
+
+def command(
+    data: Annotated[
+        list[Path],
+        typer.Argument(help="Published data sets, or folders of <person>/<camera>/<image>."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
+    features: shared.FeaturesOption = None,
+    metric: shared.MetricOption = None,
+    fusion: shared.FusionOption = None,
+    weighting: shared.WeightingOption = None,
+    olmans: shared.OlmansOption = None,
+    negatives: shared.NegativesOption = None,
+    landmarks: shared.LandmarksOption = None,
+    seed: shared.SeedOption = None,
+    embedder: shared.EmbedderOption = None,
+    cache: shared.CacheOption = True,
+) -> None:
+    """Fit a model to labelled crops.
+
+    One data set gives a model for that site's cameras; several give one for unseen cameras.
+    """
+    from passerby.stills.api import train
+
+    shared.check_destination(out)
+    choices = shared.given(
+        features=features,
+        metric=metric,
+        fusion=fusion,
+        weighting=weighting,
+        olmans=olmans,
+        landmarks=landmarks,
+        seed=seed,
+    )
+    with shared.progress_bars() as progress:
+        model = train(
+            data, negatives=negatives, embedder=embedder, cache=cache, progress=progress, **choices
+        )
+    model.save(out)
+    print(f"Wrote model {model.id} to {out} ({out.stat().st_size / 1e6:.1f} MB).")
+    print(f"Trained on: {', '.join(model.trained_on)}")
+    print("Weights:", ", ".join(f"{name} {weight:.2f}" for name, weight in model.weights.items()))

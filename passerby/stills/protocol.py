@@ -1,0 +1,103 @@
+"""The papers' protocol: half of the people train, and one image of each other is looked for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from passerby.stills.described import Described
+from passerby.stills.measures import Outcome, judge
+from passerby_hub.learning.closedset import Ranker
+from passerby_hub.learning.folds import MIN_PEOPLE
+from passerby_hub.learning.labels import Labels, Trial, centred
+from passerby_hub.learning.model import Model
+from passerby_hub.learning.recipe import Recipe
+from passerby_hub.learning.training import Fitted, fit_all, fitter
+from passerby_hub.learning.vectors import Floats, Rows, blocks_of, select
+from passerby_shared.errors import PasserbyError
+
+CAMERA_PRIOR = 3  # crops' worth of belief that a camera's mean is the training mean
+MAX_NEGATIVES = 4000  # their Gram matrix takes 64 MB
+PROBES_AT_ONCE = 256  # bounds the memory that a large gallery takes
+
+
+@dataclass(frozen=True)
+class Split:
+    training: Rows
+    trial: Trial
+
+
+def draw_splits(
+    data: Described, count: int, seed: int, trains: bool, one_pair: bool = False
+) -> list[Split]:
+    """`one_pair` trains on two images of each person, as the paper does, and not on all."""
+    labels = data.labels
+    if (data.parts != "").any():
+        return [_fixed_split(data, trains)]
+    data.require(2 * MIN_PEOPLE if trains else 4, "evaluating", np.arange(len(data)))
+    found = []
+    for index in range(count):
+        random = np.random.default_rng([seed, index])
+        persons = random.permutation(labels.paired())
+        trained = np.isin(labels.persons, persons[: len(persons) // 2])
+        training, tested = np.flatnonzero(trained), np.flatnonzero(~trained)
+        trial = labels[tested].draw(random)
+        if one_pair:
+            pairs = labels[training].draw(random)
+            training = training[np.sort(np.append(pairs.probes, pairs.gallery))]
+        found.append(Split(training, Trial(tested[trial.probes], tested[trial.gallery])))
+    return found
+
+
+def _fixed_split(data: Described, trains: bool) -> Split:
+    training, probes, gallery = (
+        np.flatnonzero(data.parts == p) for p in ("train", "probe", "gallery")
+    )
+    if trains:
+        data.require(MIN_PEOPLE, "training", training)
+    tested = data.labels[np.append(probes, gallery)]
+    if not len(gallery) or not np.isin(data.labels.persons[probes], tested.paired()).any():
+        raise PasserbyError(
+            f"No one in {data.name}'s query folder is seen by another camera in bounding_box_test: "
+            "use the whole data set."
+        )
+    return Split(training, Trial(probes, gallery))
+
+
+def fit_splits(
+    data: Described, plan: Sequence[Split], recipe: Recipe
+) -> Iterator[tuple[Fitted, Floats]]:
+    """For each split, the metrics fitted on its training rows, and every crop's projection."""
+    blocks = blocks_of(data.features, recipe.blocks)
+    for split in plan:
+        rows = split.training
+        fitted = fit_all(select(blocks, rows), data.labels[rows], fitter(recipe), recipe.seed)
+        yield fitted, fitted.ensemble.project_blocks(blocks)
+
+
+def camera_means(r: Floats, cameras: Rows, count: int) -> Floats:
+    """(count, d): each camera's mean projection, nearer to 0 the fewer crops it has."""
+    members = (np.arange(count)[:, None] == cameras).astype(np.float32)
+    return members @ r / (members.sum(axis=1, keepdims=True) + CAMERA_PRIOR)
+
+
+def as_negatives(r: Floats, labels: Labels) -> Floats:
+    """Some of the rows, shuffled and centred on their cameras."""
+    return centred(r, labels.cameras)[labels.spread(MAX_NEGATIVES, np.random.default_rng(0))]
+
+
+def run_split(
+    model: Model, r: Floats, labels: Labels, split: Split, negatives: Floats | None = None
+) -> Outcome:
+    """Ranks the split's trial. Camera means, and by default negatives, are the training rows'."""
+    known, trial = labels[split.training], split.trial
+    r = r - camera_means(r[split.training], known.cameras, labels.cameras.max() + 1)[labels.cameras]
+    if negatives is None and len(known):
+        negatives = as_negatives(r[split.training], known)
+    rows = _distances(Ranker(model, negatives), r[trial.probes], r[trial.gallery])
+    return judge(rows, labels[trial.probes], labels[trial.gallery], bool(np.ptp(labels.cameras)))
+
+
+def _distances(ranker: Ranker, probes: Floats, gallery: Floats) -> Iterator[np.ndarray]:
+    for start in range(0, len(probes), PROBES_AT_ONCE):
+        yield from ranker.distances(probes[start : start + PROBES_AT_ONCE], gallery)
