@@ -34,6 +34,12 @@ class Frame:
         width, height = round(self.picture.width * self.pixel_aspect), self.picture.height
         return (height, width) if self._turn % 180 else (width, height)
 
+    @property
+    def source_size(self) -> tuple[int, int]:
+        """Width and height upright, in the stored pixels."""
+        width, height = self.picture.width, self.picture.height
+        return (height, width) if self._turn % 180 else (width, height)
+
     def colour(self, scale: float) -> np.ndarray:
         """The upright picture in BGR, at `scale` times its size."""
         width, height = self._stored_size(scale)

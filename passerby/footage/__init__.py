@@ -1,0 +1,1 @@
+"""Replay: recorded footage in, tracks, matches, journeys and a report out."""

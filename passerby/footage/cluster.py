@@ -1,0 +1,61 @@
+"""Watches parts as Ray tasks. Nodes need passerby and the footage, but no shared output folder."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from passerby.footage.parts import Part
+from passerby.footage.watching import Advance, drafting, one_thread, watch
+from passerby_shared.errors import PasserbyError
+
+RETRIES = 3  # of a task whose worker died
+
+
+def watch_on_ray(parts: Sequence[Part], work: Path, advance: Advance, address: str) -> None:
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    try:
+        import ray
+    except ImportError:
+        raise PasserbyError("--ray needs Ray: pip install 'passerby[ray]'") from None
+    ours = not ray.is_initialized()
+    try:
+        if ours:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = " ".join(str(error).split())
+        raise PasserbyError(f"cannot join a Ray cluster at {address}: {cause:.300}") from None
+    task = ray.remote(num_cpus=1, max_retries=RETRIES)(_watch)
+    pending = {task.remote(part): part for part in parts}
+    try:
+        while pending:
+            [done], _ = ray.wait(list(pending))
+            part = pending.pop(done)
+            try:
+                files = ray.get(done)
+            except ray.exceptions.RayError as error:
+                cause = str(error).strip().splitlines()[-1]
+                raise PasserbyError(f"Ray could not watch {part.camera}: {cause:.300}") from None
+            if isinstance(files, Exception):
+                raise PasserbyError(f"on a Ray node: {files}")
+            with drafting(work / part.key) as folder:
+                for name, content in files.items():
+                    (folder / name).write_bytes(content)
+            advance(part.seconds)
+    finally:
+        for reference in pending:
+            ray.cancel(reference)
+        if ours:
+            ray.shutdown()
+
+
+def _watch(part: Part) -> dict[str, bytes] | Exception:
+    with tempfile.TemporaryDirectory(prefix="passerby-") as work, one_thread():
+        try:
+            for clip in part.clips:
+                clip.path.stat()  # a file that this node lacks must not pass for a damaged one
+            watch(part, Path(work), lambda seconds: None)
+        except (PasserbyError, OSError) as error:
+            return error
+        return {path.name: path.read_bytes() for path in Path(work, part.key).iterdir()}

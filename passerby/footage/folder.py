@@ -1,0 +1,91 @@
+"""The output folder: never mixes results, and keeps what an interrupted run has done."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from filelock import FileLock, Timeout
+
+from passerby_hub.store.database import DATABASE_NAME
+from passerby_shared.errors import PasserbyError
+from passerby_shared.settings import MODEL_NAME
+
+MANIFEST, TRACKS, VIDEO = "replay.json", "tracks", "video"
+EVENTS, JOURNEYS, REPORT = "matches.jsonl", "journeys.csv", "report.html"
+DATABASE_FILES = tuple(DATABASE_NAME + suffix for suffix in ("", "-wal", "-shm"))
+RESULTS = (MANIFEST, TRACKS, EVENTS, JOURNEYS, REPORT, VIDEO, MODEL_NAME, *DATABASE_FILES)
+UNFINISHED = ".unfinished"
+
+
+def check_folder(out: Path, overwrite: bool, video: bool = False) -> None:
+    """Raises unless results can go to `out`. Changes nothing."""
+    if out.exists() and not out.is_dir():
+        raise PasserbyError(f"{out} is a file: give --out a folder")
+    if (out / MANIFEST).exists():
+        if not overwrite:
+            raise PasserbyError(
+                f"{out} holds the results of an earlier replay: "
+                "add --overwrite to replace them, or give --out another folder"
+            )
+        if not video or _made_video(out):
+            return
+        names = [VIDEO]
+    else:
+        names = [name for name in RESULTS if video or name != VIDEO]
+    if taken := [name for name in names if (out / name).exists()]:
+        raise PasserbyError(
+            f"{out / taken[0]} is in the way, and no replay wrote it: give --out another folder"
+        )
+
+
+@contextmanager
+def workspace(out: Path, overwrite: bool, video: bool) -> Iterator[tuple[Path, Path]]:
+    """A folder for work, which outlives a failure, and one for results, which move to `out` once
+    all are written. Until then any earlier results stay as they are."""
+    unfinished = out / UNFINISHED
+    work, results = unfinished / "parts", unfinished / "results"
+    made = not out.exists()
+    for folder in (out, unfinished, work):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    try:
+        with FileLock(unfinished / "lock", blocking=False):
+            try:
+                check_folder(out, overwrite, video)
+                shutil.rmtree(results, ignore_errors=True)
+                results.mkdir(0o700)
+                yield work, results
+                _publish(results, out)
+                shutil.rmtree(work)
+            finally:
+                shutil.rmtree(results, ignore_errors=True)
+    except Timeout:
+        raise PasserbyError(f"another replay is writing to {out}: wait for it to end") from None
+    except BaseException:
+        if not any(work.iterdir()):
+            shutil.rmtree(out if made else unfinished)
+        raise
+    shutil.rmtree(unfinished)
+
+
+def create(path: Path) -> TextIO:
+    return path.open("w", encoding="utf-8", newline="")
+
+
+def _made_video(out: Path) -> bool:
+    return '"video": true' in (out / MANIFEST).read_text("utf-8")
+
+
+def _publish(results: Path, out: Path) -> None:
+    if (out / MANIFEST).exists():
+        for name in RESULTS[1:]:
+            if not (out / name).is_dir():
+                (out / name).unlink(missing_ok=True)
+            elif name != VIDEO or _made_video(out):
+                shutil.rmtree(out / name)
+    for path in results.rglob("*"):
+        path.chmod(0o700 if path.is_dir() else 0o600)
+    for name in RESULTS:  # the manifest first: it marks the rest as ours
+        if (results / name).exists():
+            (results / name).replace(out / name)

@@ -1,0 +1,1 @@
+"""Works out which camera each file belongs to, and when it begins."""

@@ -1,0 +1,187 @@
+"""Lays recordings out on a timeline, and refuses to guess."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, time, tzinfo
+from pathlib import Path
+
+from passerby.footage.timeline.clips import ORIGIN, Clip, Timeline, printable
+from passerby.footage.timeline.finding import find_recordings
+from passerby.footage.timeline.labels import Label, read_label
+from passerby.footage.timeline.overlaps import in_order
+from passerby.footage.timeline.series import Layout, by_metadata, natural_order, sort_out
+from passerby.footage.timeline.zones import read_zone, timestamp
+from passerby_edge.recording import open_recording
+from passerby_edge.recording.base import Header, Unreadable
+from passerby_shared.errors import PasserbyError
+from passerby_shared.settings import MAX_CAMERAS
+
+MAX_NAME_BYTES = 200
+MAX_OFFSET = 100 * 366 * 86400.0  # a recorder that lost its battery starts again in 1970 or 2000
+Cameras = dict[str, list[Label]]
+
+
+def build_timeline(
+    paths: Sequence[Path],
+    *,
+    layout: Layout = "auto",
+    timezone: str | tzinfo | None = None,
+    starts: Mapping[str, datetime] | None = None,
+    offsets: Mapping[str, float] | None = None,
+    fps: float | None = None,
+) -> Timeline:
+    zone, starts, offsets = read_zone(timezone), starts or {}, offsets or {}
+    if fps is not None and not 0.01 <= fps <= 1000:
+        raise PasserbyError("--fps must be from 0.01 to 1000 frames a second")
+    found = find_recordings(paths)
+    root = Path(os.path.commonpath([path.parent for path in found]))
+    labels = [read_label(path, root) for path in found]
+    if layout == "cameras":
+        labels = [Label(x.path, x.path.relative_to(root).parts[:-1], x.path.stem) for x in labels]
+    if sum(label.start is None for label in labels) > MAX_CAMERAS and layout != "parts":
+        raise _too_many()
+    headers, unreadable = _read_headers(labels, fps)
+    cameras = _name(_group([x for x in labels if x.path in headers], headers, layout))
+    check_names(cameras, [*starts, *offsets], "--start or --offset")
+    dated = _anchor(cameras, headers, starts)
+    clips, notes = {}, []
+    for name, members in cameras.items():
+        laid = _lay_out(members, headers, zone)
+        if layout != "parts" or not any(clip.follows for clip in laid):
+            laid, dropped = in_order(members, laid, chain=layout == "parts")
+            notes += dropped
+        shift = offsets.get(name, 0.0)
+        if not abs(shift) < MAX_OFFSET:
+            raise PasserbyError(f"the offset of {name} must be a number of seconds")
+        if name in starts:
+            shift += timestamp(starts[name], zone, name, trust_fold=False) - laid[0].start
+        clips[name] = tuple(replace(clip, start=clip.start + shift) for clip in laid)
+    return Timeline(_in_range(clips, dated), dated, zone, tuple(notes), tuple(unreadable))
+
+
+def check_names(cameras: Mapping[str, object], named: Sequence[str], source: str) -> None:
+    if strangers := [name for name in named if name not in cameras]:
+        raise PasserbyError(
+            f"{source} names {strangers[0]!r}, but the cameras in the footage are "
+            f"{', '.join(cameras):.300}"
+        )
+
+
+def _read_headers(
+    labels: Sequence[Label], fps: float | None
+) -> tuple[dict[Path, Header], list[str]]:
+    """One broken file in a day of exports is left out. A camera with nothing else is an error."""
+    headers, errors = {}, {}
+    for label in labels:
+        try:
+            headers[label.path] = open_recording(label.path, rate=fps).header()
+        except Unreadable as error:
+            if label.start is None:
+                raise
+            errors[label] = error
+    working = {(x.place, x.name) for x in labels if x.path in headers} if errors else set()
+    for label, failure in errors.items():
+        if (label.place, label.name) not in working:
+            raise failure
+    return headers, [printable(error) for error in errors.values()]
+
+
+def _group(
+    labels: Sequence[Label], headers: Mapping[Path, Header], layout: Layout
+) -> list[list[Label]]:
+    if layout == "cameras":
+        return [[label] for label in labels]
+    stamped, plain = defaultdict(list), []
+    for label in sorted(labels, key=lambda label: natural_order(label.path)):
+        if label.start is None or label.from_folder or layout == "metadata":
+            plain.append(label)
+        else:
+            stamped[label.place, label.name].append(replace(label, folders=label.place))
+    return [*stamped.values(), *sort_out(plain, headers, layout)]
+
+
+def _name(groups: Sequence[list[Label]]) -> Cameras:
+    """By the files' names, with their folders where those are not enough."""
+    if len(groups) > MAX_CAMERAS:
+        raise _too_many()
+    uses = Counter(group[0].name.casefold() for group in groups)
+    cameras: Cameras = {}
+    taken: dict[str, Path] = {}  # some file systems ignore case
+    for group in groups:
+        label = group[0]
+        words = [label.name]
+        if not label.name or uses[label.name.casefold()] > 1:
+            words = [*label.folders, label.name]
+        above = replace(label, folders=label.path.parts[1:-1]).place
+        name = printable("-".join(filter(None, words)) or [*("camera", *above)][-1])
+        name = name.encode()[-MAX_NAME_BYTES:].decode(errors="ignore")
+        if (other := taken.setdefault(name.casefold(), label.path)) != label.path:
+            raise PasserbyError(
+                f"{other} and {label.path} would both be the camera {name}: "
+                "leave one out if they are the same footage, or rename one"
+            )
+        cameras[name] = group
+    return dict(sorted(cameras.items()))
+
+
+def _anchor(
+    cameras: Cameras, headers: Mapping[Path, Header], starts: Mapping[str, datetime]
+) -> bool:
+    """Checks that all cameras are on one kind of clock, and says whether that has dates."""
+    free = {name: group for name, group in cameras.items() if name not in starts}
+    dated = bool(starts) or any(isinstance(g[0].start, datetime) for g in free.values())
+    timed = any(isinstance(group[0].start, time) for group in free.values())
+    for name, (first, *rest) in free.items():
+        if dated and first.start is None and headers[first.path].created and not starts:
+            cameras[name] = [by_metadata(first, headers[first.path]), *rest]
+        elif not isinstance(first.start, datetime if dated else time if timed else type(None)):
+            raise PasserbyError(
+                f"cannot tell when {first.path} begins, though other files say: give "
+                f"--start '{name}=2024-01-31 08:00:00', or --layout cameras to start all together"
+            )
+    days = {x.day: x.path for g in cameras.values() for x in g if isinstance(x.start, time)}
+    if len(days) > 1:
+        first_path, second_path, *_ = days.values()
+        raise PasserbyError(
+            f"cannot tell on which days {first_path} and {second_path} begin: "
+            "write their dates year first, as in door_20240131_080000.mp4"
+        )
+    return dated
+
+
+def _lay_out(
+    labels: Sequence[Label], headers: Mapping[Path, Header], zone: tzinfo | None
+) -> list[Clip]:
+    clips: list[Clip] = []
+    for label in labels:
+        if isinstance(label.start, datetime):
+            start = timestamp(label.start, zone, label.path, label.path.name.startswith("Rec"))
+        elif label.start is not None:
+            start = datetime.combine(ORIGIN, label.start, ORIGIN.tzinfo).timestamp()
+        else:
+            start = clips[-1].end if clips else ORIGIN.timestamp()
+        header, stamped = headers[label.path], label.start is not None
+        follows = bool(clips) and not stamped
+        clips.append(Clip(label.path, start, header.seconds, header.rate, stamped, follows))
+    return clips
+
+
+def _in_range(cameras: dict[str, tuple[Clip, ...]], dated: bool) -> dict[str, tuple[Clip, ...]]:
+    """A negative offset moves the other cameras of an undated timeline later."""
+    first = min(clips[0].start for clips in cameras.values())
+    last = max(clips[-1].end for clips in cameras.values())
+    if dated and not 60 <= first <= last < 2 * MAX_OFFSET:
+        raise PasserbyError("the footage begins before 1970 or after 2170: correct it with --start")
+    if dated or first >= ORIGIN.timestamp():
+        return cameras
+    shift = ORIGIN.timestamp() - first
+    return {
+        name: tuple(replace(clip, start=clip.start + shift) for clip in clips)
+        for name, clips in cameras.items()
+    }
+
+
+def _too_many() -> PasserbyError:
+    return PasserbyError(f"the footage has over {MAX_CAMERAS} cameras: replay it in parts")
