@@ -16,7 +16,8 @@ from passerby.stills.protocol import Split, as_negatives, draw_splits, fit_split
 from passerby.stills.training import train_described
 from passerby_edge.describer import Describer
 from passerby_edge.embedder import Embedder
-from passerby_hub.learning.model import Model
+from passerby_hub.learning.closedset import Ranker, base_distances
+from passerby_hub.learning.model import Ensemble, Model
 from passerby_hub.learning.recipe import Recipe
 from passerby_hub.learning.vectors import Floats
 from passerby_shared.errors import PasserbyError
@@ -92,11 +93,15 @@ def evaluate(
     strangers = describe(negatives, embedder, cache, progress) if negatives else None
     outcomes = []
     progress("Evaluating", 0, len(plan))
-    for split, (used, r) in zip(plan, _models(data, plan, recipe, given), strict=True):
-        others = (
-            as_negatives(used.project(strangers.features), strangers.labels) if strangers else None
-        )
-        outcomes.append(run_split(used, r, data.labels, split, others))
+    for split, (ensemble, r) in zip(plan, _ensembles(data, plan, recipe, given), strict=True):
+        if strangers:
+            others = as_negatives(ensemble.project(strangers.features), strangers.labels)
+        elif given and not len(split.training):
+            others = given.projected_negatives
+        else:
+            others = as_negatives(r[split.training], data.labels[split.training])
+        ranker = Ranker(ensemble, (given or recipe).olmans, others)
+        outcomes.append(run_split(ranker, r, data.labels, split))
         progress("Evaluating", len(outcomes), len(plan))
     if given:
         seen = (data.published and data.name in given.trained_on) or given.has_seen(data.features)
@@ -105,15 +110,15 @@ def evaluate(
     return Evaluation(data.name, f"trained on {images} of each training person", outcomes)
 
 
-def _models(
+def _ensembles(
     data: Described, plan: Sequence[Split], recipe: Recipe, given: Model | None
-) -> Iterator[tuple[Model, Floats]]:
-    """For each split, its model and every crop's projection."""
+) -> Iterator[tuple[Ensemble, Floats]]:
+    """For each split, its weighted ensemble and every crop's projection."""
     if given:
-        yield from [(given, given.project(data.features))] * len(plan)
+        yield from [(given.ranking, given.project(data.features))] * len(plan)
         return
     for fitted, r in fit_splits(data, plan, recipe):
-        yield fitted.model(data.signature, recipe), r
+        yield fitted.weighted(base_distances, recipe.weighting), r
 
 
 def _given_model(model: Model | str | Path | None, choices: dict[str, Any]) -> Model | None:

@@ -62,17 +62,17 @@ class Reidentifier:
         self.model_ = train_described([data], recipe)
         r, names = self.model_.project(features), np.unique(cameras).tolist()
         self._means = dict(zip(names, camera_means(r, labels.cameras, len(names)), strict=True))
-        self._ranker = Ranker(self.model_, as_negatives(r, labels))
+        self._ranker = Ranker(self.model_.ranking, recipe.olmans, as_negatives(r, labels))
         return self
 
     @classmethod
     def load(cls, path: str | Path | None = None, embedder: str | Path | None = None) -> Self:
         """One that is fitted already: from a model file, or the model that ships with passerby."""
-        loaded = cls(embedder=embedder)
-        loaded.model_, loaded._means = Model.load(path), {}
-        if reason := loaded.model_.refusal(loaded._describer.signature):
+        loaded, model = cls(embedder=embedder), Model.load(path)
+        if reason := model.refusal(loaded._describer.signature):
             raise PasserbyError(f"The Reidentifier cannot use this model: {reason}.")
-        loaded._ranker = Ranker(loaded.model_)
+        loaded.model_, loaded._means = model, {}
+        loaded._ranker = Ranker(model.ranking, model.olmans, model.projected_negatives)
         return loaded
 
     def transform(self, crops: Crops, cameras: Names | None = None) -> Floats:

@@ -10,7 +10,6 @@ from passerby.stills.measures import Outcome, judge
 from passerby_hub.learning.closedset import Ranker
 from passerby_hub.learning.folds import MIN_PEOPLE
 from passerby_hub.learning.labels import Labels, Trial, centred
-from passerby_hub.learning.model import Model
 from passerby_hub.learning.recipe import Recipe
 from passerby_hub.learning.training import Fitted, fit_all, fitter
 from passerby_hub.learning.vectors import Floats, Rows, blocks_of, select
@@ -86,15 +85,11 @@ def as_negatives(r: Floats, labels: Labels) -> Floats:
     return centred(r, labels.cameras)[labels.spread(MAX_NEGATIVES, np.random.default_rng(0))]
 
 
-def run_split(
-    model: Model, r: Floats, labels: Labels, split: Split, negatives: Floats | None = None
-) -> Outcome:
-    """Ranks the split's trial. Camera means, and by default negatives, are the training rows'."""
-    known, trial = labels[split.training], split.trial
-    r = r - camera_means(r[split.training], known.cameras, labels.cameras.max() + 1)[labels.cameras]
-    if negatives is None and len(known):
-        negatives = as_negatives(r[split.training], known)
-    rows = _distances(Ranker(model, negatives), r[trial.probes], r[trial.gallery])
+def run_split(ranker: Ranker, r: Floats, labels: Labels, split: Split) -> Outcome:
+    """Ranks the split's trial. The cameras' means are those of its training rows."""
+    known, trial = split.training, split.trial
+    r = r - camera_means(r[known], labels.cameras[known], labels.cameras.max() + 1)[labels.cameras]
+    rows = _distances(ranker, r[trial.probes], r[trial.gallery])
     return judge(rows, labels[trial.probes], labels[trial.gallery], bool(np.ptp(labels.cameras)))
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from passerby_hub.learning.model import Ensemble, Model
-from passerby_hub.learning.olmans import LocalMetric, Negatives
+from passerby_hub.learning.model import Ensemble
+from passerby_hub.learning.olmans import Adaptation, LocalMetric, Negatives
 from passerby_hub.learning.vectors import Floats
 
 LOCAL_SHARE = 0.5  # of OL-MANS beside the ensemble; the paper has 1
@@ -24,40 +24,28 @@ def base_distances(ensemble: Ensemble, probes: Floats, gallery: Floats) -> Float
 class Ranker:
     """Takes projections less their cameras' means, for the negatives as for the rest."""
 
-    def __init__(self, model: Model, negatives: Floats | None = None) -> None:
-        self._model = model
-        self._weights = np.array([model.ranking_weights[name] for name in model.blocks], np.float32)
-        if negatives is None:  # the model's own, each block back at about a projection's length
-            negatives = model.negatives / self._roots(model.weights).clip(1e-6)
+    def __init__(self, ensemble: Ensemble, olmans: Adaptation, negatives: Floats) -> None:
+        self._ensemble, self._olmans = ensemble, olmans
+        self._weights = np.array([ensemble.weights[name] for name in ensemble.blocks], np.float32)
         self._negatives = Negatives(self._local_space(negatives))
 
     def distances(self, probes: Floats, gallery: Floats) -> np.ndarray:
         """(probes, gallery). They order one probe's gallery, and mean nothing beyond it."""
-        overall, form = (
-            base_distances(self._model, probes, gallery) @ self._weights,
-            self._model.olmans,
-        )
-        if form == "off":
+        overall = base_distances(self._ensemble, probes, gallery) @ self._weights
+        if self._olmans == "off":
             return overall
-        gallery = self._local_space(gallery)
+        gallery, nearest = self._local_space(gallery), self._olmans != "random"
         local = np.empty_like(overall)
         for row, probe in zip(local, self._local_space(probes), strict=True):
-            row[:] = LocalMetric(probe, self._negatives, CLEARANCE, form != "random").distances(
-                gallery
-            )
-        share = 1 if form == "published" else LOCAL_SHARE
+            row[:] = LocalMetric(probe, self._negatives, CLEARANCE, nearest).distances(gallery)
+        share = 1 if self._olmans == "published" else LOCAL_SHARE
         return overall / _largest(overall) + share * local / _largest(local)
 
     def _local_space(self, r: Floats) -> Floats:
-        weighted = r * self._roots(self._model.ranking_weights)
-        if self._model.olmans == "published":
+        weighted = r * self._ensemble.roots
+        if self._olmans == "published":
             return weighted
         return weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-12)
-
-    def _roots(self, weights: dict[str, float]) -> np.ndarray:
-        """For each column, the root of its block's weight."""
-        sizes = [block.stop - block.start for block in self._model.blocks.values()]
-        return np.sqrt([weights[name] for name in self._model.blocks], dtype="f4").repeat(sizes)
 
 
 def _largest(table: Floats) -> Floats:

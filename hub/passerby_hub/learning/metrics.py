@@ -105,16 +105,17 @@ def discriminants(
     """
     means, person, sizes = group_means(rows, persons)
     within = rows - means[person]
-    factor = linalg.cholesky(_ridged((within.T @ within).astype(np.float64), ridge), lower=True)
-    between = (means - rows.mean(axis=0)) * np.sqrt(sizes)[:, None]
-    whitened = linalg.solve_triangular(factor, between.T, lower=True)  # (columns, persons)
+    scatter = _ridged((within.T @ within).astype(np.float64), ridge)
+    factor = linalg.cholesky(scatter.T, lower=True, overwrite_a=True, check_finite=False)
+    solve = partial(linalg.solve_triangular, factor, lower=True, check_finite=False)
+    whitened = solve(((means - rows.mean(axis=0)) * np.sqrt(sizes)[:, None]).T)  # a column a person
     count = min(count, len(means) - 1, rows.shape[1])
     if len(means) < rows.shape[1]:
         ratios, mixes = _largest(whitened.T @ whitened, count)
         vectors = whitened @ mixes / np.sqrt(ratios)
     else:
         ratios, vectors = _largest(whitened @ whitened.T, count)
-    return ratios, linalg.solve_triangular(factor, vectors, lower=True, trans="T")
+    return ratios, solve(vectors, trans="T")
 
 
 def _ridged(scatter: np.ndarray, ridge: float) -> np.ndarray:

@@ -41,7 +41,7 @@ class Ensemble:
     """Base metrics side by side, each a block of columns."""
 
     projections: dict[str, Projection]
-    weights: dict[str, float]  # of each block's cosine, in the hub; they sum to 1
+    weights: dict[str, float]  # they sum to 1
 
     @cached_property
     def blocks(self) -> dict[str, slice]:
@@ -65,6 +65,12 @@ class Ensemble:
         return r * np.sqrt(shares / np.maximum(squares * total, 1e-30)).repeat(sizes, axis=-1)
 
     @cached_property
+    def roots(self) -> Floats:
+        """For each column, the root of its block's weight."""
+        _, sizes, weights = self._layout
+        return np.sqrt(weights).repeat(sizes)
+
+    @cached_property
     def _layout(self) -> tuple[np.ndarray, np.ndarray, Floats]:
         starts, stops = np.array([(block.start, block.stop) for block in self.blocks.values()]).T
         return starts, stops - starts, np.array([self.weights[n] for n in self.blocks], np.float32)
@@ -72,6 +78,8 @@ class Ensemble:
 
 @dataclass(frozen=True, eq=False)
 class Model(Ensemble):
+    """`weights` are for the hub, which weighs each block's cosine."""
+
     ranking_weights: dict[str, float]  # of each block's distance, rescaled over a closed gallery
     signature: Signature
     negatives: Floats  # (m, d): unit, and centred on their own cameras
@@ -87,6 +95,15 @@ class Model(Ensemble):
         for array in self._arrays().values():
             digest.update(array.tobytes())
         return digest.hexdigest()[:16]
+
+    @property
+    def ranking(self) -> Ensemble:
+        return Ensemble(self.projections, self.ranking_weights)
+
+    @property
+    def projected_negatives(self) -> np.ndarray:
+        """The negatives with each block back at about the length of a projection."""
+        return self.negatives / np.maximum(self.roots, np.float32(1e-6))
 
     def refusal(self, signature: Signature) -> str | None:
         """Why features of that signature cannot be used with this model, if they cannot."""

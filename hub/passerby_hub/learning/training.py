@@ -1,6 +1,6 @@
 """Labelled features in, a model out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,8 @@ from passerby_hub.learning.vectors import Blocks, Floats, select
 from passerby_hub.learning.weights import learn_weights, margins_of
 from passerby_shared.features import EMBEDDING, Signature
 
+Measure = Callable[[Ensemble, Floats, Floats], Floats]  # (probes, gallery) -> distances by block
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -28,31 +30,30 @@ class Fitted:
     negatives: Floats  # projections of training crops less their cameras' means, shuffled
 
     def model(self, signature: Signature, recipe: Recipe) -> Model:
-        weights = self.weights(base_cosines, recipe.weighting)
-        ensemble = Ensemble(self.ensemble.projections, weights)
+        ensemble = self.weighted(base_cosines, recipe.weighting)
+        tables = [t for f in self.folds for t in score_trials(f, ensemble.weights, recipe.olmans)]
         return Model(
             ensemble.projections,
-            weights,
-            self.weights(base_distances, recipe.weighting),
+            ensemble.weights,
+            self.weighted(base_distances, recipe.weighting).weights,
             signature,
             ensemble.unit(self.negatives).astype(np.float16).astype(np.float32),  # as it is saved
-            fit_calibration(
-                [t for fold in self.folds for t in score_trials(fold, weights, recipe.olmans)]
-            ),
+            fit_calibration(tables),
             recipe.olmans,
         )
 
-    def weights(
-        self, measure: Callable[[Ensemble, Floats, Floats], Floats], weighting: str
-    ) -> dict[str, float]:
+    def weighted(self, measure: Measure, weighting: str, only: Collection[str] = ()) -> Ensemble:
+        """The ensemble, weighted for distances by `measure`. Blocks outside `only` get 0."""
+        names = list(self.ensemble.blocks)
+        used = [index for index, name in enumerate(names) if name in (only or names)]
         margins = [
-            margins_of(measure(fold.ensemble, *trial))
+            margins_of(measure(fold.ensemble, *trial)[..., used])
             for fold in self.folds
             for trial in fold.trials
         ]
-        return dict(
-            zip(self.ensemble.blocks, learn_weights(margins, weighting).tolist(), strict=True)
-        )
+        weights = np.zeros(len(names))
+        weights[used] = learn_weights(margins, weighting)
+        return Ensemble(self.ensemble.projections, dict(zip(names, weights.tolist(), strict=True)))
 
 
 def fit_all(

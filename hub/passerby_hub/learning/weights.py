@@ -91,7 +91,7 @@ def learn_weights(margins: Margins, weighting: str) -> np.ndarray:
             )
 
         learned = cutting_plane(margins, oracle, max(choices, key=merit))
-        weights = learned if learned.sum() > 1e-9 else weights
+        weights = learned.round(9) if learned.sum() > 1e-6 else weights
     return weights / weights.sum()
 
 

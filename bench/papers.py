@@ -1,0 +1,134 @@
+"""Both papers' experiments: single-shot rank-1 for each method, as a Markdown table.
+
+    python -m bench.papers STILLS [--sets viper,ilids] [--splits 10] [--only klfda-bands]
+
+STILLS holds a folder for each data set: viper, ilids, 3dpes, prid2011, cuhk01, and caviar4reid as
+the other set that negatives are taken from.
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from passerby.stills.api import describe
+from passerby.stills.described import Described
+from passerby.stills.measures import Outcome
+from passerby.stills.protocol import as_negatives, draw_splits, fit_splits, run_split
+from passerby_hub.learning.closedset import Ranker, base_distances
+from passerby_hub.learning.olmans import Adaptation
+from passerby_hub.learning.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Row:
+    """A way to rank with base metrics that are already fitted."""
+
+    title: str
+    features: str = "five"
+    weighting: str = "top"
+    olmans: Adaptation = "off"
+    other_negatives: bool = False
+
+
+@dataclass(frozen=True)
+class Group:
+    """Rows that share their base metrics."""
+
+    recipe: Recipe
+    rows: tuple[Row, ...]
+    one_pair: bool = False
+
+
+def plain(title: str, **choices: str | int) -> Group:
+    return Group(Recipe(features="five", **choices), (Row(title),))  # type: ignore[arg-type]
+
+
+GROUPS = {
+    "klfda-bands": Group(
+        Recipe(),
+        (
+            Row("**Five and the embedding (the default)**", "all", olmans="on"),
+            Row("Five and the embedding, no OL-MANS", "all"),
+            Row("Embedding alone", "embedding"),
+            Row("**Five (`--features five`)**", olmans="on"),
+            Row("OL-MANS as published", olmans="published"),
+            Row("OL-MANS, another set's negatives", olmans="on", other_negatives=True),
+            Row("OL-MANS, random negatives", olmans="random"),
+            Row("No OL-MANS, CMC-top"),
+            Row("No OL-MANS, CMC-triplet", weighting="triplet"),
+            Row("No OL-MANS, average", weighting="average"),
+            *(Row(f"{name.upper()} alone", name) for name in Recipe("five").blocks),
+        ),
+    ),
+    "one-pair": Group(
+        Recipe(),
+        (
+            Row("One pair a person: five and the embedding", "all", olmans="on"),
+            Row("One pair a person: five", olmans="on"),
+        ),
+        one_pair=True,
+    ),
+    "paper": Group(
+        Recipe("five", "klfda-chi2"), (Row("One pair a person: the paper's method"),), one_pair=True
+    ),
+    "klfda-chi2": plain("kLFDA, chi-square", metric="klfda-chi2"),
+    "klfda": plain("kLFDA, Hellinger", metric="klfda"),
+    "nystrom-300": plain("kLFDA, Nyström 300", metric="klfda", landmarks=300),
+    "nystrom-100": plain("kLFDA, Nyström 100", metric="klfda", landmarks=100),
+    "early": plain("kLFDA, early fusion", metric="klfda", fusion="early"),
+    "linear": plain("Linear (XQDA)", metric="linear"),
+    "kissme": plain("KISSME", metric="kissme"),
+}
+
+
+def run(group: Group, data: Described, other: Described, splits: int) -> Iterator[list[Outcome]]:
+    """For each split, the outcome of each row."""
+    plan = draw_splits(data, splits, seed=0, trains=True, one_pair=group.one_pair)
+    for split, (fitted, r) in zip(plan, fit_splits(data, plan, group.recipe), strict=True):
+        own, outcomes = as_negatives(r[split.training], data.labels[split.training]), []
+        for row in group.rows:
+            blocks = Recipe(row.features, fusion=group.recipe.fusion).blocks
+            ensemble, negatives = fitted.weighted(base_distances, row.weighting, blocks), own
+            if row.other_negatives:
+                negatives = as_negatives(ensemble.project(other.features), other.labels)
+            outcomes.append(
+                run_split(Ranker(ensemble, row.olmans, negatives), r, data.labels, split)
+            )
+        yield outcomes
+
+
+def cell(outcomes: tuple[Outcome, ...], odd_only: bool = False) -> str:
+    """Mean rank-1, and its standard error over the splits."""
+    rates = [100 * (o.ranks[o.persons % 2 >= odd_only] == 1).mean() for o in outcomes]
+    return f"{np.mean(rates):.1f} ± {np.std(rates) / max(len(rates) - 1, 1) ** 0.5:.1f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("stills", type=Path)
+    parser.add_argument("--sets", default="viper,ilids,3dpes,prid2011,cuhk01")
+    parser.add_argument("--splits", type=int, default=10)
+    parser.add_argument("--only", default=",".join(GROUPS), help="groups of rows: %(default)s")
+    options = parser.parse_args()
+    sets = [describe(options.stills / name) for name in options.sets.split(",")]
+    other = describe(options.stills / "caviar4reid")
+    print("| |", " | ".join(data.name for data in sets), "|\n" + "| --- " * (len(sets) + 1) + "|")
+    for name in options.only.split(","):
+        group = GROUPS[name]
+        results = [
+            list(zip(*run(group, data, other, options.splits), strict=True)) for data in sets
+        ]
+        for row, by_set in zip(group.rows, zip(*results, strict=True), strict=True):
+            print(f"| {row.title} |", " | ".join(map(cell, by_set)), "|")
+            if row.title.startswith("**"):  # our choices were made on even-numbered people
+                odd = (cell(outcomes, odd_only=True) for outcomes in by_set)
+                print("| the same, odd-numbered people only |", " | ".join(odd), "|")
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()
