@@ -7,11 +7,16 @@ import threading
 import time
 
 
+def use_one_thread() -> None:
+    """A site is many processes, each on one core. Call it before numpy is imported."""
+    for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(pool, "1")
+
+
 def prepare_process() -> threading.Event:
     """Returns an event that Ctrl-C or SIGTERM sets. Call it before numpy is imported."""
     os.umask(0o077)
-    for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(pool, "1")  # many processes, each on one core
+    use_one_thread()
     handler = logging.StreamHandler()
     handler.formatter = logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")
     handler.formatter.converter = time.gmtime

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from filelock import FileLock
+
 from passerby_shared.errors import PasserbyError
 
 
@@ -24,6 +26,11 @@ def check_owner(path: Path) -> None:
     """Holds for root too, whose new files the owner could not read."""
     if path.exists() and {path.lstat().st_uid, path.stat().st_uid} != {os.getuid()}:
         raise PasserbyError(f"{path} belongs to another user: run as that user, with sudo -u")
+
+
+def instant_lock(path: Path) -> FileLock:
+    """Acquiring it raises filelock's Timeout at once if it is held. It dies with its process."""
+    return FileLock(path, timeout=0, mode=0o600, thread_local=False)
 
 
 def write_private(path: Path, content: bytes) -> None:

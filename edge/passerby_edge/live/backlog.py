@@ -13,12 +13,12 @@ from urllib.parse import quote
 
 from filelock import Timeout
 
-from passerby_edge.live.segment import NUMBERS_PER_FILE, Segment, folder_lock
+from passerby_edge.live.segment import LOCK_NAME, NUMBERS_PER_FILE, Segment
 from passerby_edge.spool import HEADER, Entry
 from passerby_shared.errors import PasserbyError
 from passerby_shared.features import Signature
 from passerby_shared.link import MAX_BATCH
-from passerby_shared.private import make_folder, private_folder
+from passerby_shared.private import instant_lock, make_folder, private_folder
 from passerby_shared.settings import Keep
 
 FILES = 24  # a full spool has about this many, and loses the oldest whole
@@ -39,7 +39,7 @@ class Backlog:
 
     def __init__(self, data: Path, camera: str, signature: Signature, keep: Keep) -> None:
         self._folder = private_folder(spool_folder(make_folder(data), camera))
-        self._owner = folder_lock(self._folder)
+        self._owner = instant_lock(self._folder / LOCK_NAME)
         try:
             self._owner.acquire()
         except Timeout:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from passerby_edge.live.segment import Segment, folder_lock, sync_folder
+from passerby_edge.live.segment import LOCK_NAME, Segment, sync_folder
 from passerby_edge.spool import HEADER
 from passerby_shared.erasure import Erasure, unforgotten
 from passerby_shared.messages import decode, encode
-from passerby_shared.private import write_private
+from passerby_shared.private import instant_lock, write_private
 
 
 def scrub_spools(data: Path, erasures: Sequence[Erasure]) -> set[Path]:
@@ -20,7 +20,7 @@ def scrub_spools(data: Path, erasures: Sequence[Erasure]) -> set[Path]:
     scrubbed = set()
     for folder in sorted((data / "spools").glob("*/")):
         try:
-            with folder_lock(folder):
+            with instant_lock(folder / LOCK_NAME):
                 for segment in Segment.find(folder):
                     _scrub(segment, erasures)
                 sync_folder(folder)

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock
-
 from passerby_edge.spool import HEADER, Entry, TornSpool, read_entries
 
+LOCK_NAME = "lock"  # held by whoever may change the folder
 PATTERN = "[0-9]*.*.*.spool"
 # A file's numbers stay within this of its first. A restarted worker goes on above them, so no
 # number is used twice even if a power cut took the file's end.
@@ -73,11 +72,6 @@ class Segment:
             yield from read_entries(self.path, self.offset)
         except (TornSpool, FileNotFoundError):
             return
-
-
-def folder_lock(folder: Path) -> FileLock:
-    """Raises Timeout at once if another process holds it."""
-    return FileLock(folder / "lock", 0, 0o600, thread_local=False)
 
 
 def sync_folder(folder: Path) -> None:

@@ -5,18 +5,21 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
 from typing import Self, TypeVar
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from passerby_hub.hub import Hub
 from passerby_hub.learning.model import Model
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_shared.errors import PasserbyError
-from passerby_shared.private import check_owner, make_folder
+from passerby_shared.private import check_owner, instant_lock, make_folder
 from passerby_shared.settings import Site
 
 RESERVE_BYTES = 32 << 20  # deleting needs room too, so messages stop short of a full disk
+LOCK_NAME = "hub.lock"
 REST_SECONDS = 2.0  # after the store has failed
 T = TypeVar("T")
 
@@ -31,11 +34,19 @@ class StoreTrouble(PasserbyError):
     """The store cannot be written just now. Nothing was half done."""
 
 
+def is_running(data: Path) -> bool:
+    try:
+        with instant_lock(data / LOCK_NAME) if (data / LOCK_NAME).exists() else nullcontext():
+            return False
+    except Timeout:
+        return True
+
+
 class Keeper:
     def __init__(self, site: Site) -> None:
         self._site, self.database = site, site.data / DATABASE_NAME
         check_owner(self.database)
-        self._owner = FileLock(make_folder(site.data) / "hub.lock", 0, 0o600, thread_local=False)
+        self._owner = instant_lock(make_folder(site.data) / LOCK_NAME)
         try:
             self._owner.acquire()
         except Timeout:

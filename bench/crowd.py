@@ -1,0 +1,50 @@
+"""Made-up people and the messages that cameras would send about them, for loading a hub.
+
+Embeddings come from a space small enough that among thousands of people some look alike, so the
+matcher has doubts to settle. No accuracy figure can be taken from them.
+"""
+
+import numpy as np
+
+from passerby_hub.learning.model import Model
+from passerby_shared.features import DESCRIPTOR_BYTES
+from passerby_shared.messages import Body, Boxes, Sighting, TrackEnd
+
+TRAITS = 48
+WARDROBE = 512
+SIGHTINGS_PER_TRACK = 4
+BOX = (0.4, 0.2, 0.5, 0.8)
+
+
+class Crowd:
+    def __init__(self, model: Model, seed: int = 0) -> None:
+        self.signature = model.signature
+        self.random = np.random.default_rng(seed)
+        fixed = np.random.default_rng(0)
+        self._space = fixed.standard_normal((TRAITS, model.signature.embedding_size), np.float32)
+        bins = fixed.random((WARDROBE, DESCRIPTOR_BYTES), np.float32)
+        self._wardrobe = [row.tobytes() for row in (255 * bins**8).astype(np.uint8)]
+        self._thumbnail = fixed.bytes(3000)
+
+    def sighting(self, person: int, track: int, started: float, taken: float) -> Sighting:
+        traits = np.random.default_rng(person).standard_normal(TRAITS, np.float32)
+        embedding = (traits + 0.4 * self.random.standard_normal(TRAITS, np.float32)) @ self._space
+        return Sighting(
+            track=track,
+            started=started,
+            origin=BOX,
+            taken=taken,
+            box=BOX,
+            quality=self.random.uniform(0.4, 0.9),
+            descriptors=self._wardrobe[person % WARDROBE],
+            embedding=(embedding / np.linalg.norm(embedding)).astype("<f4").tobytes(),
+            thumbnail=self._thumbnail,
+        )
+
+    def step(self, person: int, track: int, started: float, now: float, count: int) -> list[Body]:
+        """What a camera says along with a track's `count`th sighting."""
+        positions = tuple((track, max(now - 0.2 * n, started), BOX, 0.9) for n in range(4, -1, -1))
+        bodies = [self.sighting(person, track, started, now), Boxes(positions=positions)]
+        if count == SIGHTINGS_PER_TRACK:
+            bodies.append(TrackEnd(track=track, last_seen=now, box=BOX))
+        return bodies

@@ -1,0 +1,187 @@
+"""Loads `passerby hub`, held to one core, with simulated cameras over TCP and CURVE.
+
+    python -m bench.hub_load [--cameras 1000 --persons 10000 --rate 1000 --seconds 20]
+
+Each camera has its own connection and behaves as a worker does. A track has four sightings, and
+half of all tracks are of someone in the gallery. Latency runs from when a sighting was due to be
+sent to when a plain SUB socket has the event that it caused.
+"""
+
+import argparse
+import heapq
+import json
+import os
+import selectors
+import subprocess
+import tempfile
+import time
+from datetime import datetime
+from pathlib import Path
+
+import msgpack
+import numpy as np
+import zmq
+
+from bench.crowd import BOX, SIGHTINGS_PER_TRACK, Crowd
+from bench.processes import PASSERBY, cpu_seconds, free_port, megabytes, running
+from passerby import subscribe
+from passerby_edge.live.uplink import PULSE_SECONDS
+from passerby_hub.hub import Hub
+from passerby_hub.learning.model import Model
+from passerby_hub.serving.sockets import allow_many_connections
+from passerby_hub.store.database import DATABASE_NAME
+from passerby_hub.store.saving import save_vectors
+from passerby_shared.addresses import local_endpoints
+from passerby_shared.keys import ClientKey, Keyring, read_client_key
+from passerby_shared.link import Deliver
+from passerby_shared.messages import Message, encode, features_of
+from passerby_shared.rules import Rules
+
+WARM_SECONDS = 4
+
+
+def fill_gallery(data: Path, model: Model, crowd: Crowd, persons: int, cameras: int) -> None:
+    """One ended track each, over the last few hours."""
+    hub, now, box = Hub(data / DATABASE_NAME, model, Rules()), time.time(), json.dumps(BOX)
+    with hub.db as db:
+        for ids in np.array_split(np.arange(1, persons + 1), persons // 500 + 1):
+            rows = [(id, now - 60 - (persons - id) / persons * 6 * 3600) for id in ids.tolist()]
+            db.executemany(
+                "INSERT INTO persons (id, first_seen, last_seen, novelty) VALUES (?1, ?2, ?2, 1)",
+                rows,
+            )
+            db.executemany(
+                f"""INSERT INTO tracks (id, camera, spool, number, person, started, last_seen,
+                                        ended, origin, box, sightings, weight, grey)
+                    VALUES (?1, 'c' || (?1 % {cameras}), 'old', ?1, ?1, ?2, ?2, 1, '{box}', '{box}',
+                            4, 2.6, 0)""",
+                rows,
+            )
+            vectors = model.project(features_of([crowd.sighting(id, 1, 0, 0) for id, _ in rows]))
+            save_vectors(db, dict(zip(ids.tolist(), vectors, strict=True)))
+        db.execute("UPDATE hub SET last_track = ?1, last_person = ?1", (persons,))
+    hub.close()
+
+
+class Camera:
+    """One delivery in flight; what falls due meanwhile goes in the next."""
+
+    def __init__(self, name: str, context: zmq.Context, port: int, key: ClientKey, crowd: Crowd):
+        self.socket = context.socket(zmq.DEALER)
+        self.socket.curve_serverkey = key.hub.encode()
+        self.socket.curve_publickey = key.public.encode()
+        self.socket.curve_secretkey = key.secret.encode()
+        self.socket.connect(f"tcp://127.0.0.1:{port}")
+        self.blank = Deliver(camera=name, spool="s", session="s", signature=crowd.signature)
+        self.waiting, self.busy, self.number = [], False, 0
+        self.person = self.track = self.started = 0
+        self.count = SIGHTINGS_PER_TRACK
+
+    def see(self, crowd: Crowd, persons: int, now: float) -> None:
+        if self.count == SIGHTINGS_PER_TRACK:
+            self.person = int(crowd.random.integers(1, 2 * persons + 1))
+            self.track, self.started, self.count = self.track + 1, now, 0
+        self.count += 1
+        for body in crowd.step(self.person, self.track, self.started, now, self.count):
+            self.number += 1
+            fields = {"camera": self.blank.camera, "spool": "s", "number": self.number}
+            self.waiting.append((self.number, encode(Message(**fields, time=now, body=body))))
+
+    def send(self) -> None:
+        if not self.busy:
+            batch, self.waiting, self.busy = tuple(self.waiting[:64]), self.waiting[64:], True
+            self.socket.send(encode(self.blank.model_copy(update={"messages": batch})))
+            self.listen()  # sending can use up the descriptor's wake-up
+
+    def listen(self) -> None:
+        while self.socket.get(zmq.EVENTS) & zmq.POLLIN:
+            reply = msgpack.unpackb(self.socket.recv())
+            assert reply["kind"] == "acknowledgement", reply
+            self.busy = False
+            if self.waiting:
+                self.send()
+
+
+def drive(cameras: list[Camera], events: zmq.Socket, crowd: Crowd, hub: int, options) -> dict:
+    selector = selectors.DefaultSelector()
+    for camera in cameras:
+        selector.register(camera.socket.get(zmq.FD), selectors.EVENT_READ, camera)
+        camera.send()
+    selector.register(events.get(zmq.FD), selectors.EVENT_READ)
+    period, start = len(cameras) / options.rate, time.time() + 2
+    begin = start + WARM_SECONDS
+    end = begin + options.seconds
+    agenda = [(start + period * crowd.random.random(), n, True) for n in range(len(cameras))]
+    for camera in cameras:  # so that tracks do not all begin in the same second
+        camera.see(crowd, options.persons, time.time())
+        camera.count = int(crowd.random.integers(0, SIGHTINGS_PER_TRACK))
+    heapq.heapify(agenda)
+    latencies, matches, sent, cpu = [], 0, 0, None
+    while agenda or any(camera.busy for camera in cameras):
+        while agenda and agenda[0][0] <= time.time():
+            due, n, sees = heapq.heappop(agenda)
+            if due >= begin and cpu is None:
+                cpu = cpu_seconds(hub)
+            if sees:
+                cameras[n].see(crowd, options.persons, due)
+                sent += due >= begin
+                if due + period < end:
+                    heapq.heappush(agenda, (due + period, n, True))
+                    for pulse in np.arange(PULSE_SECONDS, period, PULSE_SECONDS):
+                        heapq.heappush(agenda, (due + pulse, n, False))
+            cameras[n].send()
+        for ready, _ in selector.select(agenda[0][0] - time.time() if agenda else 0.05):
+            if ready.data:
+                ready.data.listen()
+        while events.get(zmq.EVENTS) & zmq.POLLIN:
+            event = json.loads(events.recv())
+            if (due := datetime.fromisoformat(event["time"]).timestamp()) >= begin:
+                matches += event["type"] == "match"
+                if event["type"] == "appeared":
+                    latencies.append(1000 * (time.time() - due))
+    seconds, cpu = time.time() - begin, cpu_seconds(hub) - cpu
+    return {
+        "sightings_per_second": round(sent / seconds),
+        "latency_ms": {f"p{p}": round(np.percentile(latencies, p), 1) for p in (50, 99, 100)},
+        "hub_cpu_ms_per_sighting": round(1000 * cpu / sent, 3),
+        "matches": matches,
+        "hub_peak_megabytes": round(megabytes(hub, "VmHWM")),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    for name, default in ("cameras", 1000), ("persons", 10_000), ("rate", 1000), ("seconds", 20):
+        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--under", default="", help="a command to run the hub under, a profiler")
+    options = parser.parse_args()
+    allow_many_connections()
+    model, port = Model.load(None), free_port()
+    crowd, names = Crowd(model), tuple(f"c{n}" for n in range(options.cameras))
+    *others, core = sorted(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as folder, zmq.Context() as context:
+        data = Path(folder)
+        fill_gallery(data, model, crowd, options.persons, options.cameras)
+        Keyring(data / "keys").enrol("all", names, data / "all.key")
+        site = data / "site.toml"
+        site.write_text(f'data = "."\nhub.listen = "127.0.0.1:{port}"\nweb.port = 0\n')
+        command = ("taskset", "-c", core, *options.under.split(), *PASSERBY, "hub", site)
+        started = time.monotonic()
+        with running(*command, stdout=subprocess.DEVNULL) as hub:
+            os.sched_setaffinity(0, others or [core])
+            while not subscribe(site=site).store:
+                assert hub.poll() is None
+            result = {"hub_start_seconds": round(time.monotonic() - started, 1)}
+            context.max_sockets, context.linger = options.cameras + 10, 0
+            key = read_client_key(data / "all.key")
+            cameras = [Camera(name, context, port, key, crowd) for name in names]
+            events = context.socket(zmq.SUB)
+            events.subscribe(b"")
+            events.connect(local_endpoints(data).events)
+            result |= drive(cameras, events, crowd, hub.pid, options)
+            context.destroy()
+    print(json.dumps({"cameras": options.cameras, "persons": options.persons} | result, indent=1))
+
+
+if __name__ == "__main__":
+    main()

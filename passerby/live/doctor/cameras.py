@@ -1,0 +1,138 @@
+"""Watches each camera briefly, and works out whether this machine can carry them all."""
+
+import multiprocessing
+import os
+import resource
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from passerby.live.doctor.finding import Finding
+from passerby_edge.describer import Describer
+from passerby_edge.detector import Detector
+from passerby_edge.frames import Frame
+from passerby_edge.live.clock import WorkerClock
+from passerby_edge.live.connection import OPEN_SECONDS
+from passerby_edge.live.gauge import Gauge
+from passerby_edge.live.stream import KEY_FRAME_SECONDS
+from passerby_edge.live.worker import camera_frames, open_networks
+from passerby_edge.looking.sampler import AREAS, INTERVAL
+from passerby_shared.errors import PasserbyError
+from passerby_shared.settings import Camera, Site
+
+BUSY_CROPS = 2  # described at each look of a busy scene
+USABLE_SHARE = 0.8  # of the cores; the rest is for the hub, and for bursts
+LEAST_RATE = 3  # frames a second below which tracks break
+
+
+@dataclass(frozen=True)
+class Trial:
+    size: tuple[int, int]
+    rate: float  # frames a second
+    first_frame: float  # seconds
+    decoding: float  # cores
+    looking: float  # cores, while the scene is busy
+    memory: float  # bytes
+
+
+def check_cameras(site: Site, seconds: float) -> Iterator[Finding]:
+    cores, trials = _cores(), []
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(max(round(2 * cores), 4), spawn) as pool:
+        results = pool.map(partial(_try_camera, seconds=seconds), site.camera)
+        for camera, result in zip(site.camera, results, strict=True):
+            if isinstance(result, str):
+                yield Finding("FAIL", camera.name, result)
+            else:
+                trials.append(result)
+                yield _describe(camera, result)
+    if trials:
+        yield _weigh(trials, cores)
+
+
+def _try_camera(camera: Camera, seconds: float) -> Trial | str:
+    gauge, stop = Gauge(camera.name), threading.Event()
+    deadline = threading.Timer(OPEN_SECONDS + KEY_FRAME_SECONDS + seconds, stop.set)
+    deadline.start()
+    try:
+        networks = open_networks(camera)
+        began = time.monotonic()
+        frames = camera_frames(camera, WorkerClock(), gauge, stop)
+        if not (frame := next(frames, None)):
+            return "it sends no picture: check it in a player"
+        first, cpu, count = time.monotonic(), time.process_time(), gauge.frames
+        for _ in frames:
+            if time.monotonic() - first >= seconds:
+                stop.set()
+        elapsed, decoding = time.monotonic() - first, time.process_time() - cpu
+    except (PasserbyError, OSError) as error:
+        return str(error)
+    finally:
+        deadline.cancel()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return Trial(
+        size=frame.size,
+        rate=(gauge.frames - count) / elapsed,
+        first_frame=first - began,
+        decoding=decoding / elapsed,
+        looking=min(_busy_look(frame, *networks) for _ in range(3)) / INTERVAL,
+        memory=peak * (1 if sys.platform == "darwin" else 1024),
+    )
+
+
+def _busy_look(frame: Frame, detector: Detector, describer: Describer) -> float:
+    """CPU seconds for the closest look at a whole frame, with people in it."""
+    start, (width, height) = time.process_time(), frame.size
+    image = frame.colour(min((AREAS[-1] / (width * height)) ** 0.5, 1))
+    detector(image, 0.5)
+    describer([image[:160, :64]] * BUSY_CROPS)
+    return time.process_time() - start
+
+
+def _describe(camera: Camera, trial: Trial) -> Finding:
+    text = (
+        f"{trial.size[0]}x{trial.size[1]} at {trial.rate:.0f} frames a second, the first after "
+        f"{trial.first_frame:.1f} s; {trial.decoding:.1%} of a core when still, "
+        f"{trial.decoding + trial.looking:.1%} when busy"
+    )
+    for applies, advice in (
+        (trial.decoding + trial.looking > USABLE_SHARE, "a worker has one core: use a sub-stream"),
+        (trial.rate < LEAST_RATE, "tracks will break: set the camera to 5 or more a second"),
+        (trial.first_frame > 10, "each break is that long: set a shorter key frame interval"),
+    ):
+        if applies:
+            return Finding("warn", camera.name, f"{text}; {advice}")
+    return Finding("ok", camera.name, text)
+
+
+def _weigh(trials: list[Trial], cores: float) -> Finding:
+    still = sum(trial.decoding for trial in trials)
+    busy = still + sum(trial.looking for trial in trials)
+    memory = sum(trial.memory for trial in trials)
+    text = (
+        f"{len(trials)} cameras need {still:.2f} of {cores:g} cores when still, {busy:.2f} when "
+        f"all are busy, and up to {memory / 1e9:.1f} GB of memory"
+    )
+    advice = "use sub-streams, or move cameras to another machine with `passerby edge`"
+    if still > USABLE_SHARE * cores:
+        return Finding("FAIL", "capacity", f"{text}: {advice}")
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if busy > USABLE_SHARE * cores or memory > installed:
+        return Finding("warn", "capacity", f"{text}: {advice}")
+    room = int(USABLE_SHARE * cores / busy * len(trials))
+    return Finding("ok", "capacity", f"{text}; the cores would carry about {room} like them")
+
+
+def _cores() -> float:
+    """Those that this process may use, under a container's limit too."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    with suppress(OSError, ValueError):  # no cgroup, or a quota of "max"
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        return min(cores, int(quota) / int(period))
+    return cores

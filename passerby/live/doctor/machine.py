@@ -1,0 +1,85 @@
+"""The settings file, the data folder and the keys."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import SecretStr
+
+from passerby.live.doctor.finding import Finding
+from passerby_hub.serving.keeper import RESERVE_BYTES
+from passerby_hub.store.database import DATABASE_NAME, open_for_reading
+from passerby_shared.errors import PasserbyError
+from passerby_shared.keys import Keyring
+from passerby_shared.private import check_owner
+from passerby_shared.secret import REFERENCE, reveal
+from passerby_shared.settings import Site
+
+
+def check_files(site: Site, path: Path | None) -> Iterator[Finding]:
+    yield Finding("ok", "settings", f"{len(site.camera)} cameras")
+    if path and path.stat().st_mode & 0o004 and _holds_a_password(site):
+        fix = f"run `chmod 600 {shlex.quote(str(path))}`"
+        yield Finding("warn", "settings", f"every user can read the passwords in it: {fix}")
+    for subject, check in ("data", _check_data), ("keys", _check_keys), ("outputs", _check_outputs):
+        try:
+            yield from check(site)
+        except PasserbyError as error:
+            yield Finding("FAIL", subject, str(error))
+
+
+def _output_secrets(site: Site) -> list[SecretStr]:
+    passwords = [site.mqtt.password] if site.mqtt and site.mqtt.password else []
+    return passwords + [webhook.secret for webhook in site.webhook]
+
+
+def _holds_a_password(site: Site) -> bool:
+    def typed(secret: SecretStr) -> str:
+        return REFERENCE.sub("", secret.get_secret_value())
+
+    passwords = [camera.password for camera in site.camera if camera.password]
+    in_url = r"(?i)://[^/]*:.+@|(pass|pwd|token|key)\w*=[^&]"
+    return any(map(typed, passwords + _output_secrets(site))) or any(
+        re.search(in_url, typed(camera.url)) for camera in site.camera
+    )
+
+
+def _check_data(site: Site) -> Iterator[Finding]:
+    existing = next(folder for folder in (site.data, *site.data.parents) if folder.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise PasserbyError(f"cannot write in {existing}: set data to a folder of this user's")
+    database, stored = site.data / DATABASE_NAME, 0
+    if database.exists():
+        check_owner(database)
+        open_for_reading(database).close()
+        stored = database.stat().st_size
+    free = shutil.disk_usage(existing).free
+    if free < RESERVE_BYTES:
+        raise PasserbyError(f"the disk of {site.data} is full: free some room")
+    spools = len(site.camera) * site.keep.spool_megabytes * 1e6
+    need = spools if site.hub.address else max(site.keep.store_gigabytes * 1e9 - stored, 0)
+    text = f"{site.data}, with {free / 1e9:.1f} GB free"
+    if free < need:
+        key = "spool_megabytes" if site.hub.address else "store_gigabytes"
+        yield Finding("warn", "data", f"{text} of {need / 1e9:.1f} it may need: lower keep.{key}")
+    else:
+        yield Finding("ok", "data", text)
+
+
+def _check_keys(site: Site) -> Iterator[Finding]:
+    if not site.hub.listen:
+        return
+    keyring = Keyring(site.keys_folder)
+    if not (grants := keyring.grants()):
+        yield Finding("warn", "keys", "nobody can use hub.listen yet: run `passerby keys add`")
+        return
+    keyring.hub_key()
+    yield Finding("ok", "keys", f"{len(grants)} enrolled")
+
+
+def _check_outputs(site: Site) -> Iterator[Finding]:
+    if not site.hub.address and (secrets := [*map(reveal, _output_secrets(site))]):
+        yield Finding("ok", "outputs", f"{len(secrets)} secrets can be read")
