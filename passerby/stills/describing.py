@@ -15,6 +15,7 @@ from passerby.stills.layouts import Stills
 from passerby_edge.describer import Describer
 from passerby_edge.photos import read_photo
 from passerby_hub.learning.modelfile import write_arrays
+from passerby_shared.errors import PasserbyError
 from passerby_shared.features import DESCRIPTOR_BYTES, Features
 
 Crop = np.ndarray | Path | str  # a BGR image, or its file
@@ -37,7 +38,7 @@ def describe_crops(
     def fill(start: int) -> int:
         rows = slice(start, min(start + BATCH, len(crops)))
         for row, crop in enumerate(crops[rows], start):  # singly: a user's "crop" may be huge
-            one = describer([crop if isinstance(crop, np.ndarray) else read_photo(Path(crop))])
+            one = describer([_image(crop)])
             features.descriptors[row], features.embeddings[row] = one.descriptors, one.embeddings
         return rows.stop
 
@@ -68,6 +69,16 @@ def describe_stills(
             file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             write_arrays(file, {"state": np.array(state), **vars(features)})
     return features
+
+
+def _image(crop: Crop) -> np.ndarray:
+    if not isinstance(crop, np.ndarray):
+        return read_photo(Path(crop))
+    if crop.dtype != np.uint8 or crop.shape[2:] != (3,) or not crop.size:
+        raise PasserbyError(
+            f"A crop is {crop.dtype} of shape {crop.shape}: give (height, width, 3) uint8, BGR."
+        )
+    return crop
 
 
 def _digest(things: list) -> str:

@@ -114,21 +114,29 @@ def load_stills(folder: str | Path) -> Stills:
     if not folder.is_dir():
         raise PasserbyError(f"{folder} is not a folder: name a folder of labelled crops.")
     paths, name = _images(folder), folder.resolve().name
+    layout, images = _by_names(paths) or ("", _by_folders(folder, paths))
+    if len({still.camera for still in images}) == 1 and images[0].camera != NO_CAMERA:
+        raise PasserbyError(
+            f"{folder} has one camera only ({images[0].camera}): add the same people from another."
+        )
+    known = PUBLISHED.get((layout, len({still.person for still in images})))
+    return Stills(known or name, folder, tuple(images), published=known is not None)
+
+
+def _by_names(paths: list[Path]) -> tuple[str, list[Still]] | None:
     for layout, (pattern, read) in LAYOUTS.items():
         ending = re.compile(rf"/{pattern}\.\w+$")
-        found = [
-            (path, match) for path in paths if (match := ending.search(path.as_posix().lower()))
-        ]
-        # A published set keeps all its people side by side; a folder per person is a user's own.
+        found = [(p, match) for p in paths if (match := ending.search(p.as_posix().lower()))]
+        # A published set keeps all its people side by side, with few other folders of images
+        # (masks, truth boxes). A folder per person is a user's own.
         homes = {match.string[: match.start()] for _, match in found}
-        if len(homes) == 1 and len({match["person"] for _, match in found}) > 1:
-            images = read(found)
-            known = PUBLISHED.get((layout, len({still.person for still in images})))
-            return Stills(known or name, folder, tuple(images), published=known is not None)
-    return Stills(name, folder, _by_folders(folder, paths))
+        others = {path.parent for path in paths} - {path.parent for path, _ in found}
+        if len(homes) == 1 and len(others) <= 2 and len({m["person"] for _, m in found}) > 1:
+            return layout, read(found)
+    return None
 
 
-def _by_folders(folder: Path, paths: list[Path]) -> tuple[Still, ...]:
+def _by_folders(folder: Path, paths: list[Path]) -> list[Still]:
     places = [(path, parts) for path in paths if len(parts := path.relative_to(folder).parts) > 1]
     if not places:
         raise PasserbyError(
@@ -141,27 +149,30 @@ def _by_folders(folder: Path, paths: list[Path]) -> tuple[Still, ...]:
     if NO_CAMERA in cameras and len(cameras) > 1:
         stray = next(still.path for still in images if still.camera == NO_CAMERA)
         raise PasserbyError(f"{stray} is in no camera's folder: move it to <person>/<camera>/.")
-    if len(cameras) == 1 and NO_CAMERA not in cameras:
-        raise PasserbyError(
-            f"{folder} has one camera only ({images[0].camera}): add the same people from another."
-        )
-    return tuple(images)
+    return images
 
 
 def _images(folder: Path) -> list[Path]:
     """Every image below the folder, but hidden ones, such as those that macOS and NAS boxes add."""
     paths: list[Path] = []
-    for parent, folders, files in os.walk(folder, followlinks=True):
+    above = {folder: {folder.resolve()}}  # the real folders on the way to each, against circles
+    for parent, folders, files in os.walk(folder, onerror=_refuse, followlinks=True):
         here = Path(parent)
+        way = above.pop(here)
         folders[:] = [
             name
             for name in folders
             if not name.startswith((".", "@eaDir", "__MACOSX"))
-            and not here.resolve().is_relative_to((here / name).resolve())  # a link in a circle
+            and (here / name).resolve() not in way
             and not (name == "multi_shot" and "single_shot" in folders)
         ]
+        above |= {here / name: way | {(here / name).resolve()} for name in folders}
         named = (here / name for name in files if not name.startswith("."))
         paths += [path for path in named if path.suffix.lower() in SUFFIXES]
         if len(paths) > MAX_STILLS:
             raise PasserbyError(f"{folder} holds over {MAX_STILLS:,} images: use a part of it.")
     return sorted(paths, key=lambda path: path.parts)
+
+
+def _refuse(error: OSError) -> None:
+    raise PasserbyError(f"{error.filename} cannot be listed: {error.strerror}.")

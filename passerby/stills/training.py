@@ -26,6 +26,8 @@ def train_described(
     """`strangers` give the negatives, in place of the training crops."""
     if len({each.signature for each in sets}) != 1:
         raise PasserbyError("Training needs one or more data sets, described by one embedder.")
+    if len({fingerprints(each.features[:8]).tobytes() for each in sets}) < len(sets):
+        raise PasserbyError("A data set is given twice, which would spoil the held-out folds.")
     for each in sets:
         each.require(MIN_PEOPLE, "training", each.training_rows())
     features, labels = pooled(sets)

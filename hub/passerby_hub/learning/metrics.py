@@ -77,7 +77,8 @@ def fit_kissme(x: Vectors, labels: Labels, landmarks: Rows) -> Projection:
 
 def fit_whitening(x: Vectors, labels: Labels, landmarks: Rows) -> Projection:
     """For the embedding: damps the directions along which one person's crops differ."""
-    return Projection.linear(whitener(centred(x.stored(), labels.persons), EMBEDDING_RIDGE), x)
+    within = centred(x.stored().astype(np.float32), labels.persons)
+    return Projection.linear(whitener(within, EMBEDDING_RIDGE), x)
 
 
 def whitener(differences: np.ndarray, ridge: float) -> np.ndarray:
