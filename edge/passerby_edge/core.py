@@ -45,9 +45,11 @@ class EdgeCore:
         view = self._view = View(frame, self._masks)
         tracker, joiner = self._tracker, self._joiner
         look = self._sampler.look(view, tracker.boxes())
-        ended = tracker.update(view.time, look and detect(self._detector, view, look))
+        ended = tracker.update(view, look and detect(self._detector, view, look))
         self._sampler.saw(
-            view.time, [t.last.box[3] - t.last.box[1] for t in tracker.trails if t.quality]
+            view.time,
+            [t.last.box[3] - t.last.box[1] for t in tracker.trails if t.quality],
+            tracker.haste(),
         )
         crops = [self._picker.last(trail, joiner.carried.get(trail)) for trail in ended]
         crops += [

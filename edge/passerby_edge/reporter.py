@@ -38,7 +38,7 @@ class Reporter:
         small = cv2.resize(crop.image, size)
         sighting = Sighting(
             track=track.number,
-            started=track.first.time,
+            started=track.started,
             origin=view.shares(track.first.box),
             taken=time,
             box=view.shares(crop.position.box),
@@ -60,14 +60,14 @@ class Reporter:
         self._pulsed = view.time
         rows = []
         for track in (*tracks, *ended):
-            rows += [(track.number, p.time, view.shares(p.box), p.score) for p in track.unsent]
-            track.unsent = []
+            positions = track.report(ended=track in ended)
+            rows += [(track.number, p.time, view.shares(p.box), p.score) for p in positions]
         bodies: list[Body] = [
             Boxes(positions=tuple(rows[start : start + MAX_POSITIONS]))
             for start in range(0, len(rows), MAX_POSITIONS)
         ]
         bodies += [
-            TrackEnd(track=track.number, last_seen=track.last.time, box=view.shares(track.last.box))
+            TrackEnd(track=track.number, last_seen=track.last_seen, box=view.shares(track.last.box))
             for track in ended
         ]
         return bodies or [Heartbeat()]

@@ -10,6 +10,8 @@ from passerby_edge.looking.motion import changes
 from passerby_edge.looking.view import Corners, View
 
 INTERVAL = 0.2  # seconds between looks; longer is cheaper, and loses people at crossings
+CALM_INTERVAL = 0.45  # while nobody moves
+CHEAP_AREA = 192 * 160  # a small region is looked at as closely as this many pixels allow
 LEAST_CHANGE = 3  # pixels of the sketch
 AREAS = (224 * 168, 256 * 192, 320 * 240, 384 * 288, 448 * 336, 512 * 384, 640 * 448)  # pixels
 WANTED_HEIGHT = 64  # pixels at which the detector finds a person about as well as it can
@@ -34,10 +36,7 @@ class Sampler:
         self._heights: deque[tuple[float, float]] = deque()  # (time, the smallest person's)
 
     def wants(self, time: float) -> bool:
-        if time < self._due - INTERVAL / 4:
-            return False
-        self._due = max(self._due, time - INTERVAL / 4) + INTERVAL
-        return True
+        return time >= self._due - INTERVAL / 4
 
     def look(self, view: View, people: np.ndarray) -> Look | None:
         """None when nothing has changed. `people` (n, 4) are the boxes being followed."""
@@ -61,14 +60,19 @@ class Sampler:
             self._survey_due = view.time + SURVEY_SECONDS
         region = _around(view, wanted, people)
         if len(people) and view.time >= self._review_due:
-            region, self._review_due = whole, view.time + REVIEW_SECONDS
+            region, scale = _around(view, changed, people, True), _scale(view, AREAS[-1])
+            self._review_due = view.time + REVIEW_SECONDS
         if region is None:
             return None
+        share = (region[2] - region[0]) * (region[3] - region[1]) / (view.width * view.height)
+        scale = max([scale, *(_scale(view, area) for area in AREAS if area * share <= CHEAP_AREA)])
         before, self._reference = self._reference, view.sketch
         return Look(region, scale, before)
 
-    def saw(self, time: float, heights: list[float]) -> None:
-        """Tells how tall, in pixels, the people just found were."""
+    def saw(self, time: float, heights: list[float], haste: float) -> None:
+        """Tells how tall, in pixels, the people just found were, and how lively: 0 to 1."""
+        interval = CALM_INTERVAL + haste * (INTERVAL - CALM_INTERVAL)
+        self._due = max(self._due, time - INTERVAL / 4) + interval
         if heights:
             self._heights.append((time, min(heights)))
         while len(self._heights) > 1 and self._heights[0][0] < time - MEMORY_SECONDS:
@@ -86,15 +90,19 @@ def _scale(view: View, area: int) -> float:
     return min((area / (view.width * view.height)) ** 0.5, 1.0)
 
 
-def _around(view: View, changed: np.ndarray, people: np.ndarray) -> Corners | None:
+def _around(
+    view: View, changed: np.ndarray, people: np.ndarray, everyone: bool = False
+) -> Corners | None:
     """A region that holds what changed, and the whole of everyone whom it touches."""
     x, y, width, height = (side / view.sketch_scale for side in cv2.boundingRect(changed))
-    if not width:
+    if not width and everyone:
+        x, y = people[0, :2].tolist()
+    elif not width:
         return None
     margin = MARGIN * (view.width * view.height) ** 0.5
     left, top, right, bottom = x - margin, y - margin, x + width + margin, y + height + margin
     for box in people.tolist():
-        if box[0] < right and box[2] > left and box[1] < bottom and box[3] > top:
+        if everyone or (box[0] < right and box[2] > left and box[1] < bottom and box[3] > top):
             reach = 0.15 * (box[3] - box[1])
             left, top = min(left, box[0] - reach), min(top, box[1] - reach)
             right, bottom = max(right, box[2] + reach), max(bottom, box[3] + reach)

@@ -1,7 +1,7 @@
 """Checks trails by appearance: cuts one that slipped to another person, and rejoins the pieces."""
 
 from itertools import count
-from math import log
+from math import exp, log
 
 import numpy as np
 
@@ -12,9 +12,13 @@ from passerby_edge.tracking.trails import Position, Trail, shows_life
 from passerby_shared.messages import MAX_TRACKS
 
 HOPELESS = -9.0  # log odds that no likeness makes up for
-REJOIN = 0.5  # log odds of a lost person nearby against a newcomer
+SURE = 0.72  # less sure than this, a new track starts and the hub may rejoin it
+CUTS_TRIED = 3
+LEAST_DOUBT = 0.01
+CARRIED = 1.0
+REJOIN = 1.2  # log odds of a lost person nearby against a newcomer
 STAY = 1.5  # log odds of a trail keeping its track, beyond what its doubt says
-ABSENT_SECONDS = 4.0  # a track waits this long for its person to come out of hiding
+ABSENT_SECONDS = 3.0  # a track waits this long for its person to come out of hiding
 UNCHECKED_SECONDS = 6.0  # positions are held back for a check at most this long
 MOST_PENDING = 4000  # positions kept for someone who has not moved yet
 
@@ -30,19 +34,9 @@ class Joiner:
         """Gives the crop, and its trail's positions up to it, to the track that they fit."""
         trail, own = crop.trail, self.carried.get(crop.trail)
         checked = [p for p in trail.pending if p.time <= crop.position.time] or [crop.position]
-        cut = max(range(len(checked)), key=lambda i: checked[i].doubt) if own else 0
         self._likeness.learn(embedding, len(self.carried))
-        best, best_odds = None, 0.0
         carriers = {track: other for other, track in self.carried.items()}
-        for track in self.tracks:
-            if track is own:
-                prior = STAY - log(min(sum(p.doubt for p in checked), 1) + 0.01)
-            else:
-                prior = REJOIN + _takeover(track, carriers.get(track), checked[cut:])
-            if prior > HOPELESS:
-                odds = prior + self._likeness.log_odds(embedding, crop.quality, track)
-                if odds > best_odds:
-                    best, best_odds = track, odds
+        best, cut = self._choose(crop, embedding, checked, carriers)
         trail.pending = [p for p in trail.pending if p.time > crop.position.time]
         if own and best is not own:
             own.extend(checked[:cut])
@@ -60,6 +54,38 @@ class Joiner:
         best.remember(embedding, crop.quality)
         self.carried[trail] = best
         return best
+
+    def _choose(
+        self,
+        crop: Crop,
+        embedding: np.ndarray,
+        checked: list[Position],
+        carriers: dict[Track, Trail],
+    ) -> tuple[Track | None, int]:
+        """The track that the crop surely shows, if any, and where the trail came upon it."""
+        own, cuts, slip = self.carried.get(crop.trail), [0], 0.0
+        if own:
+            cuts = sorted(range(len(checked)), key=lambda i: -checked[i].doubt)[:CUTS_TRIED]
+            slip = log(min(sum(p.doubt for p in checked), 1) + LEAST_DOUBT) - STAY
+        options: list[tuple[float, Track | None, int]] = [(slip, None, cuts[0])]
+        for track in self.tracks:
+            prior, cut = 0.0, cuts[0]
+            if track is not own:
+                prior, cut = max(
+                    (
+                        _takeover(track, carriers.get(track), checked[i])
+                        + log(_share(checked, i, cuts[0])),
+                        i,
+                    )
+                    for i in cuts
+                )
+                prior += slip + REJOIN
+            if prior > HOPELESS:
+                odds = prior + self._likeness.log_odds(embedding, crop.quality, track)
+                options.append((odds, track, cut))
+        top, best, cut = max(options, key=lambda option: option[0])
+        sure = 1 / sum(exp(odds - top) for odds, _, _ in options) >= SURE
+        return (best, cut) if sure else (None, cuts[0])
 
     def settle(self, time: float, trails: list[Trail], ended: list[Trail]) -> list[Track]:
         """Passes on the positions that will not be checked. Returns the tracks that are over."""
@@ -84,9 +110,12 @@ class Joiner:
         loser.pending = [p for p in loser.pending if p.time >= time]
 
 
-def _takeover(track: Track, carrier: Trail | None, piece: list[Position]) -> float:
+def _share(positions: list[Position], index: int, likeliest: int) -> float:
+    return (positions[index].doubt + LEAST_DOUBT) / (positions[likeliest].doubt + LEAST_DOUBT)
+
+
+def _takeover(track: Track, carrier: Trail | None, start: Position) -> float:
     """The log odds that a piece of another trail is this track's person."""
-    start = piece[0]
     if track.last.time > start.time + 0.5:
         return -np.inf
     if carrier is None:
@@ -96,4 +125,4 @@ def _takeover(track: Track, carrier: Trail | None, piece: list[Position]) -> flo
     odds = track.reach(before[-1] if before else track.last, start)
     if carrier.last.time <= start.time:
         return odds
-    return odds + log(min(sum(p.doubt for p in since), 1) + 0.001) - 1
+    return odds + log(min(sum(p.doubt for p in since), 1) + LEAST_DOUBT) - CARRIED

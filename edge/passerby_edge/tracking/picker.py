@@ -10,6 +10,7 @@ from passerby_edge.tracking.trails import Position, Trail
 
 CLEAR = 0.45  # the quality of a crop that can settle who someone is
 DOUBTFUL = 0.25  # summed doubt that calls for a check
+CALM = 0.1  # doubt at one look below which a crossing is over
 FIRST_PATIENCE = 0.7  # seconds to wait for a newcomer's clear view
 DOUBT_PATIENCE = 2.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.35, 4.0  # seconds between routine crops; it grows with each
@@ -41,15 +42,15 @@ class Picker:
         doubt, since = self._doubt.get(trail, (0.0, view.time))
         if trail.quality:
             offer = self._offers.get(trail)
-            slipped = trail.last.doubt >= DOUBTFUL and track
+            slipped = trail.last.doubt >= CALM and track
             if not offer or trail.quality >= offer.quality or slipped:
                 self._offers[trail] = _Offer(view, trail.last, trail.quality)
             since = since if doubt >= DOUBTFUL else view.time
-            doubt = max(doubt, trail.last.doubt)
+            doubt += trail.last.doubt
             self._doubt[trail] = doubt, since
         if trail not in self._offers or not (track or (trail.confirmed and trail.alive)):
             return None
-        clear = trail.quality >= CLEAR and trail.last.doubt < DOUBTFUL
+        clear = trail.quality >= CLEAR and trail.last.doubt < CALM
         waited = view.time - self._picked.setdefault(trail, trail.pending[0].time)
         if track is None:
             due = clear or waited >= FIRST_PATIENCE

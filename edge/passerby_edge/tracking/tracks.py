@@ -1,6 +1,7 @@
 """A track is one person's stay in one camera, put together from pieces of trails."""
 
 from collections import deque
+from dataclasses import replace
 from math import hypot
 
 import numpy as np
@@ -9,6 +10,10 @@ from passerby_edge.tracking.trails import Position, centre, stature
 
 REMEMBERED_CROPS = 16
 FAIR_QUALITY = 0.3
+UNSEEN_SECONDS = 0.1  # people come and go between two looks
+STEADYING = 0.5  # how far a box moves towards its neighbours'
+SLACK = 0.2
+FADING = 0.3
 SPEED = 0.45  # body heights a second by which an unseen person typically strays
 
 
@@ -16,7 +21,7 @@ class Track:
     def __init__(self, number: int, first: Position) -> None:
         self.number = number
         self.first = self.last = first
-        self.unsent = [first]
+        self._path, self._reported = [first], 0
         self.sightings = 0
         self.best_sent = 0.0  # quality
         self.sent_at = first.time
@@ -27,7 +32,28 @@ class Track:
         for position in positions:
             if position.time > self.last.time:
                 self.last = position
-                self.unsent.append(position)
+                self._path.append(position)
+
+    def report(self, ended: bool) -> list[Position]:
+        """The positions not reported yet, steadied by their neighbours. The newest waits for one."""
+        path, steady = self._path, []
+        for i in range(self._reported, len(path) - (not ended)):
+            steady.append(_steadied(path[max(i - 1, 0)], path[i], path[min(i + 1, len(path) - 1)]))
+        if steady and not self._reported and self.started < steady[0].time:
+            steady.insert(0, replace(steady[0], time=self.started))
+        if steady and ended:
+            steady.append(replace(steady[-1], time=self.last_seen))
+        if steady:
+            self._path, self._reported = path[-2:], 1
+        return steady
+
+    @property
+    def started(self) -> float:
+        return max(self.first.time - UNSEEN_SECONDS, 0)
+
+    @property
+    def last_seen(self) -> float:
+        return self.last.time + UNSEEN_SECONDS
 
     def remember(self, embedding: np.ndarray, quality: float) -> None:
         """A poor crop may hold two people, so it is kept only for want of better."""
@@ -43,4 +69,15 @@ class Track:
         elapsed = abs(position.time - last.time)
         distance = hypot(to_x - x, to_y - y) / max(sizes)
         growth = np.log(sizes[0] / sizes[1]) / (0.25 + 0.15 * elapsed)
-        return -0.5 * ((distance / (0.2 + SPEED * elapsed)) ** 2 + growth**2) - 0.3 * elapsed
+        return -0.5 * ((distance / (SLACK + SPEED * elapsed)) ** 2 + growth**2) - FADING * elapsed
+
+
+def _steadied(before: Position, position: Position, after: Position) -> Position:
+    if not before.time < position.time < after.time < before.time + 1.2:
+        return position
+    share = (position.time - before.time) / (after.time - before.time)
+    left, top, right, bottom = (
+        own + STEADYING * (a + share * (b - a) - own)
+        for a, own, b in zip(before.box, position.box, after.box, strict=True)
+    )
+    return replace(position, box=(left, top, right, bottom))

@@ -65,8 +65,10 @@ def shows_life(positions: list[Position]) -> bool:
 class Trail:
     """Follows the box's centre with a constant-velocity Kalman filter, by elapsed time."""
 
-    def __init__(self, position: Position, colours: np.ndarray) -> None:
+    def __init__(self, position: Position, colours: np.ndarray, sketch: np.ndarray) -> None:
         self.last = position
+        self.time = position.time  # when it was last known to be there
+        self.sketch = sketch  # of the whole picture, when it was last detected
         self.pending = [position]  # not yet given to a track
         self.colours = colours
         self.quality = 0.0  # of a crop at the last look; 0 if it was not seen afresh
@@ -84,18 +86,25 @@ class Trail:
     def alive(self) -> bool:
         return shows_life(self.pending)
 
+    @property
+    def speed(self) -> float:
+        """In body heights a second."""
+        return dist(self.velocity, (0, 0)) / stature(self.last.box)
+
     def expected(self, time: float) -> tuple[float, float, float, float, float]:
         """Centre x, y, width and height at `time`, and the centre's variance in body heights."""
-        elapsed = time - self.last.time
+        elapsed = time - self.time
         walked = min(elapsed, COASTING_SECONDS)
         x, y = (
             place + speed * walked for place, speed in zip(self._centre, self.velocity, strict=True)
         )
         return x, y, *self._size, self._spread(elapsed)[0] + JITTER**2
 
-    def extend(self, position: Position, colours: np.ndarray, trust: float) -> None:
+    def extend(
+        self, position: Position, colours: np.ndarray, trust: float, sketch: np.ndarray
+    ) -> None:
         """`trust`, 0 to 1, is how far the box shows this person alone."""
-        elapsed = position.time - self.last.time
+        elapsed = position.time - self.time
         x, y, width, height, _ = self.expected(position.time)
         place, both, speed = self._spread(elapsed)
         total = place + JITTER**2
@@ -115,12 +124,16 @@ class Trail:
             blend == blend, blend, np.fmax(colours, self.colours)
         )  # NaN: unseen
         self._evidence += position.score
-        self.last = position
+        self.last, self.time, self.sketch = position, position.time, sketch
         self.pending.append(position)
+
+    def wait(self, time: float) -> None:
+        """The detector missed them, but the picture there is as it was."""
+        self.velocity, self._centre, self.time = (0.0, 0.0), centre(self.last.box), time
 
     def hold(self, time: float) -> None:
         """Nothing changed here, so the person is where they were."""
-        self.velocity, self._centre = (0.0, 0.0), centre(self.last.box)
+        self.wait(time)
         self.last = Position(time, self.last.box, self.last.score, 0.0)
         if len(self.pending) > 1 and self.pending[-2].box == self.pending[-1].box == self.last.box:
             self.pending.pop()

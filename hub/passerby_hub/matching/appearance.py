@@ -9,8 +9,9 @@ from passerby_hub.matching.records import Person
 
 SHORTLIST = 24  # templates re-ranked for each of a probe's own
 PROBE_TEMPLATES = 3  # the latest cameras that saw the probe
-SAME_CAMERA_OFFSET = -2.0  # log odds: one camera makes strangers look alike too
-POOLING_WEIGHT = 0.01
+SAME_CAMERA_OFFSET = -0.5  # log odds: one camera makes strangers look alike too
+OFFSET = -1.0
+LIFT = 0.0
 
 
 class Appearance:
@@ -40,10 +41,8 @@ class Appearance:
             [scores(t, theirs, self._negatives.table, model.olmans) for t in templates]
         )
         weights, their_weights = facts["weight"][:, None], their_facts["weight"]
-        pooled = (
-            weights / (weights + POOLING_WEIGHT) * their_weights / (their_weights + POOLING_WEIGHT)
-        )
-        ratios = line.intercept - line.slope * table + line.pooled_offset * pooled
+        pooled = 1 - (1 / np.maximum(weights, 1) + 1 / np.maximum(their_weights, 1)) / 2
+        ratios = line.intercept - line.slope * table + OFFSET * pooled + LIFT
         ratios += SAME_CAMERA_OFFSET * (facts["camera"][:, None] == their_facts["camera"])
         trust = np.minimum(weights, 1) * np.minimum(their_weights, 1)
         starts = np.cumsum([0, *(len(other.rows) for other in others[:-1])])

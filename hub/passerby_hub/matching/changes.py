@@ -28,6 +28,7 @@ class Changes:
     candidates: dict[int, list[tuple[int, float, Why]]] = field(default_factory=dict)  # by track
     cameras: set[str] = field(default_factory=set)
     routes: set[tuple[str, str]] = field(default_factory=set)
+    overlaps: set[tuple[str, str]] = field(default_factory=set)
 
     def say(self, kind: type[Event], time: float, **fields: Any) -> None:
         self.last_seq += 1

@@ -20,7 +20,7 @@ class Linker:
         self.agenda = Agenda()
         self.appearance = Appearance(site.gallery, site.negatives)
         self._site, self._least = site, least_probability
-        self._odds = Odds(site.gallery, self.appearance, site.routes, site.labels)
+        self._odds = Odds(site, self.appearance)
 
     def run(self) -> None:
         persons = self._site.gallery.persons
@@ -88,6 +88,7 @@ class Linker:
         site.changes.routes.add((best.previous.camera, first.camera))
         site.changes.candidates[first.id] = []
         site.roster.merge(probe, best.person)
+        site.changes.overlaps |= site.overlaps.learn_from(best.person)
         first.probability = best.probability
         for track in probe.tracks:
             track.checked_weight = track.weight

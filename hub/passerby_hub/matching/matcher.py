@@ -32,7 +32,7 @@ class Matcher:
     def step(self, messages: Sequence[Message], now: float | None = None) -> Changes:
         """The gallery ages against `now`, by default the latest message's time."""
         agenda = self.linker.agenda
-        agenda.clock = max((message.time for message in messages), default=agenda.clock)
+        agenda.clock = max((message.time for message in messages), default=now or agenda.clock)
         sightings = [m.body for m in messages if isinstance(m.body, Sighting)]
         vectors = iter(self.site.model.project(features_of(sightings)) if sightings else ())
         for message in messages:
@@ -48,6 +48,7 @@ class Matcher:
                     if hello.moved:
                         self.site.move_camera(message.camera, message.time)
         self.linker.run()
+        self.site.overlaps.expire(agenda.clock)
         self.site.retire(
             (agenda.clock if now is None else now) - 3600 * self.site.rules.gallery_hours
         )
@@ -116,11 +117,18 @@ class Matcher:
 
     def _move(self, message: Message, boxes: Boxes) -> None:
         camera = self.site.camera(message.camera, message.time)
-        for number, time, box, _ in {row[0]: row for row in boxes.positions}.values():
-            track = camera.open.get((message.spool, number))
-            if track and time >= track.last_seen:
-                track.last_seen, track.box = time, box
-                self._touch(track)
+        moved = {}
+        for number, time, box, _ in boxes.positions:
+            if track := camera.open.get((message.spool, number)):
+                self.site.overlaps.follow(track, time, box)
+                if time >= track.last_seen:
+                    track.last_seen, track.box = time, box
+                moved[track] = self.site.gallery.persons[track.person]
+        for track, person in moved.items():
+            self._touch(track)
+            self.site.changes.overlaps |= self.site.overlaps.learn_from(person)
+            if track.camera in self.site.overlaps.cameras:
+                self.linker.agenda.soon(person.id, 2)
 
     def _end(self, message: Message, end: TrackEnd) -> None:
         camera = self.site.camera(message.camera, message.time)

@@ -2,30 +2,28 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from math import exp, hypot, log
+from math import exp, hypot, log, log1p
 
 import numpy as np
 
 from passerby_hub.matching.appearance import Appearance
-from passerby_hub.matching.gallery import Gallery
-from passerby_hub.matching.labels import Labels
 from passerby_hub.matching.records import Candidate, Person, Track
-from passerby_hub.matching.routes import Routes, lapse
+from passerby_hub.matching.routes import lapse
+from passerby_hub.matching.site import Site
 
 RECENT_TRACKS = 40  # of one person, checked for conflicts
 NEGLIGIBLE = 0.004  # odds of a candidate not worth weighing further
 NEARBY = 6.0  # how much likelier someone is to turn up just where they vanished
 STRAYING = 0.35  # body heights a second
 LOOKALIKES = 0.3  # how far a known stranger who looks like the probe makes that look common
+COMMON_CAP = 99
 BRIDGE = 0.5  # how far a probe that looks like two candidates says that they are one
 
 
 class Odds:
-    def __init__(
-        self, gallery: Gallery, appearance: Appearance, routes: Routes, labels: Labels
-    ) -> None:
-        self._labels = labels
-        self._gallery, self._appearance, self._routes = gallery, appearance, routes
+    def __init__(self, site: Site, appearance: Appearance) -> None:
+        self._gallery, self._routes, self._labels = site.gallery, site.routes, site.labels
+        self._overlaps, self._appearance = site.overlaps, appearance
 
     def conflict(self, one: Person, other: Person) -> bool:
         """Whether they cannot be one person."""
@@ -47,42 +45,40 @@ class Odds:
         `newcomers` is the share of its camera's persons that are new to the site. `wake` is
         called with each later person who may be the probe: that is for their own look to decide.
         """
-        earlier, common = [], 0.0
-        for other, ratio in zip(
-            others, self._appearance.log_ratios(probe, others).tolist(), strict=True
-        ):
+        earlier, looks, places, common = [], [], [], 0.0
+        ratios = self._appearance.log_ratios(probe, others).tolist()
+        for other, ratio in zip(others, ratios, strict=True):
             if self.conflict(probe, other):
-                common += exp(ratio) * self._surely_beside(probe, other)
-            elif other.precedes(probe):
-                earlier.append((other, ratio))
-            elif ratio > 0:
+                common += exp(min(ratio, COMMON_CAP)) * self._surely_beside(probe, other)
+                continue
+            place = self._overlaps.log_ratio(probe, other) if self._overlaps.cameras else 0.0
+            if other.precedes(probe):
+                earlier.append(other)
+                looks.append(ratio)
+                places.append(place)
+            elif ratio + place > 0:
                 wake(other)
         if not earlier:
             return []
-        previous, densities = self._arrivals(probe.first, [other for other, _ in earlier])
-        crowd = len(self._gallery.persons)
+        previous, densities = self._arrivals(probe.first, earlier)
         rest, resting = self._rest(probe, others)
-        shares = densities / (densities.sum() + rest)
         count = len(earlier) + resting
-        prior = (1 - newcomers) / newcomers / (1 + LOOKALIKES * common / crowd)
-        odds = np.exp([ratio for _, ratio in earlier]) * shares * prior
-        likely = np.flatnonzero(odds > NEGLIGIBLE * (1 + odds.max())).tolist()
-        persons = [earlier[i][0] for i in likely]
-        odds = odds[likely] / [1 + self._rivalry(probe, person) for person in persons]
-        total = 1 + odds.sum()
-        probe.novelty = float(1 / total)
-        for person, own in zip(persons, odds.tolist(), strict=True):
-            person.claims[probe.id] = own * (1 + self._rivalry(probe, person)) / (total - own)
-        probabilities = self._merge_duplicates(persons, odds, [earlier[i][1] for i in likely])
+        timing = np.log(count * densities / (densities.sum() + rest)) + places
+        prior = log((1 - newcomers) / newcomers / count) - log1p(
+            LOOKALIKES * common / len(self._gallery.persons)
+        )
+        alone = np.exp(looks + timing + prior)
+        likely = np.flatnonzero(alone > NEGLIGIBLE).tolist()
+        persons = [earlier[i] for i in likely]
+        odds = alone[likely] / [1 + self._rivalry(probe, person) for person in persons]
+        probe.novelty = float(1 / (1 + odds.sum()))
+        for i, person, own in zip(likely, persons, odds.tolist(), strict=True):
+            person.claims[probe.id] = float(alone[i] / (1 + max(odds.sum() - own, 0)))
+        probabilities = self._merge_duplicates(
+            persons, odds, [looks[i] + places[i] for i in likely]
+        )
         candidates = [
-            Candidate(
-                earlier[i][0],
-                previous[i],
-                p,
-                earlier[i][1],
-                log(shares[i] * count),
-                log(prior / count),
-            )
+            Candidate(earlier[i], previous[i], p, looks[i], float(timing[i]), prior)
             for i, p in zip(likely, probabilities, strict=True)
         ]
         return sorted(candidates, key=lambda candidate: -candidate.probability)

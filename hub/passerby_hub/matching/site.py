@@ -6,6 +6,7 @@ from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.gallery import Gallery
 from passerby_hub.matching.labels import Labels
 from passerby_hub.matching.negatives import RollingNegatives
+from passerby_hub.matching.overlaps import Overlaps
 from passerby_hub.matching.records import Person
 from passerby_hub.matching.roster import Roster
 from passerby_hub.matching.routes import Routes
@@ -21,6 +22,7 @@ class Site:
         self.gallery = Gallery(model, self.routes.numbers)
         self.roster = Roster(self.gallery, self.changes)
         self.negatives = RollingNegatives(model.negatives)
+        self.overlaps = Overlaps()
         self.labels = Labels()
 
     def camera(self, name: str, time: float) -> Camera:
@@ -36,6 +38,7 @@ class Site:
         self.gallery.restart_bias(name)
         self.changes.cameras.add(name)
         self.changes.routes.update(self.routes.unlearn(name))
+        self.changes.overlaps.update(self.overlaps.unlearn(name))
 
     def retire(self, before: float) -> None:
         """Persons unseen since then leave the gallery, and roll into the negatives."""
@@ -57,4 +60,5 @@ class Site:
         self.gallery.remove(person)
         for track in person.tracks:
             self.labels.drop(track.id)
+            self.overlaps.drop(track.id)
             self.cameras[track.camera].open.pop((track.spool, track.number), None)
