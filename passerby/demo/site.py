@@ -40,12 +40,25 @@ class Walker:
 
 
 FAIR, TAN, BROWN = (168, 192, 236), (122, 160, 208), (72, 100, 144)
-BLACK, AUBURN, BLOND = (34, 32, 34), (40, 66, 128), (110, 180, 214)
-RED = Outfit("red jacket", (48, 44, 214), (104, 66, 44), TAN, BLACK)
-YELLOW = Outfit("yellow shirt", (52, 208, 246), (52, 48, 48), BROWN, BLACK, short_sleeves=True)
-GREEN = Outfit("green jumper", (84, 148, 44), (160, 196, 214), FAIR, AUBURN, long_hair=True)
-BLUE = Outfit("blue shirt", (222, 130, 44), (236, 236, 236), TAN, BLOND, True, shorts=True)
-DARK = Outfit("dark coat", (56, 50, 52), (128, 124, 124), FAIR, BLACK, backpack=(36, 128, 240))
+BLACK, AUBURN, SILVER, WHITE = (42, 40, 42), (40, 66, 128), (200, 200, 200), (236, 236, 236)
+KHAKI, ORANGE = (150, 186, 204), (36, 128, 240)
+# To an embedder that learned from photos, all drawn figures look somewhat alike. These outfits were
+# picked to look least so: the demo is there to show the steps, and is no test of accuracy.
+RED = Outfit("red shirt", (48, 44, 214), BLACK, BROWN, BLACK, short_sleeves=True, shorts=True)
+YELLOW = Outfit(
+    "yellow shirt",
+    (52, 208, 246),
+    KHAKI,
+    FAIR,
+    AUBURN,
+    short_sleeves=True,
+    shorts=True,
+    long_hair=True,
+    backpack=BLACK,
+)
+GREEN = Outfit("green jumper", (84, 148, 44), WHITE, TAN, BLACK, backpack=BLACK)
+BLUE = Outfit("blue jacket", (222, 130, 44), BLACK, FAIR, SILVER, backpack=ORANGE)
+DARK = Outfit("all in black", (50, 46, 48), BLACK, BROWN, BLACK, short_sleeves=True, long_hair=True)
 WALKERS = (
     Walker(RED, EASTWARDS, 0.5, (6.4, 5.3)),
     Walker(YELLOW, EASTWARDS[::-1], 1.0, (7.8, 6.8)),

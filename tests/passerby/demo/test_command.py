@@ -39,9 +39,9 @@ def test_it_says_that_the_footage_is_drawn_and_where_the_report_is(demo):
     assert not list((out.parent / "passerby-demo").iterdir())
 
 
-def test_it_prints_all_eight_matches(demo):
+def test_it_prints_all_eight_matches_with_the_time_between_the_cameras(demo):
     transits = re.findall(r"(?m)^0:00:\d\d +\d+ +\w+ +\w+ +([\d.]+) s +[\d.]+$", demo[1])
-    assert len(transits) == 8
+    assert list(map(float, transits)) == pytest.approx([3] * 8, abs=0.8)
 
 
 def test_every_journey_is_the_one_that_was_drawn(demo, demo_truth):
