@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from passerby.browsing.folders import database_in
+from passerby.footage.folder import EVENTS, JOURNEYS, REPORT, TRACKS, VIDEO
 from passerby_hub.host import CameraHealth, Still
 from passerby_hub.hub import Hub
 from passerby_hub.serving.keeper import HubRunning, Keeper
@@ -18,7 +19,7 @@ from passerby_shared.link import Forget
 from passerby_shared.settings import Site
 
 T = TypeVar("T")
-WRITTEN = ("report.html", "journeys.csv", "matches.jsonl", "tracks", "video", "spools")
+WRITTEN = (REPORT, JOURNEYS, EVENTS, TRACKS, VIDEO)
 
 
 class Recording:

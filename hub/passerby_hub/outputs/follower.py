@@ -6,7 +6,6 @@ The cursor is saved after delivery, so a crash may repeat events but skips none.
 
 import hashlib
 import logging
-import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -18,8 +17,9 @@ from typing import Protocol
 from passerby_hub.host import Host
 from passerby_hub.store.database import open_for_reading
 from passerby_hub.store.log import CursorError, events_after, span, store_id
+from passerby_shared.private import make_folder, write_private
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("passerby")
 BATCH = 200
 IDLE_SECONDS = 1.0  # how soon an idle output notices a camera's fall, or the hub's end
 RETRY_SECONDS = (0.5, 60.0)  # the first wait after a failure, and the most that it doubles to
@@ -51,8 +51,7 @@ class Follower:
         with closing(open_for_reading(database)) as db:
             store, last = store_id(db), span(db)[1]
         key = hashlib.sha256(f"{store} {output.identity}".encode()).hexdigest()[:16]
-        self._file = database.parent / "outputs" / key
-        self._file.parent.mkdir(0o700, exist_ok=True)
+        self._file = make_folder(database.parent / "outputs") / key
         # A new output starts at the present: nobody wants last month's matches as alerts.
         self._cursor = min(int(self._file.read_text()), last) if self._file.exists() else last
         self._save()
@@ -100,11 +99,7 @@ class Follower:
             self._save()
 
     def _save(self) -> None:
-        draft = self._file.with_suffix(".new")
-        with draft.open("w") as file:
-            print(self._cursor, file=file, flush=True)
-            os.fsync(file.fileno())
-        draft.replace(self._file)
+        write_private(self._file, b"%d\n" % self._cursor)
         self._saved, self._saved_at = self._cursor, monotonic()
 
     def _report(self, trouble: str) -> None:

@@ -56,7 +56,8 @@ class MqttOutput:
             self._run(client, lambda: not self._unacknowledged)
         except (Undelivered, OSError) as error:
             self._client = None
-            raise Undelivered(self._refusal or f"cannot reach the broker ({error})") from None
+            cause = getattr(error, "strerror", None) or error
+            raise Undelivered(self._refusal or f"cannot reach the broker ({cause})") from None
         if events:
             yield events[-1][0]
 

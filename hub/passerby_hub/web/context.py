@@ -30,6 +30,7 @@ class Context:
     describe_photo: Callable[[bytes], Features]
     outputs: Sequence[Follower] = ()
     recorded: bool = False  # a replay's output, not a live hub
+    origin: float | None = None  # the made-up time at which footage without dates starts
     stopping: threading.Event = field(default_factory=threading.Event)
 
     @contextmanager

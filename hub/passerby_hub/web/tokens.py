@@ -13,6 +13,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from passerby_shared.errors import PasserbyError
+from passerby_shared.private import check_owner, make_folder, write_private
 
 Kind = Literal["link", "browser", "program"]
 # Seconds. A link is printed, and so may end up in a log: it must not last.
@@ -38,8 +39,7 @@ class Tokens:
 
     def keep_address(self, address: str) -> None:
         """Notes where the page is, for the links that other processes make."""
-        self._address.touch(0o600)
-        self._address.write_text(address, encoding="utf-8")
+        write_private(self._address, address.encode())
 
     def link(self) -> str:
         """An address that signs a browser in."""
@@ -49,14 +49,14 @@ class Tokens:
 
     def issue(self, kind: Kind, name: str = "") -> str:
         """Makes a token and returns its secret, which is kept nowhere."""
-        self._folder.mkdir(0o700, exist_ok=True)
+        check_owner(self._folder.parent)  # or else the hub could not read what we write
+        make_folder(self._folder)
         self._valid()  # sweeps out those that have expired
         secret, now, lifetime = secrets.token_hex(24), time.time(), LIFETIMES[kind]
         path = self._path(secret)
         name = name or f"{kind}-{path.name[:6]}"
         token = Token(name=name, kind=kind, made=now, expires=lifetime and now + lifetime)
-        path.touch(0o600)
-        path.write_text(token.model_dump_json(), encoding="utf-8")
+        write_private(path, token.model_dump_json().encode())
         return secret
 
     def check(self, secret: str) -> Token | None:
@@ -82,7 +82,7 @@ class Tokens:
 def _read(path: Path) -> Token | None:
     try:
         token = Token.model_validate_json(path.read_bytes())
-    except (FileNotFoundError, ValidationError):  # revoked, or still being written
+    except (FileNotFoundError, ValidationError):  # revoked, or a stray file
         return None
     if token.expires and token.expires < time.time():
         path.unlink(missing_ok=True)

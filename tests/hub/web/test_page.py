@@ -65,7 +65,7 @@ def test_each_view_of_an_empty_hub_says_what_comes_next(page, served):
         "two working cameras",
         "calibrate",
         "Check the cameras",
-        "longer",
+        "have seen people",
         "site.toml",
         "expired",
     )

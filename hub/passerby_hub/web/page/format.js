@@ -1,24 +1,42 @@
 // Numbers and times as people read them, in the browser's own language and time zone.
 
-const formatter = (options) => {
+import { hub } from "./hub.js";
+
+/** In footage without dates, every time is shown as so long after its start. */
+function elapsed(time) {
+  const seconds = Math.max(Math.floor(secondsBetween(hub.status.origin, time)), 0);
+  const two = (value) => String(Math.floor(value) % 60).padStart(2, "0");
+  return `${Math.floor(seconds / 3600)}:${two(seconds / 60)}:${two(seconds)}`;
+}
+
+function formatter(options) {
   const { format } = new Intl.DateTimeFormat(undefined, options);
-  return (time) => format(new Date(time));
-};
+  return (time) => (hub.status.origin ? elapsed(time) : format(new Date(time)));
+}
 
 export const clock = formatter({ timeStyle: "medium" });
 export const minute = formatter({ timeStyle: "short" });
 export const day = formatter({ month: "short", day: "numeric" });
-const date = formatter({ dateStyle: "medium" });
+const date = formatter({ dateStyle: "short" });
 
-export function moment(time) {
-  if (date(time) === date(Date.now())) return clock(time);
+export function moment(time, timeOfDay = clock) {
+  if (hub.status.origin || date(time) === date(Date.now())) return timeOfDay(time);
   const thisYear = new Date(time).getFullYear() === new Date().getFullYear();
-  return `${thisYear ? day(time) : date(time)}, ${clock(time)}`;
+  return `${thisYear ? day(time) : date(time)}, ${timeOfDay(time)}`;
+}
+
+/** What a user typed in a time field, as an instant. */
+export function instant(typed) {
+  if (!typed || !hub.status.origin) return typed && new Date(typed).toJSON();
+  const seconds = typed.split(":").reduce((sum, part) => 60 * sum + Number(part), 0);
+  return new Date(+new Date(hub.status.origin) + 1000 * seconds).toJSON();
 }
 
 export const secondsBetween = (from, to) => (new Date(to) - new Date(from)) / 1000;
 
-export function duration(seconds) {
+export const duration = (seconds) => spell(seconds).replaceAll(" ", "\u00a0"); // never broken across lines
+
+function spell(seconds) {
   if (seconds < 9.95) return `${+seconds.toFixed(1)} s`;
   const whole = Math.round(seconds);
   const both = (size, large, part, small) => {

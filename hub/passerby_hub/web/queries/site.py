@@ -2,8 +2,6 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import groupby, pairwise
 from operator import itemgetter
@@ -13,13 +11,14 @@ from typing import Literal
 from pydantic import BaseModel
 
 from passerby_hub.visitors import STAFF, Visitors, count_visitors
+from passerby_hub.visits import join_tracks
 from passerby_hub.web.queries.tracks import camera_names
 from passerby_shared.errors import PasserbyError
 
-Step = Literal["hour", "day"]
+Step = Literal["minute", "hour", "day"]
+STEP_SECONDS = {"minute": 60, "hour": 3600, "day": 86400}
 MAX_PERIODS = 2400  # 100 days of hours
-SAMPLE_TRACKS = 25_000  # beyond this many, whole persons are sampled: more is exacter and slower
-VISIT_GAP = 5.0  # seconds: a person's tracks in one camera this close together are one visit
+SAMPLE_TRACKS = 15_000  # beyond this many, whole persons are sampled: more is exacter and slower
 
 
 class Seconds(BaseModel, frozen=True):
@@ -55,24 +54,18 @@ class Traffic(BaseModel, frozen=True):
     flows: list[Flow]
 
 
-@dataclass
-class _Visit:
-    camera: str
-    entry: float
-    exit: float
-
-
 def visitors_by_period(
     db: sqlite3.Connection, since: float, until: float, staff: bool, step: Step, zone: tzinfo
 ) -> list[Period]:
-    """One period for each of the zone's hours or days that the range touches."""
-    if (until - since) / (3600 if step == "hour" else 86400) > MAX_PERIODS:
+    """One period for each of the zone's minutes, hours or days that the range touches."""
+    if (until - since) / STEP_SECONDS[step] > MAX_PERIODS:
         raise PasserbyError(f"that range has over {MAX_PERIODS} {step}s: ask for a shorter one")
-    start = datetime.fromtimestamp(since, zone).replace(minute=0, second=0, microsecond=0)
-    # Sums on a zone's times follow its clock, which suits days; hours must follow UTC.
-    edges = [start.astimezone(UTC) if step == "hour" else start.replace(hour=0)]
+    start = datetime.fromtimestamp(since, zone).replace(second=0, microsecond=0)
+    start = start if step == "minute" else start.replace(minute=0)
+    # Sums on a zone's times follow its clock, which suits days; shorter steps must follow UTC.
+    edges = [start.replace(hour=0) if step == "day" else start.astimezone(UTC)]
     while edges[-1].timestamp() < until:
-        edges.append(edges[-1] + timedelta(hours=1 if step == "hour" else 24))
+        edges.append(edges[-1] + timedelta(seconds=STEP_SECONDS[step]))
     return [
         Period(
             start=start.astimezone(zone),
@@ -91,7 +84,7 @@ def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: b
     share = SAMPLE_TRACKS / max(total, SAMPLE_TRACKS)
     # Multiples of the golden ratio spread any run of ids evenly over 0..1 (Knuth's hash).
     query = f"""
-        SELECT person, camera, started, tracks.last_seen
+        SELECT person, tracks.id, camera, started, tracks.last_seen
         FROM persons CROSS JOIN tracks ON person = persons.id
         WHERE persons.last_seen >= ?1 AND persons.id * 2654435761 % 4294967296 < ?3 * 4294967296
             AND (?4 OR persons.id NOT IN ({STAFF})) AND +started >= ?1 AND +started < ?2
@@ -100,7 +93,7 @@ def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: b
     dwells: dict[str, list[float]] = {name: [] for name in camera_names(db)}
     transits = defaultdict(list)
     for _, tracks in groupby(db.execute(query, (since, until, share, staff)), itemgetter(0)):
-        visits = _visits(sorted(tracks, key=itemgetter(2)))
+        visits = join_tracks(row[1:] for row in sorted(tracks, key=itemgetter(3)))
         stays.append(max(visit.exit for visit in visits) - visits[0].entry)
         for visit in visits:
             dwells.setdefault(visit.camera, []).append(visit.exit - visit.entry)
@@ -120,19 +113,6 @@ def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: b
             for (a, b), s in sorted(transits.items(), key=lambda flow: -len(flow[1]))
         ],
     )
-
-
-def _visits(tracks: Iterable[tuple[int, str, float, float]]) -> list[_Visit]:
-    """One person's tracks, by start -> their visits, by entry."""
-    visits = []
-    latest: dict[str, _Visit] = {}
-    for _, camera, started, last_seen in tracks:
-        if camera in latest and started - latest[camera].exit <= VISIT_GAP:
-            latest[camera].exit = max(latest[camera].exit, last_seen)
-        else:
-            latest[camera] = _Visit(camera, started, last_seen)
-            visits.append(latest[camera])
-    return visits
 
 
 def _quartiles(seconds: list[float]) -> Seconds:

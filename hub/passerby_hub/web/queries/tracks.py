@@ -46,8 +46,8 @@ def find_tracks(
     db: sqlite3.Connection,
     limit: int,
     camera: str | None = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
+    since: float = 0,
+    until: float = LATEST_TIME,
     before: tuple[float, int] = (LATEST_TIME, 0),
 ) -> list[Track]:
     """The tracks in view at some time in the range, latest start first. `before` is the start
@@ -57,9 +57,8 @@ def find_tracks(
             AND started BETWEEN ? AND ? AND last_seen >= ? AND (started, id) < (?, ?)
         ORDER BY started DESC, id DESC LIMIT ?
     """
-    first, last = since.timestamp() if since else 0, until.timestamp() if until else LATEST_TIME
-    starts = first - LONGEST_STAY, min(last, before[0])
-    return select_tracks(db, clauses, (camera, *starts, first, *before, limit))
+    starts = since - LONGEST_STAY, min(until, before[0])
+    return select_tracks(db, clauses, (camera, *starts, since, *before, limit))
 
 
 def best_picture(db: sqlite3.Connection, track: int) -> bytes | None:
@@ -70,6 +69,11 @@ def best_picture(db: sqlite3.Connection, track: int) -> bytes | None:
 
 def camera_names(db: sqlite3.Connection) -> list[str]:
     return [name for (name,) in db.execute("SELECT name FROM cameras ORDER BY name")]
+
+
+def earliest_time(db: sqlite3.Connection) -> float | None:
+    """When anybody was first seen."""
+    return db.execute("SELECT min(started) FROM tracks").fetchone()[0]
 
 
 def latest_time(db: sqlite3.Connection) -> float | None:

@@ -1,18 +1,22 @@
 """Search by time and camera, by a track, or by a photo."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 
 from passerby_hub.web.context import Context, Given, Id, Limit, Moment, Page, found
-from passerby_hub.web.queries.likeness import Likeness, likenesses
+from passerby_hub.web.queries.likeness import Likeness, likenesses, search_earlier
 from passerby_hub.web.queries.tracks import Track, best_picture, find_tracks, tracks_by_id
 from passerby_shared.features import Features
 from passerby_shared.messages import LATEST_TIME
 
 router = APIRouter(prefix="/api", tags=["search"])
 BINARY = {"schema": {"type": "string", "format": "binary"}}
+Among = Annotated[
+    Literal["all", "gallery", "earlier"],
+    Query(description="The gallery is searched at once; earlier persons are read from disk"),
+]
 JPEG: dict = {200: {"content": {"image/jpeg": BINARY}}}
 
 
@@ -27,8 +31,9 @@ def tracks(
 ) -> Page[Track]:
     """The tracks in view at some time in the range, latest first."""
     started, _, last = (before or f"{LATEST_TIME}_0").partition("_")
+    times = since.timestamp() if since else 0, until.timestamp() if until else LATEST_TIME
     with context.reading() as db:
-        items = find_tracks(db, limit + 1, camera, since, until, (float(started), int(last)))
+        items = find_tracks(db, limit + 1, camera, *times, (float(started), int(last)))
         if not items[limit:]:
             return Page(items=items, next=None)
         # The stored start is finer than a datetime, and the cursor must be exact.
@@ -52,27 +57,35 @@ def picture(context: Given, track: Id) -> Response:
 
 
 @router.get("/search/track/{track}")
-def like_track(context: Given, track: Id, limit: Limit = 20) -> list[Likeness]:
-    """The persons in the gallery who look most like a track."""
+def like_track(
+    context: Given, track: Id, among: Among = "all", limit: Limit = 20
+) -> list[Likeness]:
+    """The persons who look most like a track."""
     one_track(context, track)
-    return _search(context, track, limit)
+    return _search(context, track, among, limit)
 
 
 @router.post(
     "/search/photo",
     openapi_extra={"requestBody": {"required": True, "content": {"image/*": BINARY}}},
 )
-async def like_photo(request: Request, context: Given, limit: Limit = 20) -> list[Likeness]:
-    """The persons in the gallery who look most like the largest person in a photo. The body is
+async def like_photo(
+    request: Request, context: Given, among: Among = "all", limit: Limit = 20
+) -> list[Likeness]:
+    """The persons who look most like the largest person in a photo. The body is
     the picture's bytes; it is not kept."""
     photo = await request.body()
     turn: CapacityLimiter = request.app.state.photo_turn
     return await to_thread.run_sync(
-        lambda: _search(context, context.describe_photo(photo), limit), limiter=turn
+        lambda: _search(context, context.describe_photo(photo), among, limit), limiter=turn
     )
 
 
-def _search(context: Context, probe: Features | int, limit: int) -> list[Likeness]:
-    hits = context.host.call(lambda hub, _: hub.search(probe, limit))
+def _search(context: Context, probe: Features | int, among: str, limit: int) -> list[Likeness]:
+    hits, model = context.host.call(
+        lambda hub, _: ([] if among == "earlier" else hub.search(probe, limit), hub.model)
+    )
     with context.reading() as db:
-        return likenesses(db, hits)
+        if among != "gallery":
+            hits += search_earlier(db, model, probe, limit)
+        return likenesses(db, hits, limit)

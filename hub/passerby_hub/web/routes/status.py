@@ -13,6 +13,7 @@ from passerby_hub.store.log import span, store_id
 from passerby_hub.visitors import people_in_view
 from passerby_hub.web.context import Given, found
 from passerby_hub.web.guard import OPEN_PATH
+from passerby_hub.web.queries.tracks import earliest_time
 from passerby_hub.web.routes.search import JPEG
 from passerby_hub.web.routes.site import present
 
@@ -41,6 +42,8 @@ class Status(BaseModel):
     store: str
     seq: int  # of the latest event
     time: datetime
+    earliest: datetime | None  # when the oldest stored track began
+    origin: datetime | None  # the made-up time at which footage without dates starts
     recorded: bool  # a replay's output, not a live hub
     may_write: bool  # of the token that asked
     trouble: str
@@ -60,11 +63,14 @@ def health(context: Given) -> JSONResponse:
 def status(request: Request, context: Given) -> Status:
     with context.reading() as db:
         store, seq, people = store_id(db), span(db)[1], people_in_view(db)
+        earliest = earliest_time(db)
     return Status.model_validate(
         {
             "store": store,
             "seq": seq,
             "time": present(context),
+            "earliest": earliest,
+            "origin": context.origin,
             "recorded": context.recorded,
             "may_write": request.state.token.may_write,
             "trouble": context.host.trouble(),

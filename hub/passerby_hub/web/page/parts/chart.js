@@ -1,7 +1,7 @@
 // Visitors by hour or day: a bar for the estimate, and a whisker for its interval.
 
 import { h } from "../dom.js";
-import { day, minute, number, share } from "../format.js";
+import { day, minute, moment, number, share } from "../format.js";
 
 export const interval = ({ low, high }) => `${number(low)} to ${number(high)}`;
 
@@ -16,10 +16,10 @@ export function visitorChart(periods, step) {
   const every = Math.ceil(periods.length / (innerWidth < 720 ? 4 : 8));
   const overDays = step === "hour" && periods.length > 48;
   const columns = periods.map(({ start, visitors }, at) => {
-    const when = step === "day" ? day(start) : `${day(start)}, ${minute(start)}`;
+    const when = step === "day" ? day(start) : moment(start, minute);
     const title = `${when}: about ${number(visitors.estimate)} (${interval(visitors)})`;
     const whisker = { bottom: share(visitors.low, top), height: share(visitors.high - visitors.low, top) };
-    const labelled = overDays ? new Date(start).getHours() === 0 : at % every === 0;
+    const labelled = overDays ? new Date(start).getHours() === 0 && periods.length - at > 2 : at % every === 0;
     return h(
       "li",
       { title, "aria-label": title },

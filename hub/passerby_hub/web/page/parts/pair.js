@@ -36,7 +36,7 @@ function reasons(why) {
       const [label, meaning] = REASONS[name] ?? [name, name];
       const odds = +why[name].toFixed(1);
       const bar = h(odds < 0 ? "i.against" : "i", { style: { width: share(Math.abs(odds), 2 * full) } });
-      const value = `${odds < 0 ? "−" : "+"}${Math.abs(odds).toFixed(1)}`;
+      const value = `${odds < 0 ? "−" : odds > 0 ? "+" : ""}${Math.abs(odds).toFixed(1)}`;
       return h("li", { title: meaning }, h("span.clip", null, label), h("span.scale", null, bar), h("span", null, value));
     }),
   );

@@ -34,8 +34,9 @@ export function region(load, signal, on = "change") {
       } catch (error) {
         if (error.status === undefined) reportError(error);
         if (loaded && error.status === 0) continue; // the banner says so; keep what we have
-        const again = h("button", { onclick: element.refresh }, "Try again");
-        show(element, empty("warning", error.status === 404 ? "Not here" : "That did not work", error.message, again));
+        const isUsersToMend = error.status >= 400 && error.status < 500;
+        const way = isUsersToMend ? h("a.button", { href: "#/search" }, "Go to search") : h("button", { onclick: element.refresh }, "Try again");
+        show(element, empty("warning", error.status === 404 ? "Not here" : "That did not work", error.message, way));
       }
     }
     running = false;

@@ -2,6 +2,7 @@
 
 import { h, svg } from "../dom.js";
 import { clock, day, minute, moment, share } from "../format.js";
+import { hub } from "../hub.js";
 import { hue, stay } from "./track.js";
 
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400];
@@ -11,7 +12,7 @@ const seconds = (time) => new Date(time) / 1000;
 function ticks(start, end, most) {
   const least = (end - start) / most;
   const step = TICK_SECONDS.find((size) => size >= least) ?? 86400 * Math.ceil(least / 86400);
-  const offset = 60 * new Date(1000 * start).getTimezoneOffset();
+  const offset = hub.status.origin ? 0 : 60 * new Date(1000 * start).getTimezoneOffset();
   const label = step < 60 ? clock : step < 86400 ? minute : day;
   const found = [];
   for (let time = Math.ceil((start - offset) / step) * step + offset; time <= end; time += step) {

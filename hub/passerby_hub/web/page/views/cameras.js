@@ -16,7 +16,7 @@ function facts(camera) {
   return [
     camera.up && camera.frames_per_second != null && `${+camera.frames_per_second.toFixed(1)} frames/s`,
     camera.up && `${typeof people === "number" ? people : "nobody"} in view`,
-    !camera.up && (camera.heard ? `Last heard ${moment(camera.heard)}` : "Not heard from yet"),
+    !camera.up && (camera.heard ? `Its worker last spoke at ${moment(camera.heard)}` : "No worker has connected"),
     camera.dropped_frames > 0 && `${count(camera.dropped_frames, "frame")} dropped`,
     camera.lost_messages > 0 && `${count(camera.lost_messages, "message")} lost`,
     camera.spool_bytes >= 1e6 && `${number(camera.spool_bytes / 1e6)} MB waiting`,
@@ -27,7 +27,7 @@ function facts(camera) {
 /** A card that `update` keeps fresh without its still blinking. */
 function card(name) {
   const { recorded } = hub.status;
-  const still = h(".still", null, icon("cameras"), recorded ? "A replay keeps no stills" : "No still yet");
+  const still = h(".still", null, icon("cameras"), "No still yet");
   const text = h(".camera-text");
   let taken = null;
   async function fetchStill() {
@@ -46,11 +46,11 @@ function card(name) {
       text,
       h("header", null, h("h2.clip", null, h("a", link, name)), h(`span.light${tone && `.${tone}`}`, null, state)),
       camera.cause && h(`p.cause.${tone}`, null, camera.cause),
-      !recorded && h("p.muted.small", null, facts(camera)),
+      h("p.muted.small", null, recorded ? h("a", { href: link.href }, "See who passed it") : facts(camera)),
     );
     if (!recorded) fetchStill().catch(() => {}); // it keeps the one it has
   };
-  return Object.assign(h("article.camera.card", null, still, text), { update });
+  return Object.assign(h("article.camera.card", null, !recorded && still, text), { update });
 }
 
 const output = ({ name, behind, trouble }) =>
@@ -81,5 +81,6 @@ export function cameras(parameters, signal) {
       hub.status.outputs.length > 0 && outputSection,
     ];
   };
-  return [heading("Cameras", "What each camera sees, with its masks and the people it is following."), region(load, signal, "status")];
+  const line = hub.status.recorded ? "A replay keeps no stills; its --video option draws what each camera saw." : "What each camera sees, with its masks and the people it is following.";
+  return [heading("Cameras", line), region(load, signal, "status")];
 }

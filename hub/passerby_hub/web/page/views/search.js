@@ -2,18 +2,15 @@
 
 import { get, query, request } from "../api.js";
 import { h, show, showList } from "../dom.js";
-import { moment, percent } from "../format.js";
+import { instant, moment, percent } from "../format.js";
 import { hub } from "../hub.js";
 import { icon } from "../parts/icons.js";
 import { answer } from "../parts/pair.js";
 import { empty, heading, region } from "../parts/states.js";
 import { picture, tile } from "../parts/track.js";
 
-const REACH = "Only people who are still in the hub’s gallery can be found by their looks.";
-
 function byTime(parameters, signal) {
   const asked = Object.fromEntries(parameters);
-  const instant = (local) => local && new Date(local).toJSON();
   const list = h("ul.tiles");
   const paging = h(".paging");
   return region(async () => {
@@ -28,36 +25,41 @@ function byTime(parameters, signal) {
   }, signal);
 }
 
-function alike(probe, title, line, hits, footer = () => null) {
-  const tiles = hits.map(({ track, probability }) => tile(track, percent(probability), footer(track)));
-  return [
+/** The gallery answers at once. Earlier persons take longer, so they come below it when ready. */
+function alike(probe, title, line, find, signal, footer = () => null) {
+  const tiles = (hits) => h("ul.tiles", null, hits.map(({ track, probability }) => tile(track, percent(probability), footer(track))));
+  const recent = find("gallery");
+  const loadEarlier = async () => {
+    const hits = await find("earlier");
+    if (hits.length) return h("section", null, h("h2", null, "Seen earlier"), tiles(hits));
+    return !(await recent).length && empty("search", "Nobody to compare with", "Nobody else has been seen, or their pictures have expired.");
+  };
+  return recent.then((hits) => [
     h(".probe.card", null, probe, h("", null, h("h2", null, title), h("p.muted", null, line)), h("a.button", { href: "#/search" }, "Clear")),
-    hits.length ? h("ul.tiles", null, tiles) : empty("search", "Nobody to compare with", REACH, " Search by time for earlier ones."),
-  ];
+    tiles(hits),
+    region(loadEarlier, signal, null),
+  ]);
 }
 
 function byTrack(id, signal) {
   const load = async () => {
-    const [probe, hits] = await Promise.all([get(`tracks/${id}`), get(`search/track/${id}`)]);
+    const probe = await get(`tracks/${id}`);
     const join = (track) => async () => (await answer(probe, track, true)) && content.refresh();
-    const footer = (track) =>
-      track.person === probe.person
-        ? h("span.chip.good", null, "Linked")
-        : hub.status.may_write && h("button.yes", { onclick: join(track) }, "Same person");
-    return alike(picture(probe), `Most like person ${probe.person}`, `${probe.camera}, ${moment(probe.started)}`, hits, footer);
+    const footer = (track) => hub.status.may_write && h("button.yes", { onclick: join(track) }, "Same person");
+    const find = (among) => get(`search/track/${id}`, { among });
+    return alike(picture(probe), `Others like person ${probe.person}`, `${probe.camera}, ${moment(probe.started)}`, find, signal, footer);
   };
   const content = region(load, signal, null);
   return content;
 }
 
 function byPhoto(file, signal) {
-  const load = async () => {
-    const hits = await (await request("search/photo", { method: "POST", body: file })).json();
-    const src = URL.createObjectURL(file);
-    signal.addEventListener("abort", () => URL.revokeObjectURL(src));
-    return alike(h(".picture", null, h("img", { src, alt: "Your photo" })), "Most like your photo", "The largest person in it was compared. The photo is not kept.", hits);
-  };
-  return region(load, signal, null);
+  const src = URL.createObjectURL(file);
+  signal.addEventListener("abort", () => URL.revokeObjectURL(src));
+  const probe = h(".picture", null, h("img", { src, alt: "Your photo" }));
+  const find = async (among) => (await request(`search/photo?among=${among}`, { method: "POST", body: file })).json();
+  const line = "The largest person in it was compared. The photo is not kept.";
+  return region(() => alike(probe, "Most like your photo", line, find, signal), signal, null);
 }
 
 export function search(parameters, signal) {
@@ -75,11 +77,13 @@ export function search(parameters, signal) {
   addEventListener("paste", (event) => usePhoto(event.clipboardData.files[0]), { signal });
 
   const field = (label, control) => h("label.field", null, h("span", null, label), control);
-  const time = (name) => h("input", { name, type: "datetime-local", value: parameters.get(name) });
+  const kind = hub.status.origin ? { placeholder: "0:00:00", pattern: "\\d{1,6}(:\\d\\d){0,2}" } : { type: "datetime-local" };
+  const time = (name) => h("input", { name, ...kind, value: parameters.get(name) });
   const options = hub.status.cameras.map(({ name }) => h("option", { value: name, selected: name === parameters.get("camera") }, name));
   const onsubmit = (event) => {
     event.preventDefault();
-    location.hash = `#/search${query(Object.fromEntries(new FormData(event.target)))}`;
+    const { person, ...asked } = Object.fromEntries(new FormData(event.target));
+    location.hash = person ? `#/journey${query({ person })}` : `#/search${query(asked)}`;
   };
   return [
     heading(
@@ -92,6 +96,7 @@ export function search(parameters, signal) {
       "form.filters",
       { onsubmit },
       field("Camera", h("select", { name: "camera" }, h("option", { value: "" }, "All cameras"), options)),
+      field("Person", h("input", { name: "person", type: "number", min: 1, placeholder: "Anyone" })),
       field("From", time("since")),
       field("To", time("until")),
       h("button.primary", { "data-focus": "search" }, "Search"),

@@ -2,7 +2,7 @@
 
 import { get, query } from "../api.js";
 import { h } from "../dom.js";
-import { count, duration, moment, number, percent, share } from "../format.js";
+import { count, duration, number, percent, secondsBetween, share } from "../format.js";
 import { hub } from "../hub.js";
 import { interval, visitorChart } from "../parts/chart.js";
 import { icon } from "../parts/icons.js";
@@ -32,7 +32,7 @@ function table(titles, rows) {
 
 async function figures(asked) {
   const [{ total, periods }, traffic] = await Promise.all([get("visitors", asked), get("traffic", asked)]);
-  if (!traffic.stay) return empty("site", "Nobody in this period", "Visitors, flows and dwell times appear here once the cameras have seen people. Try a longer period.");
+  if (!traffic.stay) return empty("site", "Nobody in this period", "Visitors, flows and dwell times appear here once the cameras have seen people.");
   const csv = (name, label) => h("a.button.plain", { href: `api/export/${name}.csv${query(asked)}`, download: true, "aria-label": `${name} as CSV` }, icon("download"), label);
   const panel = (kind, title, name, ...content) => h(`section.panel.card.${kind}`, null, h("header", null, h("h2", null, title), name && csv(name, "CSV")), content);
   const { flows, stay } = traffic;
@@ -50,7 +50,7 @@ async function figures(asked) {
     h(
       ".panels",
       null,
-      panel("wide", `Visitors per ${asked.step}`, "visitors", visitorChart(periods, asked.step)),
+      periods.length > 1 && panel("wide", `Visitors per ${asked.step}`, "visitors", visitorChart(periods, asked.step)),
       panel("tall", "Flows and typical transit times", null, siteMap(traffic)),
       panel("routes", "Routes", "flows", flows.length
         ? table(["From → to", "Moves", "Transit"], flows.map((flow) => [`${flow.origin} → ${flow.destination}`, flow.count, flow.seconds]))
@@ -70,9 +70,13 @@ export function site(parameters, signal) {
   const days = RANGES.has(Number(parameters.get("days"))) ? Number(parameters.get("days")) : 1;
   const staff = parameters.get("staff") !== "false";
   const address = (changes) => `#/site${query({ days, staff, ...changes })}`;
+  const { recorded, origin } = hub.status;
   const load = () => {
-    const since = new Date(new Date(hub.status.time) - days * 86400e3).toJSON();
-    return figures({ since, staff, step: days > 7 ? "day" : "hour", zone: Intl.DateTimeFormat().resolvedOptions().timeZone });
+    const { time, earliest } = hub.status;
+    const since = new Date(recorded ? (earliest ?? time) : new Date(time) - days * 86400e3);
+    const hours = secondsBetween(since, time) / 3600;
+    const zone = origin ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
+    return figures({ since: since.toJSON(), staff, zone, step: hours < 2 ? "minute" : hours > 7 * 24 ? "day" : "hour" });
   };
   const content = region(load, signal, null);
   const timer = setInterval(() => document.hidden || content.refresh(), 15000); // too costly for each event
@@ -83,9 +87,9 @@ export function site(parameters, signal) {
   return [
     heading(
       "Site",
-      hub.status.recorded ? `Up to the end of the footage, ${moment(hub.status.time)}.` : "Who comes, where they go, and how long they stay.",
+      recorded ? "Who came, where they went, and how long they stayed." : "Who comes, where they go, and how long they stay.",
       h("label.check", null, h("input", { type: "checkbox", checked: !staff, onchange, "data-focus": "staff" }), "Leave staff out"),
-      h(".segments", { role: "group", "aria-label": "Period" }, ranges),
+      !recorded && h(".segments", { role: "group", "aria-label": "Period" }, ranges),
     ),
     content,
   ];

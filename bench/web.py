@@ -1,0 +1,210 @@
+"""Times every view of the page in Chromium, and every API call, on a large made-up store.
+
+    python bench/web.py [--events 1000000] [--days 30] [--cameras 40] [--keep FOLDER]
+
+The store takes about 3 GB of disk. It has the pictures that the default size cap leaves room for.
+"""
+
+import argparse
+import json
+import shutil
+import statistics
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
+from datetime import UTC, datetime
+from io import BytesIO
+from pathlib import Path
+
+import httpx
+import numpy as np
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+from passerby.browsing.recording import open_recording
+from passerby.browsing.serving import serve
+from passerby_hub.learning.model import Model
+from passerby_hub.store.database import DATABASE_NAME, open_for_writing
+from passerby_shared.events import Appeared, Left, Match
+from passerby_shared.features import DESCRIPTOR_BYTES
+from passerby_shared.outputs import Web
+
+PICTURED_TRACKS = 80_000  # 10 GB at four crops a track; a search reads only the best one
+GALLERY_TRACKS = 25_000  # about 10,000 persons
+RETURN_SHARE = 0.6  # of tracks that are somebody seen before
+REPEATS = 5
+PAUSE_MS = 600  # for the pictures of the view before to finish loading
+SHOW_VIEW = """async (view) => {
+    const old = document.querySelector(".region"), began = performance.now();
+    location.hash = `#/${view}`;
+    const ready = () => !old.isConnected && document.querySelector(".region").ariaBusy === "false";
+    while (!ready()) await new Promise((wake) => setTimeout(wake));
+    await new Promise((wake) => requestAnimationFrame(() => setTimeout(wake)));
+    if (document.querySelector(".empty")) throw new Error(`${view} has nothing to show`);
+    return performance.now() - began;
+}"""
+
+
+def jpeg(width: int, height: int) -> bytes:
+    noise = np.random.default_rng(0).integers(
+        256, size=(height // 8, width // 8, 3), dtype=np.uint8
+    )
+    Image.fromarray(noise).resize((width, height)).save(file := BytesIO(), "JPEG")
+    return file.getvalue()
+
+
+def fill(folder: Path, events: int, days: float, cameras: int) -> None:
+    random, model, thumbnail = np.random.default_rng(0), Model.load(), jpeg(64, 128)
+    why = json.dumps(dict.fromkeys([*model.blocks, "timing", "prior"], 0.5))
+    tracks = int(events / (2 + RETURN_SHARE) * 1.01) + 1
+    recent: deque[tuple[int, int, int]] = deque(maxlen=30)  # (person, track, camera)
+    with closing(open_for_writing(folder / DATABASE_NAME, durable=False)) as db, db:
+
+        def say(kind: type[Appeared | Left | Match], at: float, **fields: object) -> None:
+            seq = db.execute("UPDATE hub SET last_seq = last_seq + 1 RETURNING last_seq").fetchone()
+            event = kind.model_validate(
+                {"seq": seq[0], "time": datetime.fromtimestamp(at, UTC)} | fields
+            )
+            row = (event.seq, at, event.type, event.person, event.track, event.model_dump_json())
+            db.execute(
+                "INSERT INTO events VALUES (?,?,?,?,?,?,?)", (*row, why if kind is Match else None)
+            )
+
+        names = [f"camera {n}" for n in range(cameras)]
+        db.executemany("""INSERT INTO cameras VALUES (?, 0, '{"novelty": {}}')""", zip(names))
+        starts = np.linspace(time.time() - days * 86400, time.time() - 60, tracks).tolist()
+        for track, start in enumerate(starts, 1):
+            end, chance = start + random.uniform(2, 30), random.uniform(0.9, 1)
+            person, before, camera = track, 0, int(random.integers(cameras))
+            if track > 30 and random.random() < RETURN_SHARE:
+                person, before, left = recent[random.integers(30)]
+                camera = (left + int(random.choice([-2, -1, 1, 2]))) % cameras
+            fresh = track > tracks - GALLERY_TRACKS
+            db.execute(
+                "INSERT INTO tracks VALUES (?1,?,'s',?1,?,?,?,1,'[0,0,1,1]','[0,0,1,1]',?,4,3,0)",
+                (track, names[camera], person, start, end, chance if before else None),
+            )
+            db.execute(
+                """INSERT INTO persons VALUES (?,?,?,?,?) ON CONFLICT DO UPDATE
+                   SET last_seen = excluded.last_seen, in_gallery = excluded.in_gallery""",
+                (person, start, end, random.beta(4, 1), fresh),
+            )
+            blobs: tuple[bytes | None, ...] = (None, None, None)
+            if track > tracks - PICTURED_TRACKS:
+                embedding = random.normal(size=model.signature.embedding_size).astype("<f4")
+                embedding /= np.linalg.norm(embedding)
+                blobs = thumbnail, embedding.tobytes(), random.bytes(DESCRIPTOR_BYTES)
+            db.execute(
+                "INSERT INTO sightings VALUES (?1,?1,?,1,'[]',?,?,?)", (track, start, *blobs)
+            )
+            if fresh:
+                vector = random.normal(size=model.negatives.shape[1]).astype("<f4")
+                db.execute("INSERT INTO vectors VALUES (?,?)", (track, vector.tobytes()))
+            seen = {"camera": names[camera], "track": track}
+            say(Appeared, start, person=track, **seen)
+            if before:
+                link = {"previous_camera": names[left], "previous_track": before}
+                say(
+                    Match,
+                    start,
+                    person=person,
+                    transit_seconds=5,
+                    probability=chance,
+                    **seen | link,
+                )
+            elif recent:
+                doubt = (track, recent[0][1], random.uniform(0.02, 0.9), why)
+                db.execute("INSERT INTO candidates VALUES (?,?,?,?)", doubt)
+            say(Left, end, person=person, **seen)
+            recent.append((person, track, camera))
+        db.execute(
+            "UPDATE hub SET model = ?, last_track = ?2, last_person = ?2", (model.id, tracks)
+        )
+        db.execute("INSERT INTO staff SELECT id FROM tracks WHERE id % 5000 = 0")
+
+
+def report(name: str, measure: Callable[[], float]) -> None:
+    times = [measure() for _ in range(REPEATS)]
+    print(f"{name:64} {statistics.median(times):7.0f} {max(times):7.0f}", flush=True)
+
+
+def time_views(link: str, track: int) -> None:
+    views = ["matches", "review", "search", "search?camera=camera+3", f"search?like={track}"]
+    views += [
+        f"journey?track={track}",
+        "cameras",
+        "site",
+        "site?days=7",
+        "site?days=30&staff=false",
+    ]
+    with sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(link)
+        page.wait_for_selector(".pair")
+
+        def show(view: str) -> float:
+            page.evaluate(SHOW_VIEW, "cameras?from=1")
+            page.wait_for_timeout(PAUSE_MS)
+            return page.evaluate(SHOW_VIEW, view)
+
+        for view in views:
+            report(f"view {view}", lambda view=view: show(view))
+
+
+def time_calls(api: httpx.Client, track: int, seq: int) -> None:
+    def call(path: str, method: str = "GET", **body: object) -> float:
+        began = time.perf_counter()
+        api.request(method, path, **body).raise_for_status()
+        return 1000 * (time.perf_counter() - began)
+
+    since = f"since={datetime.fromtimestamp(time.time() - 30 * 86400, UTC):%FT%TZ}"
+    for path in (
+        *("status", "../metrics", "matches", "review?limit=100", "tracks"),
+        *(f"events?after={seq // 2}", f"tracks/{track}/picture"),
+        *(f"search/track/{track}?among={among}" for among in ("gallery", "earlier")),
+        *(f"{name}?{since}&staff=false" for name in ("visitors", "traffic", "export/tracks.csv")),
+    ):
+        report(f"GET {path}", lambda path=path: call(path))
+    photo = jpeg(1600, 4000)
+    report(
+        "POST search/photo?among=gallery",
+        lambda: call("search/photo?among=gallery", "POST", content=photo),
+    )
+    others = iter(range(track - 1, 0, -1))
+    report(
+        "POST answers",
+        lambda: call(
+            "answers", "POST", json={"track": track, "other": next(others), "same": False}
+        ),
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--days", type=float, default=30)
+    parser.add_argument("--cameras", type=int, default=40)
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the store for reuse")
+    asked = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = asked.keep or Path(scratch)
+        folder.mkdir(exist_ok=True)
+        if not (folder / DATABASE_NAME).exists():
+            fill(folder, asked.events, asked.days, asked.cameras)
+        with open_recording(folder) as hub, serve(hub, folder, Web(port=0)) as link:
+            address, _, secret = link.partition("?token=")
+            headers = {"Authorization": f"Bearer {secret}"}
+            with httpx.Client(base_url=f"{address}api", headers=headers, timeout=60) as api:
+                seq = api.get("status").json()["seq"]
+                track = api.get("matches").json()["items"][0]["later"]["id"]
+                print(f"{f'{seq:,} events; milliseconds':64} {'median':>7} {'worst':>7}")
+                time_views(link, track)
+                time_calls(api, track, seq)
+
+
+if __name__ == "__main__":
+    main()
