@@ -3,10 +3,10 @@
 import time
 from collections.abc import Sequence
 from contextlib import closing
-from datetime import date, datetime
 
 from pydantic import ValidationError
 
+from passerby.moments import read_moment
 from passerby_edge.live.backlog import spool_folder
 from passerby_edge.live.scrubbing import scrub_spools
 from passerby_hub.serving.keeper import HubRunning, Keeper
@@ -27,7 +27,11 @@ def request_for(
         raise PasserbyError('a time range needs both --from and --to (which may be "now")')
     if not persons and start is None:
         raise PasserbyError("say what to forget: person numbers, or --from TIME --to TIME")
-    between = (_seconds(start, False), _seconds(end, True)) if start and end else None
+    between = (
+        (read_moment(start, False), read_moment(end, True))
+        if start is not None and end is not None
+        else None
+    )
     try:
         return Forget(persons=tuple(persons), between=between, camera=camera)
     except ValidationError:
@@ -55,18 +59,3 @@ def forget(site: Site, request: Forget) -> Receipt:
     unreached.append("what subscribers, MQTT brokers and webhooks have kept")
     unreached.append("backups, exports, and the cameras' own recordings")
     return receipt.model_copy(update={"unreached": tuple(unreached), "spools": spools})
-
-
-def _seconds(text: str, is_end: bool) -> float:
-    """A date alone means the whole of that day."""
-    if text.strip().lower() == "now":
-        return time.time()
-    try:
-        moment = datetime.fromisoformat(text.strip())
-        if is_end and len(text.strip()) <= len(str(date.max)):
-            moment = datetime.combine(moment, datetime.max.time())
-        return max(moment.timestamp(), 0)
-    except (ValueError, OverflowError):
-        raise PasserbyError(
-            f'{text!r} is not a time: write it as "2026-03-01 14:30" or "2026-03-01T13:30:00Z"'
-        ) from None

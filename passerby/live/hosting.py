@@ -1,10 +1,12 @@
 """A hub with its page and outputs, and perhaps its cameras."""
 
 import logging
+import shlex
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 from passerby.browsing.serving import serve
 from passerby.live.narration import is_news, narrate
@@ -29,19 +31,22 @@ def host(site: Site, stop: threading.Event, cameras: bool = False, matches: bool
         if site.hub.listen:
             log.info("keys are admitted at %s", network_endpoints(site.hub.listen).requests)
         page = serve(server, site.data, site.web, site.mqtt, site.webhook, site.embedder)
-        _announce(stack.enter_context(page))
+        _announce(stack.enter_context(page), site.data)
         if matches:
-            threading.Thread(target=_print_matches, args=(Subscription(site),), daemon=True).start()
+            threading.Thread(
+                target=_print_matches, args=(Subscription(site, quiet=True),), daemon=True
+            ).start()
         if cameras:
             stack.enter_context(supervised(site, stop))
         stop.wait()
     loop.result()
 
 
-def _announce(link: str) -> None:
+def _announce(link: str, data: Path) -> None:
     """The link signs its holder in, so it is shown to a person and kept out of logs."""
     if not sys.stdout.isatty():
-        link = f"{link.partition('?')[0]} (`passerby tokens link` signs you in)"
+        command = shlex.join(["passerby", "tokens", "link", "--data", str(data)])
+        link = f"{link.partition('?')[0]} (to sign in: {command})"
     print(f"The page is at {link}", flush=True)
 
 

@@ -31,6 +31,7 @@ class Subscription:
         after: int | None = None,
         store: str | None = None,
         timeout: float | None = None,
+        quiet: bool = False,
     ) -> None:
         if after is not None and not 0 <= after < 1 << 62:
             raise PasserbyError("after must be the seq of an event, or 0 for the very first")
@@ -38,6 +39,7 @@ class Subscription:
             raise PasserbyError("store must be what an earlier subscription gave as its store")
         self.cursor, self.store = after, store
         self._client, self._timeout = Client(site), math.inf if timeout is None else timeout
+        self._quiet = quiet  # about the hub being away
         self._events = deque[str]()
         self._away: HubAway | None = None
         with suppress(HubAway):  # "from now on" means from this call, if the hub is there
@@ -54,7 +56,7 @@ class Subscription:
                 self._fetch(wait, wait + min(PATIENCE_SECONDS, max(self._timeout, 1)))
                 self._away = None
             except HubAway as away:
-                if not self._away:
+                if not (self._away or self._quiet):
                     log.warning("waiting, since %s", away)
                 self._away = away
                 time.sleep(RETRY_SECONDS)

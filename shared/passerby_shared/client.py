@@ -1,5 +1,6 @@
 """A connection to a hub that asks one thing at a time."""
 
+import threading
 import time
 from typing import Self, TypeVar
 
@@ -14,6 +15,7 @@ from passerby_shared.messages import encode, unpack
 from passerby_shared.settings import Site
 
 PATIENCE_SECONDS = 5.0  # for a reply; after that the connection is made anew
+HURRIED_SECONDS = 1.0
 MAX_REPLY_BYTES = 16 << 20
 _BREAKS = (
     zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
@@ -32,7 +34,9 @@ class Refused(PasserbyError):
 class Client:
     """For one thread at a time."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, hurry: threading.Event | None = None) -> None:
+        """Once `hurry` is set, no answer is awaited for longer than HURRIED_SECONDS."""
+        self._hurry = hurry or threading.Event()
         address, key = site.hub.address, site.hub.key
         if address and not key:
             raise PasserbyError(
@@ -84,10 +88,10 @@ class Client:
     def _exchange(self, request: bytes, timeout: float) -> bytes:
         socket, monitor = self._open = self._open or self._connect()
         socket.send(request)
-        deadline = time.monotonic() + timeout
+        asked = time.monotonic()
         watched = [(socket, zmq.POLLIN), (monitor, zmq.POLLIN)]
-        while (left := deadline - time.monotonic()) > 0:
-            ready = dict(zmq.zmq_poll(watched, int(left * 1000) + 1))
+        while time.monotonic() - asked < (HURRIED_SECONDS if self._hurry.is_set() else timeout):
+            ready = dict(zmq.zmq_poll(watched, 250))
             if socket in ready:
                 return socket.recv()
             if monitor in ready:

@@ -42,3 +42,12 @@ def write_private(path: Path, content: bytes) -> None:
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)
+
+
+def file_stamp(path: Path | None) -> tuple[int, ...] | None:
+    """Changes whenever the file does. None if there is no file."""
+    try:
+        status = path.stat() if path else None
+    except OSError:
+        return None
+    return status and (status.st_ino, status.st_ctime_ns, status.st_size)

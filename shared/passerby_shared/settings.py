@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, AliasChoices, Field, model_validator
 
 from passerby_shared.addresses import HostPort
 from passerby_shared.messages import CameraName, Share
@@ -79,7 +79,9 @@ class Site(Table, frozen=True):
     """The whole file. `Site()` is a site with no file."""
 
     data: SitePath = Field(default_factory=default_folder)
-    camera: tuple[Camera, ...] = Field((), max_length=MAX_CAMERAS)
+    camera: tuple[Camera, ...] = Field(
+        (), max_length=MAX_CAMERAS, validation_alias=AliasChoices("camera", "cameras")
+    )
     hub: HubSettings = HubSettings()
     matching: Rules = Rules()
     keep: Keep = Keep()

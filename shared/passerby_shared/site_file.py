@@ -114,7 +114,7 @@ def _keys_at(location: tuple[int | str, ...]) -> list[str]:
     table: Any = Site
     for key in location:
         if isinstance(key, str):
-            table = table.model_fields[key].annotation
+            table = table.model_fields["camera" if key == "cameras" else key].annotation
             while not (isinstance(table, type) and issubclass(table, BaseModel)):
                 table = get_args(table)[0]
     return list(table.model_fields)

@@ -14,7 +14,7 @@ from passerby_shared.tables import Secret, beside_settings
 SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps")
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
 _HOST = r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\])(?::\d{1,5})?"
-_PLAIN = re.compile(rf"(?P<login>)(?P<host>{_HOST})(?P<rest>/[^@]*|/[^@]*[?=].*|)", re.DOTALL)
+_PLAIN = re.compile(rf"(?P<login>)(?P<host>{_HOST})(?P<rest>[/?][^@]*|/[^@]*\?\w+=.*|)", re.DOTALL)
 # A login ends at the last @ before a host. Where a query follows, its own @ signs do not count.
 _WITH_QUERY = re.compile(rf"(?P<login>.*?)@(?P<host>{_HOST})(?P<rest>/[^@]*\?\w+=.*)", re.DOTALL)
 _WITH_LOGIN = re.compile(rf"(?P<login>.*)@(?P<host>{_HOST})(?P<rest>[/?].*|)", re.DOTALL)
@@ -27,16 +27,23 @@ def scheme_of(url: str) -> str:
     return found[1].lower() if found else ""
 
 
+def _fault(url: str) -> str:
+    """A mistyped URL must not pass for a file, whose name would be printed."""
+    if scheme := scheme_of(url):
+        known = ", ".join(f"{each}://" for each in SCHEMES)
+        return "" if scheme in SCHEMES else f"start it with one of {known}"
+    if not url or re.match(rf"(?i)({'|'.join(SCHEMES)})[:;]|[^/\\]*:.*@|.*://|.*\?.*=", url):
+        return 'write a URL such as "rtsp://HOST/PATH", a file, or "/dev/video0"'
+    return ""
+
+
 def _checked(secret: SecretStr, info: ValidationInfo) -> SecretStr:
     url = secret.get_secret_value().strip()
-    if scheme := scheme_of(url):
-        if scheme not in SCHEMES:
-            raise ValueError(f"start it with one of {', '.join(f'{s}://' for s in SCHEMES)}")
-    elif not url or re.match(rf"(?i)({'|'.join(SCHEMES)})[:;]|[^/\\]*:.*@", url):
-        raise ValueError('write a URL such as "rtsp://HOST/PATH", a file, or "/dev/video0"')
-    elif not REFERENCE.fullmatch(url):
-        url = str(beside_settings(Path(url), info))
-    return SecretStr(url)
+    if REFERENCE.fullmatch(url):
+        return SecretStr(url)
+    if fault := _fault(url):
+        raise ValueError(fault)
+    return SecretStr(url if scheme_of(url) else str(beside_settings(Path(url), info)))
 
 
 SourceUrl = Annotated[Secret, AfterValidator(_checked)]
@@ -60,7 +67,9 @@ def resolve(
     """The URL or path to give to FFmpeg: references filled in, and the login escaped."""
     text = url.get_secret_value()
     if REFERENCE.fullmatch(text):
-        text = reveal(text).strip()
+        reference, text = text, reveal(text).strip()
+        if fault := _fault(text):
+            raise PasserbyError(f"{reference} holds no camera's url: {fault}")
     if not (scheme := scheme_of(text)):
         return SecretStr(reveal(text))
     tail = text.partition("://")[2]

@@ -1,5 +1,6 @@
 """What the tables of site.toml are built from."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -13,9 +14,16 @@ class Table(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False, hide_in
     """Base of every table."""
 
 
+def _check_printable(text: str) -> None:
+    r"""TOML reads the \t of "C:\temp" as a tab."""
+    if re.search(r"[\x00-\x1f]", text):
+        raise ValueError("put text that has a backslash in 'single quotes'")
+
+
 def beside_settings(path: Path, info: ValidationInfo) -> Path:
     """A relative path starts at site.toml's folder, which is the validation's context."""
-    return (info.context or Path.cwd()) / path.expanduser()
+    _check_printable(str(path))
+    return (info.context or Path.cwd()) / os.path.expanduser(path)  # noqa: PTH111, never raises
 
 
 def _anchor_files(secret: SecretStr, info: ValidationInfo) -> SecretStr:
@@ -23,6 +31,7 @@ def _anchor_files(secret: SecretStr, info: ValidationInfo) -> SecretStr:
         file = reference["file"]
         return f"${{file:{beside_settings(Path(file), info)}}}" if file else reference[0]
 
+    _check_printable(secret.get_secret_value())
     return SecretStr(REFERENCE.sub(anchored, secret.get_secret_value()))
 
 

@@ -47,20 +47,21 @@ class StreamClock:
     def __init__(self) -> None:
         self._anchor = math.inf  # capture time less timestamp
         self._window_start = self._latest = self._last_capture = -math.inf
-        self._window_least = math.inf
+        self._window_least = self._previous_least = math.inf
 
     def hear(self, stamp: float, arrival: float) -> None:
         """Call for each packet."""
         lateness = arrival - stamp
         if stamp < self._latest - JUMP_SECONDS:
-            self._anchor, self._window_least, self._window_start = lateness, lateness, arrival
+            self._anchor = self._window_least = self._previous_least = math.inf
         self._latest = stamp
         self._anchor = min(self._anchor, lateness)
         if self._window_least == math.inf:
             self._window_start = arrival
         self._window_least = min(self._window_least, lateness)
         if arrival - self._window_start >= DRIFT_WINDOW:
-            self._anchor, self._window_least = self._window_least, math.inf
+            self._anchor = min(self._window_least, self._previous_least)
+            self._previous_least, self._window_least = self._window_least, math.inf
 
     def capture_time(self, stamp: float | None, arrival: float) -> float:
         """Always rises, and never passes the arrival by more than that needs."""

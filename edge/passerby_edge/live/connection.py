@@ -62,10 +62,10 @@ def connect(camera: Camera, source: SecretStr) -> VideoStream:
             timeout=(OPEN_SECONDS, STALL_SECONDS),
         )
     except (av.FFmpegError, UnusableVideo) as error:
-        raise diagnose(error, camera, source) from None
+        raise _diagnose(error, camera, source) from None
 
 
-def diagnose(error: Exception, camera: Camera, source: SecretStr) -> CameraDown:
+def _diagnose(error: Exception, camera: Camera, source: SecretStr) -> CameraDown:
     """PyAV's own text would repeat the URL, with its password."""
     errors = av.error
     match error:
@@ -81,8 +81,8 @@ def diagnose(error: Exception, camera: Camera, source: SecretStr) -> CameraDown:
             cause = "it does not answer: check its power, its network and its address"
         case errors.EOFError() | ConnectionError():
             cause = "it closed the connection"
-        case errors.InvalidDataError() | errors.ArgumentError():
-            cause = "what it sends is not video: check the url's path and port"
+        case errors.InvalidDataError() | errors.ArgumentError():  # or silence, over RTSP
+            cause = "it answers with no video: check the url's port and path, or restart it"
         case FileNotFoundError():
             cause = "there is no such device: plug it in, and see `v4l2-ctl --list-devices`"
         case PermissionError() if is_device(source):

@@ -18,7 +18,7 @@ from passerby_edge.decoding import (
 )
 from passerby_edge.frames import Frame
 from passerby_edge.live.clock import StreamClock, WorkerClock
-from passerby_edge.live.connection import CameraDown, connect, diagnose
+from passerby_edge.live.connection import CameraDown, connect
 from passerby_edge.live.gauge import Gauge
 from passerby_shared.settings import Camera
 
@@ -71,8 +71,8 @@ class Stream:
                     self._packets.put((arrival, packet))
         except (av.error.ExitError, TimeoutError):
             fault = CameraDown("it has stalled: no data comes")
-        except Exception as error:
-            fault = diagnose(error, self._camera, self._source)
+        except Exception as error:  # its own text would repeat the URL
+            fault = CameraDown(f"its connection broke ({getattr(error, 'strerror', 'no cause')})")
         self._packets.put(fault)
         self._done.wait()  # packets still point into the container
         with suppress(av.FFmpegError):

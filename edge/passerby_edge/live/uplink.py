@@ -5,6 +5,7 @@ import secrets
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from passerby_edge.live.backlog import Backlog
@@ -31,7 +32,8 @@ class Uplink:
     def __init__(
         self, site: Site, camera: str, signature: Signature, gauge: Gauge, stop: threading.Event
     ) -> None:
-        self._client = Client(site)
+        self._news, self._closing = threading.Event(), threading.Event()
+        self._client = Client(site, self._closing)
         self.backlog = Backlog(site.data, camera, signature, site.keep)
         self.clock = WorkerClock()
         self.watched = False  # somebody is looking at this camera's stills
@@ -44,7 +46,6 @@ class Uplink:
             session=secrets.token_hex(8),
             signature=signature,
         )
-        self._news, self._closing = threading.Event(), threading.Event()
         self._away = ""
         self._thread = threading.Thread(target=self._run, name="uplink", daemon=True)
         self._thread.start()
@@ -81,7 +82,8 @@ class Uplink:
         try:
             with self._client:
                 self._deliver_until_closed()
-                self._take_leave()
+                if not self._away:
+                    self._take_leave()
         except Exception as error:
             self.failure = error
             self._stop.set()
@@ -92,7 +94,7 @@ class Uplink:
             self._news.clear()
             started = time.monotonic()
             try:
-                self._deliver(budget, PATIENCE_SECONDS)
+                self._deliver(budget)
             except HubAway as away:
                 if not self._away:
                     log.warning("%s: spooling, since %s", self._camera, away)
@@ -107,14 +109,12 @@ class Uplink:
 
     def _take_leave(self) -> None:
         deadline = time.monotonic() + 2
-        try:
-            while not self._away and self.backlog.pending and time.monotonic() < deadline:
-                self._deliver(MAX_MESSAGE_BYTES, 2)
-            self._deliver(0, 0.5, leaving=True)
-        except PasserbyError:
-            return
+        with suppress(PasserbyError):
+            while self.backlog.pending and time.monotonic() < deadline:
+                self._deliver(MAX_MESSAGE_BYTES)
+            self._deliver(0, leaving=True)
 
-    def _deliver(self, budget: int, patience: float, leaving: bool = False) -> None:
+    def _deliver(self, budget: int, leaving: bool = False) -> None:
         entries = self.backlog.oldest(budget) if self.clock.settled and not leaving else []
         still, self._still = self._still, b""
         delivery = self._blank.model_copy(
@@ -126,7 +126,7 @@ class Uplink:
             }
         )
         asked = self.clock.now()
-        reply = self._client.ask(delivery, Acknowledgement, patience)
+        reply = self._client.ask(delivery, Acknowledgement)
         self.clock.hear(asked, reply.time, self.clock.now())
         self.watched = reply.watched
         self.backlog.acknowledge(entries)

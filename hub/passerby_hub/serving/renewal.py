@@ -8,6 +8,7 @@ from passerby_hub.learning.model import Model
 from passerby_hub.serving.keeper import Keeper
 from passerby_hub.serving.roster import Roster
 from passerby_shared.errors import PasserbyError
+from passerby_shared.private import file_stamp
 from passerby_shared.settings import Site
 
 log = logging.getLogger("passerby")
@@ -16,12 +17,12 @@ log = logging.getLogger("passerby")
 class Renewal:
     def __init__(self, site: Site, keeper: Keeper, roster: Roster) -> None:
         self._site, self._keeper, self._roster = site, keeper, roster
-        self._seen = self._stamp()
+        self._seen = file_stamp(self._site.model_path)
         self._work: Future[tuple[Model, Prepared]] | None = None
 
     def tend(self, hub: Hub) -> None:
         if self._work is None:
-            if (stamp := self._stamp()) != self._seen:
+            if (stamp := file_stamp(self._site.model_path)) != self._seen:
                 self._seen, pool = stamp, ThreadPoolExecutor(1)
                 self._work = pool.submit(self._prepare, hub)
                 pool.shutdown(wait=False)
@@ -41,10 +42,3 @@ class Renewal:
             if reason := model.refusal(signature):
                 raise PasserbyError(f"the new one would refuse a running worker: {reason}")
         return model, hub.prepare(model)
-
-    def _stamp(self) -> tuple[int, int, int] | None:
-        try:
-            status = path.stat() if (path := self._site.model_path) else None
-        except OSError:
-            return None
-        return status and (status.st_ino, status.st_mtime_ns, status.st_size)

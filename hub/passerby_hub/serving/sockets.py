@@ -1,6 +1,5 @@
 """The hub's sockets, and who is let in through them."""
 
-import logging
 import resource
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
+from passerby_hub.serving.admitted import Admitted
 from passerby_shared.addresses import local_endpoints, network_endpoints
 from passerby_shared.errors import PasserbyError
 from passerby_shared.keys import Grant, Keyring
@@ -23,8 +23,6 @@ LARGEST_FRAME = 4 * MAX_REQUEST_BYTES  # libzmq hangs up on a larger one without
 REQUESTS_QUEUED = 4  # for each peer, each way; clients have one in flight
 EVENTS_QUEUED = 10_000  # for each plain subscriber; a slower one sees a gap in seq
 
-log = logging.getLogger("passerby")
-
 
 @dataclass(frozen=True)
 class Caller:
@@ -33,6 +31,9 @@ class Caller:
     key: str | None  # None on the local socket
 
     def answer(self, reply: Letter) -> None:
+        # libzmq learns that earlier replies have left only now and then, unless it is asked like
+        # this. It would drop a quick client's reply as being over the high-water mark.
+        self.socket.get(zmq.EVENTS)
         for hop in self.route:
             self.socket.send(hop, zmq.SNDMORE)
         self.socket.send(encode(reply))
@@ -40,9 +41,10 @@ class Caller:
 
 class Sockets:
     def __init__(self, site: Site, counters: Counter[str]) -> None:
-        self.grants: dict[str, Grant] = {}  # by public key
         self._counters, self._keyring = counters, Keyring(site.keys_folder)
-        self._listed: tuple[int, int] | None = None
+        self._admitted = Admitted(self._keyring)
+        self.routers: list[zmq.Socket] = []  # the local one first
+        self._publishers: list[zmq.Socket] = []
         self._context = zmq.Context()
         self._authenticator: ThreadAuthenticator | None = None
         self._network = site.hub.listen and network_endpoints(site.hub.listen)
@@ -50,8 +52,8 @@ class Sockets:
         self._files = [Path(end.removeprefix("ipc://")) for end in (local.requests, local.events)]
         try:
             private_folder(self._files[0].parent)
-            self.routers = [self._bind(self._socket(zmq.ROUTER), local.requests)]
-            self._publishers = [self._bind(self._socket(zmq.PUB), local.events)]
+            self.routers.append(self._bind(self._socket(zmq.ROUTER), local.requests))
+            self._publishers.append(self._bind(self._socket(zmq.PUB), local.events))
             for file in self._files:
                 file.chmod(0o600)
             if self._network:
@@ -81,24 +83,18 @@ class Sockets:
         for publisher in self._publishers:
             publisher.send_string(event)
 
+    @property
+    def grants(self) -> dict[str, Grant]:
+        """By public key."""
+        return self._admitted.grants
+
     def reload_keys(self) -> None:
-        """Takes up a changed list. An unreadable one admits nobody."""
         if not self._network:
             return
-        try:
-            status = self._keyring.allowed.stat()
-            listed = (status.st_ino, status.st_mtime_ns)
-        except OSError:
-            listed = (0, 0)
-        if listed != self._listed:
-            self._listed, before = listed, set(self.grants.values())
-            try:
-                self.grants = {grant.public: grant for grant in self._keyring.grants()}
-            except PasserbyError as error:
-                log.error("no key is admitted: %s", error)
-                self.grants = {}
-            if any(grant.role == "subscriber" for grant in before - set(self.grants.values())):
-                # PUB checks a key only when it connects, and cannot hang up on one subscriber.
+        self._admitted.refresh()
+        if self._admitted.take_lost_subscriber():
+            # PUB checks a key only when it connects, and cannot hang up on one subscriber.
+            while len(self._publishers) > 1:
                 self._publishers.pop().close(0)
         if len(self._publishers) == 1:
             with suppress(PasserbyError):  # the port may take a moment to come free
@@ -106,6 +102,7 @@ class Sockets:
 
     def callback(self, domain: str, key: bytes) -> bool:
         """pyzmq's authenticator asks this, in its own thread, of each new connection."""
+        self._admitted.refresh()  # it may have been enrolled this moment
         grant = self.grants.get(key.decode())
         if grant and (domain == "requests" or grant.role == "subscriber"):
             return True
@@ -113,10 +110,10 @@ class Sockets:
         return False
 
     def close(self) -> None:
+        # These close first: none may be left listening with nobody to check keys.
+        for socket in self.routers + self._publishers:
+            socket.close()
         if self._authenticator:
-            # Guarded sockets close first: none may be left listening with nobody to check keys.
-            for socket in (*getattr(self, "routers", ()), *getattr(self, "_publishers", ())):
-                socket.close()
             self._authenticator.stop()
         self._context.destroy()
         for file in self._files:
@@ -129,7 +126,6 @@ class Sockets:
         for domain in ("requests", "events"):
             self._authenticator.configure_curve_callback(domain, self)
         self._open_publisher(events)
-        self.reload_keys()
         self.routers.append(self._bind(self._guard(self._socket(zmq.ROUTER), "requests"), requests))
 
     def _open_publisher(self, endpoint: str) -> None:

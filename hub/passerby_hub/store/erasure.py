@@ -21,6 +21,9 @@ def erase(hub: Hub, request: Forget, now: float) -> Receipt:
     db, persons, erasures = hub.db, set(request.persons), list[Erasure]()
     if unknown := persons - _known(db, persons):
         raise PasserbyError(f"there is no person {min(unknown)}: expired, forgotten or never seen")
+    heard = db.execute("SELECT 1 FROM cursors WHERE camera = ?", (request.camera,)).fetchone()
+    if request.camera and not heard:
+        raise PasserbyError(f"the hub knows no camera {request.camera!r}: check its spelling")
     if request.between:
         start, end = request.between[0], min(request.between[1], now)
         if start > end:

@@ -1,0 +1,86 @@
+"""A worker's link against a real hub."""
+
+import threading
+import time
+from contextlib import closing
+
+import pytest
+
+from bench.processes import until
+from passerby_edge.live import clock, worker
+from passerby_edge.live.connection import CameraDown, LoginRefused
+from passerby_edge.live.gauge import Gauge
+from passerby_edge.live.uplink import Uplink
+from passerby_edge.live.worker import run_worker
+from passerby_shared.client import Refused
+from passerby_shared.settings import Camera
+
+
+def linked(site, crowd):
+    return closing(Uplink(site, "door", crowd.signature, Gauge("door"), threading.Event()))
+
+
+def walk_by(uplink, crowd, person):
+    now = uplink.clock.now()
+    for count in (1, 2, 3, 4):
+        uplink.send(now, crowd.step(person, person, now, now, count))
+
+
+def test_what_is_sent_while_the_hub_is_away_arrives_once(live_hub, crowd):
+    live_hub.stop()
+    with linked(live_hub.site, crowd) as uplink:
+        walk_by(uplink, crowd, 1)
+    with linked(live_hub.site, crowd) as uplink:
+        walk_by(uplink, crowd, 2)
+        live_hub.start()
+        until(lambda: not uplink.backlog.pending)
+        live_hub.stop()
+        walk_by(uplink, crowd, 3)
+        live_hub.start()
+        until(lambda: not uplink.backlog.pending)
+    assert live_hub.rows("SELECT number, sightings FROM tracks") == [(1, 4), (2, 4), (3, 4)]
+
+
+def test_times_are_the_hubs_whatever_the_workers_clock_does(live_hub, crowd, monkeypatch):
+    class WrongTime:
+        error, monotonic = 420, time.monotonic
+
+        @classmethod
+        def time(cls):
+            return time.time() + cls.error
+
+    monkeypatch.setattr(clock, "time", WrongTime)
+    live_hub.stop()
+    began = time.time()
+    with linked(live_hub.site, crowd) as uplink:
+        walk_by(uplink, crowd, 1)  # before the hub was ever heard
+        live_hub.start()
+        until(lambda: not uplink.backlog.pending)
+        assert live_hub.server.cameras()[0].clock_offset == pytest.approx(-420, abs=1)
+        WrongTime.error = -9000
+        walk_by(uplink, crowd, 2)
+    times = [event.time.timestamp() for event in live_hub.events()]
+    assert len(times) == 4 and all(began - 1 < at < time.time() + 1 for at in times)
+
+
+def test_a_worker_that_is_refused_for_good_ends_with_the_reason(live_hub, demo_footage):
+    site = live_hub.enrol("box", "hall")
+    camera = Camera(name="door", url=str(demo_footage / "hall.mp4"))
+    with pytest.raises(Refused, match="may not speak for camera 'door'"):
+        run_worker(site, camera, threading.Event())
+
+
+def test_a_refused_login_is_retried_slowly_and_any_other_fault_soon(live_hub, monkeypatch):
+    faults, pauses = [CameraDown("off"), *[LoginRefused("no")] * 3], []
+
+    class Stop(threading.Event):
+        def wait(self, seconds):
+            pauses.append(seconds)
+            return faults or self.set() or True
+
+    def fail(*_):
+        raise faults.pop(0)
+
+    monkeypatch.setattr(worker, "camera_frames", fail)
+    run_worker(live_hub.site, Camera(name="door", url="rtsp://127.0.0.1/"), Stop())
+    assert pauses == [1, 60, 900, 900]
