@@ -6,10 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_shared.errors import PasserbyError
+from passerby_shared.private import instant_lock, make_folder
 from passerby_shared.settings import MODEL_NAME
 
 MANIFEST, TRACKS, VIDEO = "replay.json", "tracks", "video"
@@ -48,9 +49,9 @@ def workspace(out: Path, overwrite: bool, video: bool) -> Iterator[tuple[Path, P
     work, results = unfinished / "parts", unfinished / "results"
     made = not out.exists()
     for folder in (out, unfinished, work):
-        folder.mkdir(0o700, parents=True, exist_ok=True)
+        make_folder(folder)
     try:
-        with FileLock(unfinished / "lock", blocking=False):
+        with instant_lock(unfinished / "lock"):
             try:
                 check_folder(out, overwrite, video)
                 shutil.rmtree(results, ignore_errors=True)
@@ -74,7 +75,7 @@ def create(path: Path) -> TextIO:
 
 
 def _made_video(out: Path) -> bool:
-    return '"video": true' in (out / MANIFEST).read_text("utf-8")
+    return b'\n "video": true' in (out / MANIFEST).read_bytes()
 
 
 def _publish(results: Path, out: Path) -> None:

@@ -1,21 +1,28 @@
 """Opens a video file, and reads its packets past any damage."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from fractions import Fraction
 from pathlib import Path
 
 import av
+from av.format import Flags
 from av.video.stream import VideoStream
 
 from passerby_edge.decoding import UnusableVideo, open_video
-from passerby_edge.recording.base import Unreadable
+from passerby_edge.recording.base import USUAL_RATE, Header, Unreadable
 
 # Not all that FFmpeg knows: it would draw a text file as video, and follow a playlist elsewhere.
 FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,asf,flv,live_flv,dhav,ifv,ogg,mxf,nut,ivf,dv,gif,yuv4mpegpipe,"
     "h264,hevc,obu,m4v,mpegvideo,mjpeg,mpjpeg,jpeg_pipe"
 )
+FASTEST_RATE = 300  # a faster stated rate is a time base in disguise
 MAX_FAILED_READS = 1000  # in a row, before the rest of a file is given up
+AVI_CHUNK_HEADER = 8
 FRAMING_BYTES = 2048  # a container's own bytes between two packets, at most, plus an eighth
 
 
@@ -39,11 +46,39 @@ def opened(path: Path, hardware: str | None = None) -> Iterator[VideoStream]:
         raise Unreadable(path, error) from None
 
 
+def read_header(stream: VideoStream, rate: float | None) -> Header:
+    """`rate` is the user's, for a stream without timestamps."""
+    container = stream.container
+    assert isinstance(container, av.container.InputContainer)
+    tags = {key.lower(): value for key, value in (stream.metadata | container.metadata).items()}
+    rates: list[Fraction | float | None] = [stream.average_rate, stream.guessed_rate]
+    seconds = (container.duration or 0) / av.time_base
+    if is_raw(stream):  # FFmpeg assumes 25 a second, and guesses a length from the bit rate
+        rates, seconds = [rate, stream.codec_context.framerate], 0
+    elif stream.duration and stream.time_base:
+        seconds = float(stream.duration * stream.time_base)
+    elif "matroska" in container.format.name:  # it states where it ends, and the sound counts too
+        if own := re.fullmatch(r"(\d+):(\d\d):(\d\d\.\d+)", tags.get("duration", "")):
+            seconds = int(own[1]) * 3600 + int(own[2]) * 60 + float(own[3])
+        start = (container.start_time or 0) / av.time_base
+        seconds -= start if start < seconds else 0
+    created = None
+    with suppress(ValueError):
+        created = datetime.fromisoformat(tags.get("creation_time", ""))
+        created = created if created.tzinfo else created.replace(tzinfo=UTC)
+    rate = next((float(rate) for rate in rates if rate and rate <= FASTEST_RATE), USUAL_RATE)
+    return Header(seconds if seconds > 0 else None, rate, created, tags.get("title", ""))
+
+
+def is_raw(stream: VideoStream) -> bool:
+    return Flags.no_timestamps in Flags(stream.container.format.flags)
+
+
 def packets(stream: VideoStream) -> Iterator[tuple[av.Packet, bool]]:
     """The stream's packets, each with whether bytes before it were lost."""
     container, index = stream.container, stream.index
     assert isinstance(container, av.container.InputContainer)
-    failures, lost = 0, False
+    failures, lost, missed = 0, False, 0
     read_to, slack = None, FRAMING_BYTES
     while failures < MAX_FAILED_READS:
         try:
@@ -57,11 +92,26 @@ def packets(stream: VideoStream) -> Iterator[tuple[av.Packet, bool]]:
                 if read_to is not None:
                     read_to, slack = read_to + size, slack + size // 8
                 if packet.stream_index == index:
+                    if lost and container.format.name == "avi":
+                        missed = _missed_chunks(stream, packet, missed)
+                    if missed:
+                        packet.pts, packet.dts = (
+                            at and at + missed for at in (packet.pts, packet.dts)
+                        )
                     yield packet, lost
                     failures, lost = 0, packet.is_corrupt
             return
         except av.FFmpegError:
             failures, lost = failures + 1, True
+
+
+def _missed_chunks(stream: VideoStream, packet: av.Packet, so_far: int) -> int:
+    """AVI times a frame by counting those before it, so after damage only its index is right."""
+    entries, chunk = stream.index_entries, (packet.pos or 0) - AVI_CHUNK_HEADER
+    at = bisect_left(entries, chunk, key=lambda entry: entry.pos)
+    if at == len(entries) or entries[at].pos != chunk or packet.dts is None:
+        return so_far
+    return entries[at].timestamp - packet.dts
 
 
 def _why_not(path: Path, error: av.FFmpegError) -> str:

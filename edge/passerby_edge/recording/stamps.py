@@ -8,6 +8,11 @@ from dataclasses import dataclass, field
 
 SHORTEST_STEP = 0.001  # seconds between two frames
 LONGEST_STEP = 1.0  # a longer wait between frames is a pause, not a frame rate
+# The longest leaps that are believed. MPEG-TS and MPEG-PS allow a clock to be reset, and FFmpeg
+# closes leaps in them from the same 10 s on. Elsewhere a leap is more often an encoder that
+# dropped frames while nothing moved.
+STREAM_PATIENCE = 10.0
+FILE_PATIENCE = 600.0
 LONGEST_PAUSE = 24 * 3600.0
 MAX_WAITING = 32  # frames that a decoder can owe us: H.264 and H.265 reorder up to 16
 
@@ -19,7 +24,6 @@ class Stamp:
     run: int  # counts the times that the file's clock went back
     seconds: float
     key: bool = field(compare=False)
-    after_loss: bool = field(compare=False)  # bytes before this packet could not be read
 
 
 class Reorderer:
@@ -33,7 +37,7 @@ class Reorderer:
         self._decoded_at: float | None = None
         self._delay: float | None = None  # of display after decoding
 
-    def add(self, pts: float | None, dts: float | None, key: bool, after_loss: bool) -> Stamp:
+    def add(self, pts: float | None, dts: float | None, key: bool) -> Stamp:
         last = self._last
         run = last.run if last else 0
         if dts is not None:
@@ -49,7 +53,7 @@ class Reorderer:
             seconds = None
         if seconds is None or (last and seconds == last.seconds):
             seconds = last.seconds + self._step if last else 0.0
-        self._last = Stamp(run, seconds, key, after_loss)
+        self._last = Stamp(run, seconds, key)
         heapq.heappush(self._waiting, self._last)
         return self._last
 
@@ -70,29 +74,28 @@ class Reorderer:
 class Clock:
     """Turns stamps, in the order of display, into rising seconds from the first frame.
 
-    A leap forwards of up to `patience` seconds is time that passed. A longer one is a step of the
-    recorder's clock, and is closed, unless bytes were lost there or the recorder `pauses` and the
-    leap ends in a key frame.
+    A short leap forwards is time that passed. A long one is a step of the recorder's clock, and is
+    closed, unless the recorder `pauses` and the leap ends in a key frame.
     """
 
-    def __init__(self, step: float, patience: float, pauses: bool) -> None:
-        self.step, self._patience, self._pauses = step, patience, pauses
+    def __init__(self, step: float, resets: bool, pauses: bool) -> None:
+        self.step, self._resets, self._pauses = step, resets, pauses
         self.now = 0.0
         self.jumps: list[float] = []  # when
         self._shift = 0.0
         self._last: Stamp | None = None
 
-    def tick(self, stamp: Stamp) -> float:
+    def tick(self, stamp: Stamp, near_loss: bool = False) -> float:
         last, self._last = self._last, stamp
         if last is None:
             self._shift = -stamp.seconds
             return self.now
         leap = stamp.seconds - last.seconds
-        explained = stamp.after_loss or (self._pauses and stamp.key)
-        if not -LONGEST_STEP < leap <= (LONGEST_PAUSE if explained else self._patience):
+        patience = STREAM_PATIENCE if self._resets and not near_loss else FILE_PATIENCE
+        if not -LONGEST_STEP < leap <= (LONGEST_PAUSE if self._pauses and stamp.key else patience):
             self._shift += self.step - leap
             self.jumps.append(self.now)
-        elif SHORTEST_STEP < leap <= LONGEST_STEP and not stamp.after_loss:
+        elif SHORTEST_STEP < leap <= LONGEST_STEP and not near_loss:
             self.step = leap
         self.now = max(round(stamp.seconds + self._shift, 6), self.now + SHORTEST_STEP)
         return self.now

@@ -1,28 +1,21 @@
 """A video file."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import UTC, datetime
-from fractions import Fraction
 from pathlib import Path
 
 import av
+import numpy as np
 from av.format import Flags
 from av.video.stream import VideoStream
 
 from passerby_edge.decoding import MAX_PIXELS, UnusableVideo, check_size, economise, pixel_aspect
 from passerby_edge.frames import Frame
-from passerby_edge.recording.base import USUAL_RATE, Header, Recording, clock_text
-from passerby_edge.recording.container import opened, packets
-from passerby_edge.recording.stamps import Clock, Reorderer, Stamp
+from passerby_edge.recording.base import Header, Recording, clock_text
+from passerby_edge.recording.container import is_raw, opened, packets, read_header
+from passerby_edge.recording.stamps import MAX_WAITING, Clock, Reorderer, Stamp
 
-# The longest leap of the timestamps that is believed without other evidence. MPEG-TS and MPEG-PS
-# allow a clock to be reset, and FFmpeg closes leaps in them from the same 10 s on. Elsewhere, a
-# leap is more often an encoder that dropped frames while nothing moved.
-STREAM_PATIENCE = 10.0
-FILE_PATIENCE = 600.0
-FASTEST_RATE = 300  # a faster stated rate is a time base in disguise
-MAX_FILLED = 100_000  # lost frames that are counted at one place
+MAX_LOST = 20_000  # frames in one place; past that it is a gap in the recording
+TS_PACKET_SIZES = (188, 192, 204)
 NO_PICTURE = (
     "no picture in it can be decoded: it is damaged or encrypted, "
     f"or its frames are over {MAX_PIXELS // 10**6} megapixels"
@@ -36,60 +29,38 @@ class VideoFile(Recording):
         super().__init__(path, start)
         self._rate, self._pauses, self._hardware = rate, pauses, hardware
         self._closing_faults: list[str] = []
+        self._first_key: Stamp | None = None
+        self._suspects = 0  # coming frames that may lie next to lost ones
 
     def header(self) -> Header:
         with opened(self.path, self._hardware) as stream:
-            return self._header(stream)
+            if not stream.width:  # its first key frame comes late, or never
+                next(VideoFile(self.path, 0, self._rate, False, None).frames())
+            return read_header(stream, self._rate)
 
     def frames(self, every: bool = False) -> Iterator[Frame]:
         with opened(self.path, self._hardware) as stream:
-            header, aspect = self._header(stream), pixel_aspect(stream)
-            resets = Flags.ts_discont in Flags(stream.container.format.flags)
-            patience = STREAM_PATIENCE if resets else FILE_PATIENCE
-            clock = Clock(1 / header.rate, patience, self._pauses)
+            header, aspect = read_header(stream, self._rate), pixel_aspect(stream)
+            form = stream.container.format
+            clock = Clock(1 / header.rate, Flags.ts_discont in Flags(form.flags), self._pauses)
+            picture = None
             for picture in self._pictures(stream, clock, 0 if every else header.rate):
                 check_size(picture.width, picture.height)
                 yield Frame(self.start + clock.now, picture, aspect)
-            if not self.times:
+            if picture is None:
                 raise UnusableVideo(NO_PICTURE)
-        if clock.jumps:
-            self._closing_faults.append(
-                f"its clock jumps {len(clock.jumps)}x, first at {clock_text(clock.jumps[0])}: "
-                "taken as one unbroken recording"
-            )
-        elif header.seconds and header.seconds > clock.now + 2 * clock.step + 1:
-            self._closing_faults.append(
-                f"cut off at {clock_text(clock.now)} of {clock_text(header.seconds)}"
-            )
+            self._sum_up(clock, header, form.name)
 
     def faults(self) -> list[str]:
         return super().faults() + self._closing_faults
 
-    def _header(self, stream: VideoStream) -> Header:
-        container = stream.container
-        assert isinstance(container, av.container.InputContainer)
-        rates: list[Fraction | float | None] = [stream.average_rate, stream.guessed_rate]
-        seconds = container.duration and container.duration / av.time_base
-        if stream.duration and stream.time_base:
-            seconds = float(stream.duration * stream.time_base)
-        if _is_raw(stream):  # FFmpeg assumes 25 a second, and guesses a length from the bit rate
-            rates, seconds = [self._rate, stream.codec_context.framerate], None
-        rate = next((float(rate) for rate in rates if rate and rate <= FASTEST_RATE), USUAL_RATE)
-        tags = {key.lower(): value for key, value in (stream.metadata | container.metadata).items()}
-        created = None
-        with suppress(ValueError):
-            created = datetime.fromisoformat(tags.get("creation_time", ""))
-            created = created if created.tzinfo else created.replace(tzinfo=UTC)
-        return Header(
-            seconds if seconds and seconds > 0 else None, rate, created, tags.get("title", "")
-        )
-
     def _pictures(self, stream: VideoStream, clock: Clock, rate: float) -> Iterator[av.VideoFrame]:
         """Decodes, and moves the clock to each picture before it is yielded."""
-        context, tick, raw = stream.codec_context, float(stream.time_base or 0), _is_raw(stream)
+        context, tick, raw = stream.codec_context, float(stream.time_base or 0), is_raw(stream)
         context.copy_opaque = True  # each picture then names the packet that it came from
         economise(context, rate)
         order = Reorderer(clock.step)
+        sparse = stream.container.format.name == "mpeg"  # MPEG-PS need not stamp every frame
 
         def decode(packet: av.Packet | None) -> Iterator[av.VideoFrame]:
             try:
@@ -99,40 +70,60 @@ class VideoFile(Recording):
                 self._note_damage(clock.now, clock.now)
             for picture in pictures:
                 if isinstance(stamp := picture.opaque, Stamp) and (due := order.shown(stamp)):
-                    self._pass(due[:-1], clock, counted=bool(self.times))
-                    self._pass(due[-1:], clock, counted=True)
+                    self._pass(due, clock, shown=True)
                     if picture.is_corrupt:
                         self._note_damage(clock.now, clock.now)
                     yield picture
-            self._pass(order.abandoned(flush=packet is None), clock, counted=bool(self.times))
+            self._pass(order.abandoned(flush=packet is None), clock, shown=False)
 
         for packet, after_loss in packets(stream):
             pts, dts = (None if raw or at is None else at * tick for at in (packet.pts, packet.dts))
-            if pts is None and order.exact and context.has_b_frames:
+            if (pts is None or sparse) and order.exact and context.has_b_frames:
                 # Only the decoder knows where a B-frame belongs, so it must show them all.
                 order.exact = False
                 economise(context, 0)
+            if after_loss:
+                self._suspects = 2 * MAX_WAITING
             if packet.is_corrupt:
                 self._note_damage(clock.now, clock.now)
+            stamp = Stamp(0, -np.inf, True)
             if not packet.is_discard:  # before the start of an MP4's edit list
-                packet.opaque = order.add(pts, dts, packet.is_keyframe, after_loss)
+                stamp = packet.opaque = order.add(pts, dts, packet.is_keyframe)
+            if packet.is_keyframe:
+                self._first_key = self._first_key or stamp
             yield from decode(packet)
         yield from decode(None)
 
-    def _pass(self, stamps: list[Stamp], clock: Clock, counted: bool) -> None:
-        """Frames are counted from the first that can be shown. Lost ones count too, so that
-        those after them keep their numbers."""
+    def _pass(self, stamps: list[Stamp], clock: Clock, shown: bool) -> None:
+        """Frames count from the first that can be shown, as in players. Lost ones count too, so
+        that those after them keep their numbers."""
         for stamp in stamps:
-            before, step = clock.now, clock.step
-            now = clock.tick(stamp)
-            if not counted:
+            now = clock.tick(stamp, near_loss=self._suspects > 0)
+            if self._suspects and len(self.times) > 1:
+                self._count_lost(now)
+            self._suspects = max(self._suspects - 1, 0)
+            decodable = self._first_key and stamp >= self._first_key
+            if self.times or decodable or (shown and stamp is stamps[-1]):
+                self.times.append(now)
+            else:
                 self._note_damage(0, now)
-                continue
-            if stamp.after_loss and self.times and (lost := round((now - before) / step) - 1) > 0:
-                self._note_damage(before, now)
-                self.times.extend(before + step * (1 + n) for n in range(min(lost, MAX_FILLED)))
-            self.times.append(now)
 
+    def _count_lost(self, now: float) -> None:
+        last, steps = self.times[-1], np.diff(self.times[-100:])
+        usual = steps[steps < 1.5 * np.median(steps)].mean()
+        if (intervals := round((now - last) / usual)) > 1:
+            self._note_damage(last, now)
+            if intervals <= MAX_LOST:
+                self.times.extend(np.linspace(last, now, intervals + 1)[1:-1])
 
-def _is_raw(stream: VideoStream) -> bool:
-    return Flags.no_timestamps in Flags(stream.container.format.flags)
+    def _sum_up(self, clock: Clock, header: Header, form: str) -> None:
+        end, size = clock_text(clock.now), self.path.stat().st_size
+        if clock.jumps:
+            self._closing_faults.append(
+                f"its clock jumps {len(clock.jumps)}x, first at {clock_text(clock.jumps[0])}: "
+                "taken as one unbroken recording"
+            )
+        elif header.seconds and header.seconds > clock.now + 2 * clock.step + 1:
+            self._closing_faults.append(f"cut off at {end} of {clock_text(header.seconds)}")
+        elif form == "mpegts" and all(size % packet for packet in TS_PACKET_SIZES):
+            self._closing_faults.append(f"cut off at {end}")

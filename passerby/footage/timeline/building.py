@@ -1,6 +1,5 @@
 """Lays recordings out on a timeline, and refuses to guess."""
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,9 +8,15 @@ from pathlib import Path
 
 from passerby.footage.timeline.clips import ORIGIN, Clip, Timeline, printable
 from passerby.footage.timeline.finding import find_recordings
-from passerby.footage.timeline.labels import Label, read_label
+from passerby.footage.timeline.labels import Label, common_root, read_label
 from passerby.footage.timeline.overlaps import in_order
-from passerby.footage.timeline.series import Layout, by_metadata, natural_order, sort_out
+from passerby.footage.timeline.series import (
+    Layout,
+    by_metadata,
+    is_counted,
+    natural_order,
+    sort_out,
+)
 from passerby.footage.timeline.zones import read_zone, timestamp
 from passerby_edge.recording import open_recording
 from passerby_edge.recording.base import Header, Unreadable
@@ -36,7 +41,7 @@ def build_timeline(
     if fps is not None and not 0.01 <= fps <= 1000:
         raise PasserbyError("--fps must be from 0.01 to 1000 frames a second")
     found = find_recordings(paths)
-    root = Path(os.path.commonpath([path.parent for path in found]))
+    root = common_root(found)
     labels = [read_label(path, root) for path in found]
     if layout == "cameras":
         labels = [Label(x.path, x.path.relative_to(root).parts[:-1], x.path.stem) for x in labels]
@@ -95,7 +100,11 @@ def _group(
         return [[label] for label in labels]
     stamped, plain = defaultdict(list), []
     for label in sorted(labels, key=lambda label: natural_order(label.path)):
-        if label.start is None or label.from_folder or layout == "metadata":
+        if (
+            label.start is None
+            or (label.from_folder and is_counted(label.name))
+            or layout == "metadata"
+        ):
             plain.append(label)
         else:
             stamped[label.place, label.name].append(replace(label, folders=label.place))

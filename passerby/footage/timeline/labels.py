@@ -1,6 +1,8 @@
 """Reads the camera and the start time that recorders write into paths."""
 
+import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
 from pathlib import Path
@@ -74,6 +76,15 @@ class Label:
             else:
                 kept.append(folder)
         return tuple(kept)
+
+
+def common_root(paths: Sequence[Path]) -> Path:
+    """The folder that holds them all, or the one above if it is a day that goes on in its hours."""
+    root = Path(os.path.commonpath([path.parent for path in paths]))
+    for depth in (1, 2, 3):
+        if len(root.parts) > depth and DATE.fullmatch("/".join(root.parts[-depth:])):
+            return root.parents[depth - 1]
+    return root
 
 
 def read_label(path: Path, root: Path) -> Label:

@@ -51,4 +51,4 @@ def _are_copies(first: Clip, second: Clip) -> bool:
     """Two exports from one moment on also count: their names differ only in the end time."""
     names = [COPY_MARKS.sub("", clip.path.stem) for clip in (first, second)]
     ends_apart = {re.sub(r"\d{6,}|(\d\d\.){2}\d\d", "", name) for name in names}
-    return len(ends_apart) == 1 or _bytes(first) == _bytes(second)
+    return len(ends_apart) == 1

@@ -14,6 +14,7 @@ from passerby_shared.errors import PasserbyError
 
 Layout = Literal["auto", "cameras", "parts", "metadata"]
 PART_WORD = r"(?i)(?<![a-z])(part|pt|seg|segment|chunk|split|hour|hr|h|day|hiv)[ _-]?(?=\d)"
+COUNTER = r"(?<!\d)(0\d\d|\d{4}(?![\dpx])|\d{5}|\d\d[-_.:h]\d\d)"  # or a time; not 1080p
 SEAM_SECONDS = 2.5  # a recorder's next file begins this close to the end of its last
 RECORDER_LENGTH = 600  # seconds; recorders cut their files at a multiple of five minutes from here
 
@@ -32,12 +33,13 @@ def sort_out(
         if not CHANNEL.search(name):
             name = re.sub(r"[ _.-]*\d+", "", name)
         parts = [replace(x, folders=place, name=name.strip(SEPARATORS)) for x in group]
-        if len(group) == 1:
-            yield [by_metadata(group[0], stated[0])] if layout == "metadata" else group
+        if len({(label.folders, label.name) for label in group}) == 1:
+            each = map(by_metadata, group, stated) if layout == "metadata" else group
+            yield from ([label] for label in each)
         elif len({label.start for label in group}) == len(group):  # each in its own dated folder
             yield parts
         elif layout == "parts":
-            yield [parts[0], *(replace(label, start=None) for label in parts[1:])]
+            yield parts
         else:
             likely = _look_like_parts(group, stated, series > 1)
             seams = _seams(stated)
@@ -60,6 +62,12 @@ def by_metadata(label: Label, header: Header) -> Label:
     if header.created is None:
         raise PasserbyError(f"{label.path} has no creation time: put its start time in its name")
     return replace(label, start=header.created, doubtful=False)
+
+
+def is_counted(name: str) -> bool:
+    """Whether its number may count parts, rather than tell cameras apart."""
+    name = CHANNEL.sub("camera", name)
+    return bool(name.isdecimal() or re.search(PART_WORD, name) or re.search(COUNTER, name))
 
 
 def natural_order(path: Path) -> list[int | str]:
@@ -94,7 +102,7 @@ def _look_like_parts(group: Sequence[Label], stated: Sequence[Header], others: b
         first.from_folder
         or re.search(PART_WORD, first.name)
         or len({label.folders for label in group}) > 1  # they differ in a period
-        or re.search(r"(?<!\d)(0\d\d|\d{4}|\d\d[-_.:h]\d\d)", first.name)  # a counter or a time
+        or re.search(COUNTER, first.name)
         or (all(len("".join(number)) == 2 for number in numbers) and numbers[0] != ["01"])  # hours
         or (others and re.search(r"(^|[ _.-])\d+$", first.name))
         or (length > RECORDER_LENGTH - 10 and abs((length + 150) % 300 - 150) < 10)
