@@ -2,14 +2,19 @@
 
 import logging
 import os
+import shutil
+import socket
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from passerby.footage.parts import Part
 from passerby.footage.watching import Advance, drafting, one_thread, watch
 from passerby_shared.errors import PasserbyError
 
+SCRATCH = "passerby-ray-"
+KNOCK_SECONDS = 10
 RETRIES = 3  # of a task whose worker died
 
 
@@ -19,9 +24,12 @@ def watch_on_ray(parts: Sequence[Part], work: Path, advance: Advance, address: s
         import ray
     except ImportError:
         raise PasserbyError("--ray needs Ray: pip install 'passerby[ray]'") from None
+    if address == "local":  # a new head node would ask cloud metadata services where it is
+        raise PasserbyError("--ray joins a running cluster: leave it out to use this machine")
     ours = not ray.is_initialized()
     try:
         if ours:
+            _knock(address)
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())
@@ -50,8 +58,29 @@ def watch_on_ray(parts: Sequence[Part], work: Path, advance: Advance, address: s
             ray.shutdown()
 
 
+def _sweep() -> None:
+    """A killed worker leaves pictures of people behind. The next task on its node erases them."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{SCRATCH}[0-9]*-*"):
+        try:
+            os.kill(int(folder.name.removeprefix(SCRATCH).partition("-")[0]), 0)
+        except ProcessLookupError:
+            shutil.rmtree(folder, ignore_errors=True)
+        except (PermissionError, ValueError):  # not ours
+            continue
+
+
+def _knock(address: str) -> None:
+    """Ray itself would go on trying an address where nothing listens for many minutes."""
+    if address != "auto":
+        place = urlsplit(address if "://" in address else f"//{address}")
+        if not place.port:
+            raise ValueError("give it as HOST:PORT, ray://HOST:PORT or auto")
+        socket.create_connection((place.hostname, place.port), KNOCK_SECONDS).close()
+
+
 def _watch(part: Part) -> dict[str, bytes] | Exception:
-    with tempfile.TemporaryDirectory(prefix="passerby-") as work, one_thread():
+    _sweep()
+    with tempfile.TemporaryDirectory(prefix=f"{SCRATCH}{os.getpid()}-") as work, one_thread():
         try:
             for clip in part.clips:
                 clip.path.stat()  # a file that this node lacks must not pass for a damaged one
