@@ -86,7 +86,7 @@ def main() -> None:
     parser.add_argument("--answer", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.answer:
-        np.savez(args.answer / "answers.npz", **answer(args.answer))
+        np.savez(args.answer / "answers.npz", allow_pickle=False, **answer(args.answer))
         return
     agreed = []
     with TemporaryDirectory() as name:
