@@ -7,7 +7,24 @@ import subprocess
 from base64 import b64encode
 from pathlib import Path
 
+import av
+import numpy as np
+
 from bench.processes import free_port, until
+
+
+def encode_ramp(path, codec, options, size=(320, 240), frames=50, format=None):
+    """A ramp that grows brighter with every frame, at 25 a second."""
+    with av.open(str(path), "w", format) as container:
+        video = container.add_stream(codec, 25, options)
+        video.width, video.height = size
+        video.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        ramp = np.linspace(0, 150, size[0])[None, :, None] * np.ones((size[1], 1, 3))
+        for n in range(frames):
+            picture = av.VideoFrame.from_ndarray((ramp + n % 100).astype(np.uint8), "bgr24")
+            container.mux(video.encode(picture))
+        container.mux(video.encode())
+    return path
 
 
 class RtspServer:

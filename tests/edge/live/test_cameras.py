@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 
 from bench.processes import free_port
+from bench.rtsp import encode_ramp
 from passerby_edge.live import connection, stream
 from passerby_edge.live.clock import WorkerClock
 from passerby_edge.live.connection import CameraDown, LoginRefused
@@ -26,23 +27,9 @@ PASSWORD = "p@ss:w/0#r?d%zz &+'\"\\"
 H264 = ("libx264", {"g": "5", "bf": "0", "preset": "ultrafast"})
 
 
-def encode(path, codec, options, size=(320, 240), frames=50, format=None):
-    """A ramp that grows brighter with every frame, at 25 a second."""
-    with av.open(str(path), "w", format) as container:
-        video = container.add_stream(codec, 25, options)
-        video.width, video.height = size
-        video.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        ramp = np.linspace(0, 150, size[0])[None, :, None] * np.ones((size[1], 1, 3))
-        for n in range(frames):
-            picture = av.VideoFrame.from_ndarray((ramp + n % 100).astype(np.uint8), "bgr24")
-            container.mux(video.encode(picture))
-        container.mux(video.encode())
-    return path
-
-
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
-    return encode(tmp_path_factory.mktemp("clip") / "clip.mp4", *H264)
+    return encode_ramp(tmp_path_factory.mktemp("clip") / "clip.mp4", *H264)
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +108,7 @@ def test_h264_comes_over_tcp_and_on_request_over_udp(rtsp, start_rtsp, clip):
     ],
 )
 def test_other_codecs_show_the_picture_from_the_first_frame(rtsp, tmp_path, codec, options):
-    first_frames(rtsp.publish("other", encode(tmp_path / "clip.mkv", codec, options)), 6)
+    first_frames(rtsp.publish("other", encode_ramp(tmp_path / "clip.mkv", codec, options)), 6)
     rtsp.unpublish("other")
 
 
@@ -148,7 +135,7 @@ def test_a_password_works_as_typed_and_is_never_repeated(start_rtsp, clip, metho
 
 
 def test_http_mjpeg_is_timed_by_arrival(tmp_path):
-    with av.open(str(encode(tmp_path / "clip.avi", "mjpeg", {}))) as container:
+    with av.open(str(encode_ramp(tmp_path / "clip.avi", "mjpeg", {}))) as container:
         jpegs = [bytes(packet) for packet in container.demux() if packet.size]
     head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n"
     parts = [head % len(jpeg) + jpeg + b"\r\n" for jpeg in jpegs]
@@ -168,7 +155,7 @@ def test_http_mjpeg_is_timed_by_arrival(tmp_path):
 
 
 def test_http_flv_takes_its_password_in_the_query(tmp_path, monkeypatch):
-    content = encode(tmp_path / "clip.flv", *H264, frames=200).read_bytes()
+    content = encode_ramp(tmp_path / "clip.flv", *H264, frames=200).read_bytes()
     pieces = [content[at : at + 1000] for at in range(0, len(content), 1000)]
 
     def respond(request):
@@ -185,7 +172,8 @@ def test_http_flv_takes_its_password_in_the_query(tmp_path, monkeypatch):
 
 def test_a_change_of_resolution_needs_no_new_connection(tmp_path):
     halves = [
-        encode(tmp_path / "a.ts", *H264, size, 30).read_bytes() for size in [(320, 240), (480, 272)]
+        encode_ramp(tmp_path / "a.ts", *H264, size, 30).read_bytes()
+        for size in [(320, 240), (480, 272)]
     ]
     content = b"".join(halves)
     pieces = [content[at : at + 1880] for at in range(0, len(content), 1880)]
@@ -205,7 +193,7 @@ def test_a_distant_key_frame_is_waited_for(rtsp, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(stream, "BLANK_SECONDS", 0.5)
     monkeypatch.setattr(connection, "STALL_SECONDS", 1)
     options = H264[1] | {"g": "1500", "sc_threshold": "0"}
-    url = rtsp.publish("smart", encode(tmp_path / "clip.mp4", "libx264", options, frames=75))
+    url = rtsp.publish("smart", encode_ramp(tmp_path / "clip.mp4", "libx264", options, frames=75))
     time.sleep(0.2)
     first_frames(url, 1)
     rtsp.unpublish("smart")
