@@ -48,7 +48,7 @@ class EdgeCore:
         ended = tracker.update(view, look and detect(self._detector, view, look))
         self._sampler.saw(
             view.time,
-            [t.last.box[3] - t.last.box[1] for t in tracker.trails if t.quality],
+            tracker.heights,
             tracker.haste(),
         )
         crops = [self._picker.last(trail, joiner.carried.get(trail)) for trail in ended]
@@ -57,7 +57,7 @@ class EdgeCore:
         ]
         bodies += self._sight(view, crops)
         over = joiner.settle(view.time, tracker.trails, ended)
-        return bodies + self._reporter.progress(view, joiner.tracks, over)
+        return bodies + self._reporter.progress(view, joiner.carriers(), over)
 
     def finish(self) -> list[Body]:
         """Ends every track. The core can go on with later frames."""
@@ -68,7 +68,7 @@ class EdgeCore:
         bodies = self._sight(
             view, [self._picker.last(t, self._joiner.carried.get(t)) for t in ended]
         )
-        return bodies + self._reporter.progress(view, [], self._joiner.settle(np.inf, [], ended))
+        return bodies + self._reporter.progress(view, {}, self._joiner.settle(np.inf, [], ended))
 
     def still(self, frame: Frame) -> bytes:
         """A JPEG of what the camera sees, with its masks and boxes."""

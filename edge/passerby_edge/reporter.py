@@ -7,6 +7,7 @@ from passerby_edge.descriptors import describe_crop
 from passerby_edge.looking.view import View
 from passerby_edge.tracking.picker import Crop
 from passerby_edge.tracking.tracks import Track
+from passerby_edge.tracking.trails import Trail
 from passerby_shared.messages import MAX_POSITIONS, Body, Boxes, Heartbeat, Sighting, TrackEnd
 
 EARLY_SIGHTINGS = 6  # every crop is sent until the hub has this many
@@ -21,6 +22,7 @@ BUSY_SECONDS = 40.0  # the hub's timers run on for this long after the last trac
 class Reporter:
     def __init__(self) -> None:
         self._pulsed = self._busy = -np.inf
+        self._in_view: set[int] = set()
 
     def sighting(self, view: View, crop: Crop, embedding: np.ndarray, track: Track) -> list[Body]:
         """The crop, unless the hub knows the track well enough."""
@@ -50,24 +52,37 @@ class Reporter:
         )
         return [sighting]
 
-    def progress(self, view: View, tracks: list[Track], ended: list[Track]) -> list[Body]:
-        """Positions about once a second, the ends of tracks, or else a heartbeat."""
+    def progress(
+        self, view: View, tracks: dict[Track, Trail | None], ended: list[Track]
+    ) -> list[Body]:
+        """Positions about once a second, the ends of tracks, or else a heartbeat.
+
+        `tracks` are the open ones, each with the trail that carries it.
+        """
         if tracks or ended:
             self._busy = view.time
-        idle = view.time - self._busy > BUSY_SECONDS
-        if not ended and view.time - self._pulsed < (IDLE_PULSE_SECONDS if idle else PULSE_SECONDS):
+        in_view = {track.number for track, trail in tracks.items() if trail}
+        pause = IDLE_PULSE_SECONDS if view.time - self._busy > BUSY_SECONDS else PULSE_SECONDS
+        if not ended and self._in_view <= in_view and abs(view.time - self._pulsed) < pause:
+            self._in_view = in_view
             return []
-        self._pulsed = view.time
-        rows = []
-        for track in (*tracks, *ended):
-            positions = track.report(ended=track in ended)
-            rows += [(track.number, p.time, view.shares(p.box), p.score) for p in positions]
-        bodies: list[Body] = [
-            Boxes(positions=tuple(rows[start : start + MAX_POSITIONS]))
-            for start in range(0, len(rows), MAX_POSITIONS)
+        self._pulsed, self._in_view = view.time, in_view
+        if not (tracks or ended):
+            return [Heartbeat()]
+        rows = [
+            (track.number, position.time, view.shares(position.box), position.score)
+            for track in (*tracks, *ended)
+            for position in track.report(ended=track in ended)
         ]
-        bodies += [
+        states = tuple(
+            (track.number, trail.time if trail else track.last_seen, trail is not None)
+            for track, trail in tracks.items()
+        )
+        bodies: list[Body] = [
+            Boxes(positions=tuple(rows[start : start + MAX_POSITIONS]), open=states)
+            for start in range(0, len(rows) or 1, MAX_POSITIONS)
+        ]
+        return bodies + [
             TrackEnd(track=track.number, last_seen=track.last_seen, box=view.shares(track.last.box))
             for track in ended
         ]
-        return bodies or [Heartbeat()]

@@ -45,10 +45,15 @@ class Hello(Record, frozen=True):
 
 
 class Boxes(Record, frozen=True):
-    """Where tracks were since the last such message: rows of (track, time, box, score)."""
+    """Where tracks were, in rows of (track, time, box, score).
+
+    Positions come late, once they have been checked. So `open` has a row of (track, when it was
+    last seen, whether it is in view) for each track that has not ended.
+    """
 
     kind: Literal["boxes"] = "boxes"
     positions: tuple[tuple[Number, Time, Box, Share], ...] = Field(max_length=MAX_POSITIONS)
+    open: tuple[tuple[Number, Time, bool], ...] = Field((), max_length=MAX_TRACKS)
 
 
 class Sighting(Record, frozen=True):

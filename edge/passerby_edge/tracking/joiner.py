@@ -30,12 +30,16 @@ class Joiner:
         self._likeness = Likeness()
         self._numbers = count(first_number)
 
+    def carriers(self) -> dict[Track, Trail | None]:
+        """Every open track, with the trail that carries it."""
+        return dict.fromkeys(self.tracks) | {track: trail for trail, track in self.carried.items()}
+
     def place(self, crop: Crop, embedding: np.ndarray) -> Track | None:
         """Gives the crop, and its trail's positions up to it, to the track that they fit."""
         trail, own = crop.trail, self.carried.get(crop.trail)
         checked = [p for p in trail.pending if p.time <= crop.position.time] or [crop.position]
         self._likeness.learn(embedding, len(self.carried))
-        carriers = {track: other for other, track in self.carried.items()}
+        carriers = self.carriers()
         best, cut = self._choose(crop, embedding, checked, carriers)
         trail.pending = [p for p in trail.pending if p.time > crop.position.time]
         if own and best is not own:
@@ -48,8 +52,8 @@ class Joiner:
                 return None
             best = Track(next(self._numbers), checked[0])
             self.tracks.append(best)
-        elif best is not own and best in carriers:
-            self._hand_over(carriers[best], checked[0].time)
+        elif best is not own and (loser := carriers[best]):
+            self._hand_over(loser, checked[0].time)
         best.extend(checked)
         best.remember(embedding, crop.quality)
         self.carried[trail] = best
@@ -60,7 +64,7 @@ class Joiner:
         crop: Crop,
         embedding: np.ndarray,
         checked: list[Position],
-        carriers: dict[Track, Trail],
+        carriers: dict[Track, Trail | None],
     ) -> tuple[Track | None, int]:
         """The track that the crop surely shows, if any, and where the trail came upon it."""
         own, cuts, slip = self.carried.get(crop.trail), [0], 0.0
@@ -73,7 +77,7 @@ class Joiner:
             if track is not own:
                 prior, cut = max(
                     (
-                        _takeover(track, carriers.get(track), checked[i])
+                        _takeover(track, carriers[track], checked[i])
                         + log(_share(checked, i, cuts[0])),
                         i,
                     )

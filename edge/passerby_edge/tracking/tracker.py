@@ -18,6 +18,7 @@ UNCHANGED = 0.2  # the share of a missed person's box that may change while they
 UNDETECTED_SECONDS = 30.0  # and how long they may stay so
 NEAR = 0.8
 CROWD_SPEED, LONE_SPEED = 0.3, 1.0  # body heights a second that call for the highest rate
+EASY_SCORE, HARD = 0.65, 0.5
 GATE = 7.0  # the cost, as a negative log likelihood, at which a box is rather someone else
 ABSENCE_DOUBT = 0.45  # per second unseen
 OVERLAP_DOUBT = 0.1  # per look at a box that another covers
@@ -26,6 +27,7 @@ OVERLAP_DOUBT = 0.1  # per look at a box that another covers
 class Tracker:
     def __init__(self) -> None:
         self.trails: list[Trail] = []
+        self.heights: list[float] = []  # of those just looked for; less if they were hard to find
         self._time = 0.0
 
     def boxes(self) -> np.ndarray:
@@ -57,6 +59,11 @@ class Tracker:
                 trail.hold(time)
         if found:
             self._assign(view, looked_at, found)
+        self.heights = [
+            _apparent_height(t, found)
+            for t in self.trails
+            if found and (t.quality or t in looked_at)
+        ]
         for trail in self.trails:
             if trail.time < time and trail.confirmed and _is_unchanged(view, trail):
                 trail.wait(time)
@@ -96,6 +103,18 @@ class Tracker:
                 )
                 trail.quality = float(found.quality[j])
                 self.trails.append(trail)
+
+
+def _apparent_height(trail: Trail, found: Detections) -> float:
+    """Someone in the open whom the detector barely finds needs a closer look, as if smaller."""
+    box = trail.last.box
+    ease = min(trail.last.score / EASY_SCORE, 1) ** 2 if trail.quality else HARD
+    hidden = any(_overlaps(box, other) for other in found.boxes.tolist() if tuple(other) != box)
+    return stature(box) * (1 if hidden else max(ease, HARD))
+
+
+def _overlaps(box: Corners, other: Corners) -> bool:
+    return box[0] < other[2] and other[0] < box[2] and box[1] < other[3] and other[1] < box[3]
 
 
 def _is_over(trail: Trail, time: float) -> bool:

@@ -9,7 +9,7 @@ from passerby_hub.matching.bias import Bias
 from passerby_hub.matching.records import Person, Track
 
 POOLED_TRACKS = 8  # the latest of one person in one camera
-FULL_WEIGHT = 0.6  # of crops, at which a template counts in full towards a camera's bias
+FULL_WEIGHT = 2.0  # of crops, at which a template counts in full towards a camera's bias
 MOST_TEMPLATES = 6  # per person; the cameras that saw them longest ago give way
 ROW = np.dtype(
     [("person", "i8"), ("camera", "i4"), ("grey", "?"), ("weight", "f4"), ("left", "f8")],

@@ -9,7 +9,7 @@ from passerby_hub.matching.routes import lapse
 from passerby_hub.matching.site import Site
 from passerby_shared.events import Match
 
-MOST_LOOKS = 256  # in one scan of the gallery
+SUFFIX = True
 DOUBTFUL = 0.02  # the probability from which a candidate is kept, and looked at again
 KEPT_CANDIDATES = 3
 KEPT_LINK = 0.5  # a link is taken back when better crops bring it below this
@@ -20,11 +20,16 @@ class Linker:
         self.agenda = Agenda()
         self.appearance = Appearance(site.gallery, site.negatives)
         self._site, self._least = site, least_probability
+        self._reviews: dict[Track, Person | None] = {}
         self._odds = Odds(site, self.appearance)
 
     def run(self) -> None:
         persons = self._site.gallery.persons
-        while due := self.agenda.take(MOST_LOOKS):
+        reviews, self._reviews = self._reviews, {}
+        for track, challenger in reviews.items():
+            if track.person in persons and self.agenda.spare(3):
+                self._review(track, challenger)
+        while due := self.agenda.take():
             probes = [persons[id] for id in due if id in persons]
             shortlists = self.appearance.shortlists(probes) if probes else []
             heirs: dict[int, int] = {}
@@ -37,23 +42,35 @@ class Linker:
                     self.agenda.again(probe.id, due[probe.id])
 
     def review(self, track: Track) -> None:
-        """Puts a linked track to the test again, now that it has more crops."""
+        """Asks for a linked track to be put to the test again."""
+        self._reviews.setdefault(track, None)
+
+    def _challenge(self, probe: Person, other: Person) -> None:
+        """The probe looks like someone whom it cannot be. Perhaps that one's link is wrong."""
+        rivals = [t for t in other.tracks[1:][-8:] if any(map(t.is_beside, probe.tracks))]
+        if len(rivals) == 1 and probe.challenges < 3:
+            probe.challenges += 1
+            self._reviews[rivals[0]] = probe
+
+    def _review(self, track: Track, challenger: Person | None) -> None:
         site, person = self._site, self._site.gallery.persons[track.person]
         if track is person.first or site.labels.binds(track):
             return
         alone = site.roster.split(person, [track])
+        if challenger and challenger.id in site.gallery.persons:
+            self._weigh(challenger, self.appearance.shortlists([challenger])[0])
         [shortlist] = self.appearance.shortlists([alone])
         candidates = self._weigh(alone, [*shortlist, person.id])
         if any(c.person is person and c.probability >= KEPT_LINK for c in candidates):
             site.roster.merge(alone, person)
-            site.changes.last_person -= 1  # nobody was told of it
             for candidate in candidates:
                 candidate.person.claims.pop(alone.id, None)
-            site.cameras[track.camera].note(track.id, alone.novelty)
         else:
             track.probability = None
-            site.roster.correct([track], person.id, self.agenda.clock)
-            self.agenda.soon(alone.id)
+            site.roster.correct([track], person.id, site.time)
+            self.agenda.now(alone.id)
+            if challenger:
+                self.agenda.now(challenger.id)
 
     def _weigh(self, probe: Person, shortlist: list[int]) -> list[Candidate]:
         persons, camera = self._site.gallery.persons, self._site.cameras[probe.first.camera]
@@ -66,7 +83,11 @@ class Linker:
         ]:
             newcomers = camera.newcomers(besides=probe.first.id)
             candidates = self._odds.weigh(
-                probe, others, newcomers, lambda p: self.agenda.soon(p.id, 1)
+                probe,
+                others,
+                newcomers,
+                lambda p: self.agenda.soon(p.id, 1),
+                lambda p: self._challenge(probe, p),
             )
         probe.guesses = {c.person.id: c.probability for c in candidates}
         camera.note(probe.first.id, probe.novelty)
@@ -82,10 +103,9 @@ class Linker:
         return bool(rows)
 
     def _link(self, probe: Person, best: Candidate) -> None:
-        site, time = self._site, self.agenda.clock
+        site, time = self._site, self._site.time
         why, first = self._why(probe, best), probe.first
-        site.routes.learn((best.previous.camera, first.camera), [lapse(best.previous, first)])
-        site.changes.routes.add((best.previous.camera, first.camera))
+        site.learn_route(best.previous, first)
         site.changes.candidates[first.id] = []
         site.roster.merge(probe, best.person)
         site.changes.overlaps |= site.overlaps.learn_from(best.person)

@@ -21,7 +21,7 @@ from passerby_shared.messages import (
 
 FRESH_EVIDENCE = 1.3  # growth in a track's weight that earns its person another look
 REVIEW_EVIDENCE = 2.0  # growth that puts an earlier link to the test
-LAST_LOOKS = (1, 2, 4, 8, 16, 32, 64)  # seconds after the last message
+LAST_LOOKS = 64  # seconds after the last message for which timers run on
 
 
 class Matcher:
@@ -31,8 +31,10 @@ class Matcher:
 
     def step(self, messages: Sequence[Message], now: float | None = None) -> Changes:
         """The gallery ages against `now`, by default the latest message's time."""
-        agenda = self.linker.agenda
-        agenda.clock = max((message.time for message in messages), default=now or agenda.clock)
+        site = self.site
+        site.time = max((message.time for message in messages), default=now or site.time)
+        now = site.time if now is None else now
+        self.linker.agenda.advance(now)
         sightings = [m.body for m in messages if isinstance(m.body, Sighting)]
         vectors = iter(self.site.model.project(features_of(sightings)) if sightings else ())
         for message in messages:
@@ -48,19 +50,16 @@ class Matcher:
                     if hello.moved:
                         self.site.move_camera(message.camera, message.time)
         self.linker.run()
-        self.site.overlaps.expire(agenda.clock)
-        self.site.retire(
-            (agenda.clock if now is None else now) - 3600 * self.site.rules.gallery_hours
-        )
-        return self.site.changes.take()
+        site.overlaps.expire(site.time)
+        site.retire(now - 3600 * site.rules.gallery_hours)
+        return site.changes.take()
 
     def finish(self) -> Changes:
         """No more messages will come: ends all tracks, and lets the timers run out."""
         for name in self.site.cameras:
             self.close_camera(name)
-        last = self.linker.agenda.clock
-        for delay in (0, *LAST_LOOKS):
-            self.linker.agenda.clock = last + delay
+        for delay in range(LAST_LOOKS):
+            self.linker.agenda.advance(self.site.time + delay)
             self.linker.run()
         return self.site.changes.take()
 
@@ -94,8 +93,10 @@ class Matcher:
                 weight=sighting.quality,
                 grey=sighting.grey,
                 vector=vector.copy(),
+                checked_weight=sighting.quality,
+                in_view=True,
             )
-            site.roster.found([track])
+            self.linker.agenda.now(site.roster.found([track]).id)
             site.changes.say_of(Appeared, track.started, track)
         else:
             track.sightings += 1
@@ -104,31 +105,33 @@ class Matcher:
             track.last_seen = max(track.last_seen, sighting.taken)
             site.gallery.put(site.gallery.persons[track.person], [track])
             self._touch(track)
+            self._reconsider(track)
         site.changes.sightings.append((track, sighting))
-        self._reconsider(track)
 
     def _reconsider(self, track: Track) -> None:
         linked = track is not self.site.gallery.persons[track.person].first
-        growth = FRESH_EVIDENCE if track.ended or not linked else REVIEW_EVIDENCE
-        if track.weight >= growth * track.checked_weight:
+        if track.weight >= (REVIEW_EVIDENCE if linked else FRESH_EVIDENCE) * track.checked_weight:
             track.checked_weight = track.weight
             self.linker.review(track)
             self.linker.agenda.soon(track.person)
 
     def _move(self, message: Message, boxes: Boxes) -> None:
-        camera = self.site.camera(message.camera, message.time)
-        moved = {}
+        site, camera = self.site, self.site.camera(message.camera, message.time)
         for number, time, box, _ in boxes.positions:
             if track := camera.open.get((message.spool, number)):
-                self.site.overlaps.follow(track, time, box)
-                if time >= track.last_seen:
-                    track.last_seen, track.box = time, box
-                moved[track] = self.site.gallery.persons[track.person]
-        for track, person in moved.items():
-            self._touch(track)
-            self.site.changes.overlaps |= self.site.overlaps.learn_from(person)
-            if track.camera in self.site.overlaps.cameras:
-                self.linker.agenda.soon(person.id, 2)
+                site.overlaps.follow(track, time, box)
+                track.box = box
+        for number, last_seen, in_view in boxes.open:
+            if track := camera.open.get((message.spool, number)):
+                if track.in_view and not in_view:
+                    self.linker.agenda.soon(track.person)
+                track.last_seen, track.in_view = max(last_seen, track.started), in_view
+                self._touch(track)
+                site.changes.overlaps |= site.overlaps.learn_from(
+                    site.gallery.persons[track.person]
+                )
+                if track.camera in site.overlaps.cameras:
+                    self.linker.agenda.soon(track.person, 2)
 
     def _end(self, message: Message, end: TrackEnd) -> None:
         camera = self.site.camera(message.camera, message.time)
@@ -138,11 +141,16 @@ class Matcher:
 
     def _close(self, track: Track) -> None:
         del self.site.cameras[track.camera].open[track.spool, track.number]
-        track.ended = True
+        track.ended, track.in_view = True, False
         self._touch(track)
         self.site.changes.say_of(Left, track.last_seen, track)
-        self._reconsider(track)
-        self.linker.agenda.soon(track.person)
+        while track.heirs:
+            self.site.learn_route(track, track.heirs.pop())
+        self.linker.review(track)
+        if track is self.site.gallery.persons[track.person].first and track.sightings > 1:
+            self.linker.agenda.now(track.person)
+        else:
+            self.linker.agenda.soon(track.person)
 
     def _touch(self, track: Track) -> None:
         person = self.site.gallery.persons[track.person]

@@ -16,7 +16,9 @@ NEGLIGIBLE = 0.004  # odds of a candidate not worth weighing further
 NEARBY = 6.0  # how much likelier someone is to turn up just where they vanished
 STRAYING = 0.35  # body heights a second
 LOOKALIKES = 0.3  # how far a known stranger who looks like the probe makes that look common
-COMMON_CAP = 99
+COMMON_CAP = 4
+CHALLENGING = 3.0
+FAR = 0.3
 BRIDGE = 0.5  # how far a probe that looks like two candidates says that they are one
 
 
@@ -38,7 +40,12 @@ class Odds:
         )
 
     def weigh(
-        self, probe: Person, others: list[Person], newcomers: float, wake: Callable[[Person], None]
+        self,
+        probe: Person,
+        others: list[Person],
+        newcomers: float,
+        wake: Callable[[Person], None],
+        challenge: Callable[[Person], None],
     ) -> list[Candidate]:
         """The earlier persons whom the probe may be, likeliest first.
 
@@ -50,6 +57,8 @@ class Odds:
         for other, ratio in zip(others, ratios, strict=True):
             if self.conflict(probe, other):
                 common += exp(min(ratio, COMMON_CAP)) * self._surely_beside(probe, other)
+                if ratio > CHALLENGING:
+                    challenge(other)
                 continue
             place = self._overlaps.log_ratio(probe, other) if self._overlaps.cameras else 0.0
             if other.precedes(probe):
@@ -61,9 +70,10 @@ class Odds:
         if not earlier:
             return []
         previous, densities = self._arrivals(probe.first, earlier)
+        near = np.log([_nearness(track, probe.first) for track in previous])
         rest, resting = self._rest(probe, others)
         count = len(earlier) + resting
-        timing = np.log(count * densities / (densities.sum() + rest)) + places
+        timing = np.log(count * densities / (densities.sum() + rest)) + places + near
         prior = log((1 - newcomers) / newcomers / count) - log1p(
             LOOKALIKES * common / len(self._gallery.persons)
         )
@@ -96,14 +106,14 @@ class Odds:
         previous = [
             max(
                 (t for t in other.tracks if t.started <= track.started),
-                key=lambda t: (t.until, t.started),
+                key=lambda t: t.last_seen,
             )
             for other in others
         ]
         origins = np.array([self._routes.numbers[t.camera] for t in previous], np.int32)
         lapses = np.array([lapse(t, track) for t in previous])
         densities = self._routes.densities(origins, lapses, track.camera)
-        return previous, densities * [_nearness(t, track) for t in previous]
+        return previous, densities
 
     def _rest(self, probe: Person, others: list[Person]) -> tuple[float, int]:
         """The summed density, and the count, of the earlier persons off the shortlist."""
@@ -150,6 +160,6 @@ def _nearness(previous: Track, track: Track) -> float:
     across = (after[0] + after[2] - before[0] - before[2]) / 2 * 1.5  # views are wider than tall
     down = (after[1] + after[3] - before[1] - before[3]) / 2
     spread = 0.4 + STRAYING * max(track.started - previous.last_seen, 0)
-    return 0.3 + (0.7 + NEARBY / (1 + spread**2)) * exp(
+    return FAR + (1 - FAR + NEARBY / (1 + spread**2)) * exp(
         -0.5 * (hypot(across, down) / height / spread) ** 2
     )

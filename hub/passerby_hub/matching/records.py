@@ -6,7 +6,9 @@ import numpy as np
 
 from passerby_shared.messages import Box
 
-CO_PRESENCE = 0.3  # seconds that two tracks share in one camera before they are two people
+# Two tracks in one camera are two people once they share this much time. Less can be the frayed
+# ends of a cut.
+FRAYED_SECONDS, FRAYED_SHARE, MOST_FRAYED_SECONDS = 0.25, 0.15, 1.2
 
 
 @dataclass(eq=False, slots=True)
@@ -27,15 +29,17 @@ class Track:
     grey: bool
     vector: np.ndarray  # its crops' mean projection, weighted by quality
     checked_weight: float = 0.0  # its weight when its person was last put to the test
-
-    @property
-    def until(self) -> float:
-        """A worker reports positions late, so an open track is taken to be there still."""
-        return self.last_seen if self.ended else np.inf
+    in_view: bool = False
+    heirs: list["Track"] = field(default_factory=list)  # linked from it while it was open
 
     def is_beside(self, other: "Track") -> bool:
-        shared = min(self.until, other.until) - max(self.started, other.started)
-        return self.camera == other.camera and shared > CO_PRESENCE
+        if self.camera != other.camera:
+            return False
+        if self.in_view and other.in_view:
+            return True
+        shared = min(self.last_seen, other.last_seen) - max(self.started, other.started)
+        shorter = min(self.last_seen - self.started, other.last_seen - other.started)
+        return shared > min(FRAYED_SECONDS + FRAYED_SHARE * shorter, MOST_FRAYED_SECONDS)
 
 
 @dataclass(eq=False, slots=True)
@@ -43,6 +47,7 @@ class Person:
     id: int
     tracks: list[Track]  # in order of start
     novelty: float = 1.0  # the probability of being no earlier person
+    challenges: int = 0
     rows: dict[tuple[str, bool], int] = field(default_factory=dict)  # by (camera, grey)
     guesses: dict[int, float] = field(default_factory=dict)  # earlier person -> probability
     claims: dict[int, float] = field(default_factory=dict)  # later person -> odds of being this one

@@ -1,8 +1,8 @@
 """How long people take from one camera to another: learned from links, or stated by the user.
 
-A lapse is the seconds from a track's end to the next one's start. If the next starts while the
-first goes on, it is minus the seconds since the first started. Lapses are compared on the scale
-asinh(lapse / 2 s), which is even near zero and logarithmic far from it.
+A lapse is the seconds from one track's end to the next one's start: negative if both cameras saw
+the person at once. Lapses are compared on the scale asinh(lapse / 2 s), which is even near zero and
+logarithmic far from it.
 """
 
 from collections import deque
@@ -25,15 +25,14 @@ STATED_LINKS = 20.0  # the weight of a route that the user stated
 PATIENCE_SECONDS = 30.0  # in the first guess, all lapses up to about this are alike
 OVERLAP_SHARE = 0.5  # the first guess's density for someone still in view elsewhere
 NARROWEST, WIDEST = 0.07, 0.5  # bandwidths
+STRAGGLERS, STRAGGLING = 0.25, 1.0  # the share of each link that is spread wide, and how wide
 CLOCK_SLACK = 1.0  # seconds by which two cameras' times may disagree
 
-_guess = np.where(LAPSES < 0, OVERLAP_SHARE, 1) / (abs(LAPSES) + PATIENCE_SECONDS)
+_guess = np.interp(LAPSES, (-2, 0), (OVERLAP_SHARE, 1)) / (abs(LAPSES) + PATIENCE_SECONDS)
 FIRST_GUESS = _guess / (_guess @ SECONDS_PER_STEP)  # per second
 
 
 def lapse(previous: Track, track: Track) -> float:
-    if previous.until > track.started:
-        return min(previous.started - track.started, -1e-3)
     return track.started - previous.last_seen
 
 
@@ -105,7 +104,12 @@ def _smooth(points: np.ndarray) -> np.ndarray:
     rank = max(round(len(points) ** 0.5), 2)
     apart = np.sort(abs(points - points[:, None]), axis=1)
     reach = apart[:, rank] if rank < len(points) else np.full(len(points), WIDEST)
-    bumps = np.exp(-0.5 * ((GRID - points[:, None]) / reach.clip(NARROWEST, WIDEST)[:, None]) ** 2)
+    widths = reach.clip(NARROWEST, WIDEST)[:, None]
+    return (1 - STRAGGLERS) * _bumps(points, widths) + STRAGGLERS * _bumps(points, STRAGGLING)
+
+
+def _bumps(points: np.ndarray, widths: np.ndarray | float) -> np.ndarray:
+    bumps = np.exp(-0.5 * ((GRID - points[:, None]) / widths) ** 2)
     return (bumps / bumps.sum(axis=1, keepdims=True)).sum(axis=0)
 
 

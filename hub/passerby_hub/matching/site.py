@@ -7,15 +7,16 @@ from passerby_hub.matching.gallery import Gallery
 from passerby_hub.matching.labels import Labels
 from passerby_hub.matching.negatives import RollingNegatives
 from passerby_hub.matching.overlaps import Overlaps
-from passerby_hub.matching.records import Person
+from passerby_hub.matching.records import Person, Track
 from passerby_hub.matching.roster import Roster
-from passerby_hub.matching.routes import Routes
+from passerby_hub.matching.routes import Routes, lapse
 from passerby_shared.rules import Rules
 
 
 class Site:
     def __init__(self, model: Model, rules: Rules) -> None:
         self.model, self.rules = model, rules
+        self.time = 0.0  # the latest capture time in the batch at hand
         self.changes = Changes()
         self.cameras: dict[str, Camera] = {}
         self.routes = Routes(rules.routes)
@@ -39,6 +40,14 @@ class Site:
         self.changes.cameras.add(name)
         self.changes.routes.update(self.routes.unlearn(name))
         self.changes.overlaps.update(self.overlaps.unlearn(name))
+
+    def learn_route(self, previous: Track, track: Track) -> None:
+        """The lapse is not known until the previous track has ended."""
+        if previous.ended:
+            self.routes.learn((previous.camera, track.camera), [lapse(previous, track)])
+            self.changes.routes.add((previous.camera, track.camera))
+        elif track not in previous.heirs:
+            previous.heirs.append(track)
 
     def retire(self, before: float) -> None:
         """Persons unseen since then leave the gallery, and roll into the negatives."""
