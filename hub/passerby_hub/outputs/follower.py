@@ -30,6 +30,9 @@ class Undelivered(Exception):
     """The other side is away or refuses. Its text holds no secret."""
 
 
+TELLING = (Undelivered, CursorError, OSError, sqlite3.Error)  # any other's text may hold a secret
+
+
 class Output(Protocol):
     name: str  # for people
     identity: str  # the same across restarts; may hold a secret
@@ -75,8 +78,8 @@ class Follower:
             while not self._stopping.is_set():
                 try:
                     self._step(db)
-                except (Undelivered, CursorError, OSError, sqlite3.Error) as error:
-                    self._report(str(error))
+                except Exception as error:  # an output must never die unnoticed
+                    self._report(str(error) if isinstance(error, TELLING) else type(error).__name__)
                     self._stopping.wait(pause)
                     pause = min(2 * pause, RETRY_SECONDS[1])
                 else:

@@ -14,6 +14,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from passerby_hub.host import Host
 from passerby_hub.outputs.follower import Undelivered
 from passerby_hub.outputs.home_assistant import discovery, slug
+from passerby_hub.store.log import store_id
 from passerby_hub.visitors import people_in_view
 from passerby_shared.errors import PasserbyError
 from passerby_shared.outputs import Mqtt
@@ -21,6 +22,7 @@ from passerby_shared.secret import reveal
 
 TIMEOUT_SECONDS = 10  # for the broker to accept us, or to acknowledge a batch
 KEEPALIVE_SECONDS = 30
+IN_FLIGHT = 10  # paho ignores the limit that a broker states, and some state no more than this
 STATE_SECONDS = 0.5  # between looks at the cameras: less is prompter, and costs more at large sites
 
 
@@ -48,13 +50,13 @@ class MqttOutput:
 
     def deliver(self, db: sqlite3.Connection, events: Sequence[tuple[int, str]]) -> Iterator[int]:
         try:
-            client = self._client or self._connect()
+            client = self._client or self._connect(store_id(db))
             for _, text in events:
                 self._publish(client, self._topic_of(json.loads(text)), text, retain=False)
             if monotonic() - self._stated_at >= STATE_SECONDS:
                 self._publish_states(client, people_in_view(db))
             self._run(client, lambda: not self._unacknowledged)
-        except (Undelivered, OSError) as error:
+        except (Undelivered, OSError, UnicodeError) as error:
             self._client = None
             cause = getattr(error, "strerror", None) or error
             raise Undelivered(self._refusal or f"cannot reach the broker ({cause})") from None
@@ -66,10 +68,14 @@ class MqttOutput:
             client.publish(self._status, "offline", retain=True)
             client.disconnect()
 
-    def _connect(self) -> paho.Client:
+    def _connect(self, store: str) -> paho.Client:
         settings = self._settings
+        # Under one name, a new connection ends the old one first. Otherwise the old one's will
+        # could say "offline" after the new one has said "online".
+        name = f"passerby{store[:15]}"  # every broker must accept 23 letters and digits
         # Version 3.1.1 acknowledges even what an access list makes the broker drop.
-        client = paho.Client(CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5)
+        client = paho.Client(CallbackAPIVersion.VERSION2, name, protocol=paho.MQTTv5)
+        client.max_inflight_messages = IN_FLIGHT
         client.on_connect, client.on_publish = self._on_connect, self._on_publish
         client.username_pw_set(settings.username, self._password)
         client.will_set(self._status, "offline", qos=1, retain=True)

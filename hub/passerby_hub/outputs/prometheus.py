@@ -12,6 +12,14 @@ from passerby_hub.outputs.follower import Follower
 from passerby_hub.store.log import span
 from passerby_hub.visitors import people_in_view
 
+CAMERA_GAUGES = {
+    "up": "1 while pictures arrive",
+    "frames_per_second": "Frames that arrive",
+    "dropped_frames": "Frames that the worker could not keep up with",
+    "lost_messages": "Messages forced out of a full spool",
+    "spool_bytes": "Waiting at the worker",
+}
+
 
 @dataclass(frozen=True)
 class HubCollector(Collector):
@@ -31,12 +39,9 @@ class HubCollector(Collector):
             )
         yield GaugeMetricFamily("passerby_gallery_persons", "Persons who can be matched", gallery)
         yield GaugeMetricFamily("passerby_database_bytes", "Size of the database", size)
-        yield _gauge("camera_up", "1 while pictures arrive", ((c.name, c.up) for c in cameras))
-        yield _gauge(
-            "camera_frames_per_second",
-            "Frames decoded",
-            ((c.name, c.frames_per_second) for c in cameras if c.frames_per_second is not None),
-        )
+        for field, meaning in CAMERA_GAUGES.items():
+            values = ((camera.name, getattr(camera, field) or 0) for camera in cameras)
+            yield _gauge(f"camera_{field}", meaning, values)
         yield _gauge(
             "camera_people", "People in view", ((c.name, people.get(c.name, 0)) for c in cameras)
         )

@@ -94,6 +94,7 @@ class Guard:
                 self._tokens.issue("browser") if token.kind == "link" else secret,
                 max_age=LIFETIMES["browser"],
                 secure=bool(self._settings.certificate or self._settings.proxy),
+                path=None,  # so the browser takes the page's own, which a proxy may have moved
                 httponly=True,
                 samesite="lax",
             )

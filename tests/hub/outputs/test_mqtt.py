@@ -12,19 +12,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from paho.mqtt import client as paho
 
+from bench.processes import free_port
 from passerby_hub.host import CameraHealth
 from passerby_hub.outputs import follower
 from passerby_hub.outputs.home_assistant import slug
 from passerby_shared.outputs import Mqtt
+from tests.hub.web.examples import examples
 from tests.hub.web.staging import eventually, serving
 
 MOSQUITTO = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
 needs_mosquitto = pytest.mark.skipif(not MOSQUITTO, reason="mosquitto is not installed")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        return spare.getsockname()[1]
 
 
 class Broker:
@@ -50,14 +47,14 @@ class Broker:
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
             return True
 
-    def listen(self, name="listener"):
+    def listen(self, name="listener", topic="#"):
         """A list that grows by (topic, payload, retained)."""
         heard, ready = [], []
         client = paho.Client(paho.CallbackAPIVersion.VERSION2, name, clean_session=False)
         client.on_message = lambda c, d, m: heard.append((m.topic, m.payload.decode(), m.retain))
         client.on_subscribe = lambda *_: ready.append(True)
         client.connect("127.0.0.1", self.port)
-        client.subscribe("#", qos=1)
+        client.subscribe(topic, qos=1)
         client.loop_start()
         self._stack.callback(client.loop_stop)
         self._stack.callback(client.disconnect)
@@ -140,6 +137,16 @@ def test_home_assistant_can_discover_each_camera_and_read_its_states(staged, bro
     event = json.loads(jinja2.Template(entity["value_template"]).render(value_json=payload))
     assert event["event_type"] in entity["event_types"] and event["camera"] == name
     assert not events(late), "no event about a person is retained"
+
+
+@needs_mosquitto
+def test_the_manuals_subscription_gets_matches(staged, broker, publishing):
+    [topic] = re.findall(r"-t '(.+)'", examples("integrations.md", "sh")[0])
+    broker.start()
+    heard = broker.listen(topic=topic)
+    with publishing(discovery=False):
+        staged.walk(1, "door"), staged.walk(1, "hall")
+        assert eventually(lambda: events(heard))[0]["type"] == "match"
 
 
 @needs_mosquitto

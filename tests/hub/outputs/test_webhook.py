@@ -1,4 +1,3 @@
-import hmac
 import json
 import threading
 from base64 import b64encode
@@ -9,6 +8,7 @@ import pytest
 from passerby_hub.outputs import follower
 from passerby_shared.errors import PasserbyError
 from passerby_shared.outputs import Webhook
+from tests.hub.web.examples import examples
 from tests.hub.web.staging import eventually, serving
 
 SECRET = "a secret that is long enough"
@@ -66,9 +66,9 @@ def test_a_match_arrives_signed(staged, receiver, hooked, secret, monkeypatch):
         match(staged, 1)
         [(headers, body)] = eventually(lambda: receiver.taken)
         assert [json.loads(body)] == served.get("api/events", type="match")["items"]
-    signed = f"{headers['Webhook-Id']}.{headers['Webhook-Timestamp']}.".encode() + body
-    signature = b64encode(hmac.digest(SECRET.encode(), signed, "sha256")).decode()
-    assert headers["Webhook-Signature"] == f"v1,{signature}"
+    exec(examples("integrations.md", "python")[0], manual := {})
+    assert manual["is_genuine"](SECRET.encode(), headers, body)
+    assert not manual["is_genuine"](SECRET.encode(), headers, body.replace(b"hall", b"yard"))
 
 
 @pytest.mark.parametrize("status", [500, 404, 307])

@@ -6,6 +6,7 @@ import httpx
 import pytest
 from pydantic import ValidationError
 
+from bench.processes import free_port
 from passerby_hub.web import tokens
 from passerby_hub.web.app import MAX_UPLOAD_BYTES
 from passerby_shared.errors import PasserbyError
@@ -146,8 +147,7 @@ def test_with_a_certificate_the_page_speaks_tls(staged, tmp_path, certificate):
 
 
 def test_behind_a_proxy_its_name_is_printed_and_accepted(staged, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+    port = free_port()
     with serving(staged, tmp_path / "data", Web(port=port, proxy="https://a.example/hub")) as site:
         headers = {"Host": "a.example", "Origin": "https://a.example"}
         answer = site.api.get(f"http://127.0.0.1:{port}/api/status", headers=headers)

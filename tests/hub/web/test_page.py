@@ -1,7 +1,6 @@
 """The page in a real Chromium."""
 
 import http.server
-import shutil
 import threading
 from contextlib import ExitStack
 
@@ -12,36 +11,15 @@ from passerby_hub.host import CameraHealth
 from passerby_shared.outputs import Web
 from tests.hub.web.staging import serving
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=20_000)
+expect = pytest.importorskip("playwright.sync_api").expect
 VIEWS = ("matches", "review", "search", "site", "cameras", "journey?person=1")
 HOSTILE = "<img src=x onerror=alert(1)>&#\"' " + "long" * 30
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(chromium):
-    """Fails the test on a script's error, a blocked resource, or a request to another host."""
-    faults = []
-    with chromium.new_context() as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request))
-        yield page
-    assert not faults
-
-
 def visit(page, served, view):
-    page.goto(f"{served.link}#/{view}")
+    is_open = page.url.startswith(served.address)
+    page.goto(f"{served.address if is_open else served.link}#/{view}")
+    expect(page).to_have_title(f"{view.partition('?')[0].title()} · passerby")
     expect(page.locator(".region")).to_have_attribute("aria-busy", "false")
 
 
@@ -150,7 +128,7 @@ def test_search_narrows_by_camera_and_lets_an_operator_finish_a_link(page, serve
     first, second = served.hub.walk(1, "door"), served.hub.walk(2, "hall")
     visit(page, served, "search")
     expect(page.locator(".tile")).to_have_count(2)
-    page.get_by_label("Camera").select_option("door")
+    page.get_by_role("combobox", name="Camera").select_option("door")
     button(page, "Search").click()
     expect(page.locator(".tile")).to_have_count(1)
     page.get_by_label("Find similar").click()
@@ -160,6 +138,15 @@ def test_search_narrows_by_camera_and_lets_an_operator_finish_a_link(page, serve
     photo = {"name": "notes.jpg", "mimeType": "image/jpeg", "buffer": b"not a picture"}
     page.locator("input[type=file]").set_input_files(photo)
     expect(page.locator(".empty")).to_contain_text("use JPEG or PNG")
+
+
+def test_a_person_is_found_by_the_number_that_an_event_gave(page, served):
+    served.hub.walk(1, "door")
+    person = served.person_of(served.hub.walk(2, "hall"))
+    visit(page, served, "search")
+    page.get_by_role("spinbutton", name="Person").fill(str(person))
+    page.keyboard.press("Enter")
+    expect(page.locator(".lanes span")).to_have_text(["hall"])
 
 
 def test_a_camera_shows_its_still_and_why_it_is_down(page, served):

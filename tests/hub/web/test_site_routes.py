@@ -63,13 +63,13 @@ def test_flows_and_dwells_are_what_people_did(served):
 
 
 def test_a_busy_range_is_sampled_and_says_so(served, monkeypatch):
-    for who in range(1, 41):
+    for who in range(1, 21):
         served.hub.walk(who, "door")
         served.hub.walk(who, "hall")
-    monkeypatch.setattr(site, "SAMPLE_TRACKS", 40)
+    monkeypatch.setattr(site, "SAMPLE_TRACKS", 20)
     traffic = served.get("api/traffic")
     assert traffic["share"] == 0.5
-    assert traffic["flows"][0]["count"] == pytest.approx(40, abs=4)
+    assert traffic["flows"][0]["count"] == pytest.approx(20, abs=2)
 
 
 def test_staff_can_be_left_out(served):

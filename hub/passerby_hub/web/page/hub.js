@@ -1,8 +1,9 @@
 // What the page knows of the hub. Fires "status" at each look, and "change" when there is news.
 
-import { get } from "./api.js";
+import { request } from "./api.js";
 
 const LOOK_MS = 3000;
+const PATIENCE_MS = 8000; // a cut network gives no error of its own for minutes
 const CALM_MS = 400; // between two "change"s, however busy the site
 
 export const hub = Object.assign(new EventTarget(), { status: null, connected: true });
@@ -26,7 +27,7 @@ async function look() {
   const before = hub.status;
   const wasConnected = hub.connected;
   try {
-    hub.status = await get("status");
+    hub.status = await (await request("status", { signal: AbortSignal.timeout(PATIENCE_MS) })).json();
     hub.connected = true;
   } catch {
     hub.connected = false;

@@ -1,0 +1,89 @@
+import json
+import shlex
+import sqlite3
+from contextlib import closing
+
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from passerby.browsing.recording import open_recording
+from passerby.cli import app
+from passerby_shared.errors import PasserbyError
+from tests.hub.web.examples import examples
+
+
+def search(results, *arguments):
+    words = ["search", *map(str, arguments), "--data", str(results), "--json"]
+    output = CliRunner().invoke(app, words, catch_exceptions=False).stdout
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def retire_everyone(results):
+    with open_recording(results) as recording:
+        recording.call(lambda hub, now: hub.receive([], now + 86400))
+        assert not recording.call(lambda hub, _: hub.site.gallery.persons)
+
+
+def test_a_photo_finds_its_person_however_it_was_saved(results, portrait, tmp_path):
+    frame, box, person = portrait
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    frame.save(tmp_path / "frame.jpg")
+    frame.crop(box).convert("RGBA").save(tmp_path / "crop.PNG")
+    frame.resize((3840, 2160)).rotate(90, expand=True).save(tmp_path / "phone.jpg", exif=turned)
+    for name in ("frame.jpg", "crop.PNG", "phone.jpg"):
+        best, second, *_ = search(results, tmp_path / name)
+        assert best["track"]["person"] == person, name
+        assert best["probability"] > 0.9 > second["probability"], name
+
+
+def test_people_who_left_the_gallery_are_found_until_their_pictures_expire(
+    results, portrait, tmp_path
+):
+    frame, _, person = portrait
+    frame.save(tmp_path / "frame.jpg")
+    retire_everyone(results)
+    hits = search(results, tmp_path / "frame.jpg")
+    assert hits[0]["track"]["person"] == person and hits[0]["probability"] > 0.9
+    assert len(hits) == len({hit["track"]["person"] for hit in hits}) == 5
+    others = search(results, "--track", hits[0]["track"]["id"])
+    assert len(others) == 4 and person not in {hit["track"]["person"] for hit in others}
+    with closing(sqlite3.connect(results / "hub.db")) as db, db:
+        db.execute("UPDATE sightings SET thumbnail = NULL, embedding = NULL, descriptors = NULL")
+    assert search(results, tmp_path / "frame.jpg") == search(results, "--track", 1) == []
+
+
+def test_a_search_by_time_and_camera_finds_who_was_there(results, demo_truth):
+    there = [v for v in demo_truth if v.camera == "entrance" and v.entry <= 3 <= v.exit]
+    found = search(results, "--camera", "entrance", "--from", "0:03", "--to", "0:03")
+    assert len(found) == len(there) > 0
+
+
+def test_the_manuals_searches_work_beside_an_open_hub(results, portrait, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    portrait[0].save("photo.jpg")
+    with open_recording(results):
+        for line in examples("page.md", "sh")[0].splitlines():
+            assert "person" in CliRunner().invoke(app, shlex.split(line)[1:]).stdout, line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--camera", "Hall"], "there are entrance, hall, yard"),
+        (["--from", "2026-03-01"], "no dates"),
+        (["--from", "0:09", "--to", "0:01"], "swap"),
+        (["--track", "999"], "no such track"),
+        (["--track", "1", "--camera", "hall"], "one of these"),
+        (["missing.jpg"], "No such file"),
+        (["wall.png"], "nobody was found"),
+        (["dot.png"], "nobody was found"),
+    ],
+)
+def test_a_mistake_is_named(results, tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    Image.new("RGB", (640, 480), "grey").save("wall.png")
+    Image.new("RGB", (1, 5000)).save("dot.png")
+    with pytest.raises(PasserbyError, match=cause):
+        search(results, *arguments)

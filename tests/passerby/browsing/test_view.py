@@ -1,0 +1,146 @@
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from typer.testing import CliRunner
+
+from passerby.browsing.recording import open_recording
+from passerby.cli import app
+from passerby_shared.errors import PasserbyError
+from passerby_shared.site_file import load_site
+from tests.hub.web.examples import DOCS, examples
+from tests.hub.web.staging import serving
+
+
+def tokens(folder, *words):
+    words = ["tokens", *words, "--data", str(folder)]
+    return CliRunner().invoke(app, words, catch_exceptions=False).stdout.strip()
+
+
+@contextmanager
+def viewing(results):
+    with open_recording(results) as hub, serving(hub, results, recorded=True) as served:
+        yield served
+
+
+def test_view_prints_an_address_that_signs_in_and_stops_cleanly(results):
+    command = [sys.executable, "-m", "passerby", "view", results]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as view:
+        try:
+            link = view.stdout.readline().split()[-1]
+            with httpx.Client(base_url=link.partition("?")[0], follow_redirects=True) as browser:
+                assert "<nav" in browser.get(link).text
+                assert len(browser.get("api/matches").json()["items"]) == 8
+                assert browser.get("api/visitors").json()["total"]["ids"] == 5
+            with pytest.raises(PasserbyError, match="open already"), open_recording(results):
+                pass
+        finally:
+            view.send_signal(signal.SIGTERM)
+        assert (view.communicate()[1], view.returncode) == ("", 0)
+
+
+def test_answers_in_a_replay_last_and_nothing_ages(results):
+    with viewing(results) as served:
+        [match] = served.get("api/matches", limit=1)["items"]
+        pair = {"track": match["later"]["id"], "other": match["earlier"]["id"]}
+        [correction, *_] = served.api.post("api/answers", json=pair | {"same": False}).json()
+        assert correction["time"].startswith("2000-01-01T00:00")
+    with viewing(results) as served:
+        assert served.person_of(pair["track"]) != served.person_of(pair["other"])
+        assert len(served.get(f"api/search/track/{pair['track']}", among="gallery")) == 5
+        unreached = served.api.delete(f"api/persons/{correction['person']}").json()["unreached"]
+    assert str(results / "report.html") in unreached
+
+
+def test_footage_without_dates_is_shown_and_searched_by_offset(page, results, portrait, tmp_path):
+    from playwright.sync_api import expect
+
+    frame, _, person = portrait
+    frame.save(tmp_path / "photo.jpg")
+    with viewing(results) as served:
+        page.goto(f"{served.link}#/search")
+        expect(page.locator(".tile")).to_have_count(13)
+        page.get_by_label("To", exact=True).fill("0:01")
+        page.keyboard.press("Enter")
+        expect(page.locator(".tile")).to_have_text([re.compile(f"Person {person}.*0:00:00")])
+        page.locator("input[type=file]").set_input_files(tmp_path / "photo.jpg")
+        expect(page.locator(".tile")).to_have_count(5)
+        expect(page.locator(".tile").first).to_contain_text(f"Person {person}")
+        page.get_by_role("link", name="Site").click()
+        expect(page.locator(".node")).to_have_count(3)
+
+
+def test_a_folder_without_a_database_is_left_alone(tmp_path):
+    with pytest.raises(PasserbyError, match=r"no hub\.db"), open_recording(tmp_path):
+        pass
+    with pytest.raises(PasserbyError, match=r"no hub\.db"):
+        tokens(tmp_path, "add", "grafana")
+    assert not list(tmp_path.iterdir())
+
+
+def test_tokens_are_made_listed_and_revoked_while_the_hub_runs(served):
+    headers = {"Authorization": f"Bearer {tokens(served.folder, 'add', 'grafana')}"}
+    assert served.api.get("api/status", headers=headers).json()["may_write"] is False
+    assert re.search("grafana +read-only +until revoked", tokens(served.folder, "list"))
+    assert "Set-Cookie" in httpx.get(tokens(served.folder, "link")).headers
+    for words, cause in (("add", "grafana"), "another name"), (("revoke", "x"), "no token"):
+        with pytest.raises(PasserbyError, match=cause):
+            tokens(served.folder, *words)
+    tokens(served.folder, "revoke", "grafana")
+    assert served.api.get("api/status", headers=headers).status_code == 401
+
+
+def test_the_manuals_api_examples_work(results, portrait, tmp_path):
+    if not shutil.which("curl"):
+        pytest.skip("curl is not installed")
+    portrait[0].save(tmp_path / "photo.jpg")
+    commands = [["sh", "-c", f"exec {line}"] for line in examples("api.md", "sh")]
+    commands += [[sys.executable, "-c", script] for script in examples("api.md", "python")]
+    signs = ('"why"', '"type":"match"', '"probability"', '"estimate"', " match ")
+    with viewing(results) as served:
+        env = os.environ | {"HUB": served.address[:-1], "TOKEN": served.read_only_token()}
+        for command, sign in zip(commands, signs, strict=True):
+            with subprocess.Popen(
+                command, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True
+            ) as run:
+                assert any(sign in line for line in run.stdout), command
+                run.terminate()
+        paths = served.get("api/openapi.json")["paths"]
+    routes = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
+    assert set(re.findall(r"\| `([A-Z]+ /\S+)` \|", (DOCS / "api.md").read_text())) == routes
+
+
+def test_the_manuals_settings_are_valid(tmp_path):
+    for text in examples("page.md", "toml") + examples("integrations.md", "toml"):
+        (tmp_path / "site.toml").write_text(text)
+        site = load_site(tmp_path / "site.toml")
+        assert site.mqtt or site.webhook or site.web.proxy or site.web.key == tmp_path / "hub.key"
+
+
+def test_the_page_serves_a_live_hub(live_hub, speaker):
+    with serving(live_hub.server, live_hub.data) as served:
+        for camera in ("door", "hall"):
+            worker = speaker(live_hub.site, camera)
+            worker.deliver(worker.track(1))
+        first, second = (track["id"] for track in served.get("api/tracks")["items"])
+        served.api.post("api/answers", json={"track": first, "other": second, "same": True})
+        person = served.person_of(first)
+        assert served.api.put(f"api/persons/{person}/staff", json={"staff": True}).is_success
+        assert served.get(f"api/persons/{person}")["track_count"] == 2
+        assert [camera["name"] for camera in served.get("api/status")["cameras"]] == [
+            "door",
+            "hall",
+        ]
+        metrics = served.api.get("metrics").text
+        served.api.delete(f"api/persons/{person}").raise_for_status()
+    assert live_hub.events()[-1].type == "forgotten" and not live_hub.rows("SELECT * FROM staff")
+    for name in re.findall(r"`(passerby_\w+)`", (DOCS / "integrations.md").read_text()):
+        assert f"# TYPE {name} " in metrics
