@@ -38,7 +38,10 @@ def networks(setup: Setup) -> tuple[Detector, Describer]:
 def _load(
     detector: Path | None, embedder: Path | None, providers: tuple[str, ...], changed: object
 ) -> tuple[Detector, Describer]:
-    return Detector(detector, providers), Describer(Embedder(embedder, providers))
+    describer = Describer(Embedder(embedder, providers))
+    # After an install this compiles the kernels, once, before the other workers start.
+    describer([np.zeros((128, 64, 3), np.uint8)])
+    return Detector(detector, providers), describer
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from passerby.footage.timeline.clips import printable
 from passerby.footage.watched import Source
 from passerby_edge.recording.base import clock_text
 
-PAGE = 40  # persons drawn at once; the rest wait in inert templates
+PAGE = 40  # persons drawn at once; the rest wait as text, which costs a browser little
 PICTURES = 24  # for one person, at most: a resident has hundreds of visits
 BINS = 240  # across the chart of each camera
 ROUTES = 12

@@ -10,7 +10,11 @@ const persons = [...list.children].map((node) => ({
 let room = PAGE;
 
 function card(person) {
-  if (person.node.content) person.node = person.node.content.firstElementChild;
+  if (person.node.matches("script")) {
+    const markup = person.node.text; // escaped when the report was written
+    person.node = document.createElement("div");
+    person.node.innerHTML = markup;
+  }
   return person.node;
 }
 
