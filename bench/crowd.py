@@ -44,7 +44,10 @@ class Crowd:
     def step(self, person: int, track: int, started: float, now: float, count: int) -> list[Body]:
         """What a camera says along with a track's `count`th sighting."""
         positions = tuple((track, max(now - 0.2 * n, started), BOX, 0.9) for n in range(4, -1, -1))
-        bodies = [self.sighting(person, track, started, now), Boxes(positions=positions)]
+        bodies = [
+            self.sighting(person, track, started, now),
+            Boxes(positions=positions, open=((track, now, True),)),
+        ]
         if count == SIGHTINGS_PER_TRACK:
             bodies.append(TrackEnd(track=track, last_seen=now, box=BOX))
         return bodies

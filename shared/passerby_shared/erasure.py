@@ -29,10 +29,13 @@ class Erasure:
                     return None
                 body = TrackEnd(track=body.track, last_seen=self.start, box=(0, 0, 0, 0))
             case Boxes():
-                rest = [row for row in body.positions if not self._covers(row[0], row[1], row[1])]
-                if not rest:
+                rows = {
+                    name: tuple(row for row in table if not self._covers(row[0], row[1], row[1]))
+                    for name, table in (("positions", body.positions), ("open", body.open))
+                }
+                if not any(rows.values()):
                     return None
-                body = body.model_copy(update={"positions": tuple(rest)})
+                body = body.model_copy(update=rows)
         return message if body is message.body else message.model_copy(update={"body": body})
 
     def _covers(self, track: int, first: float, last: float) -> bool:

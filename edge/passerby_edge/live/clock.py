@@ -76,13 +76,22 @@ def shifted(message: Message, seconds: float) -> Message:
     """The message with every time in it moved."""
     if not seconds:
         return message
+
+    def move(at: float) -> float:
+        return max(at + seconds, 0)
+
     body: Body = message.body
     match body:
-        case Sighting(started=started, taken=taken):
-            body = body.model_copy(update={"started": started + seconds, "taken": taken + seconds})
-        case TrackEnd(last_seen=last_seen):
-            body = body.model_copy(update={"last_seen": last_seen + seconds})
-        case Boxes(positions=positions):
-            rows = tuple((track, at + seconds, box, score) for track, at, box, score in positions)
-            body = body.model_copy(update={"positions": rows})
-    return message.model_copy(update={"time": message.time + seconds, "body": body})
+        case Sighting():
+            body = body.model_copy(
+                update={"started": move(body.started), "taken": move(body.taken)}
+            )
+        case TrackEnd():
+            body = body.model_copy(update={"last_seen": move(body.last_seen)})
+        case Boxes():
+            rows = {
+                name: tuple((track, move(at), *rest) for track, at, *rest in table)
+                for name, table in (("positions", body.positions), ("open", body.open))
+            }
+            body = body.model_copy(update=rows)
+    return message.model_copy(update={"time": move(message.time), "body": body})

@@ -30,7 +30,7 @@ from passerby_shared.settings import Site
 # A batch ends at either of these. Larger ones share a commit and a scan; smaller ones wait less.
 BATCH_REQUESTS = 512
 BATCH_BYTES = 8 << 20
-CHORE_SECONDS = 0.5
+CHORE_SECONDS = 1.0
 COUNTERS = (
     "messages",
     "sightings",

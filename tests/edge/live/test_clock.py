@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passerby_edge.live.clock import StreamClock, WorkerClock
+from passerby_edge.live.clock import StreamClock, WorkerClock, shifted
+from passerby_shared.messages import Message
 
+BYTES = {"descriptors", "embedding", "thumbnail"}
 delays = st.floats(0, 2)
 
 
@@ -22,6 +24,13 @@ def test_clocks_that_agree_are_left_alone_and_a_step_is_followed_at_once():
     assert (clock.offset, clock.settled) == (0, True)
     clock.hear(20, 20.004 - 300, 20.01)
     assert clock.offset == pytest.approx(-300, abs=0.01)
+
+
+def test_a_shift_moves_every_time_in_a_message(crowd):
+    for body in crowd.step(person=1, track=1, started=1e9, now=1e9 + 1, count=4):
+        message = Message(camera="door", spool="s", number=1, time=1e9 + 1, body=body)
+        assert "10000000" in message.model_dump_json(exclude={"time": True, "body": BYTES})
+        assert "10000000" not in shifted(message, 1e9).model_dump_json(exclude={"body": BYTES})
 
 
 def errors(captures, stamps, arrivals):
