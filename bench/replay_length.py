@@ -72,7 +72,7 @@ def time_report(scene: Path, out: Path) -> None:
         page.wait_for_selector("#more")
         opened = time.perf_counter() - began
     print(
-        f"report of {PERSONS} persons and {len(visits)} visits: {path.stat().st_size / 1e6:.0f} MB, "
+        f"report of {PERSONS} persons, {len(visits)} visits: {path.stat().st_size / 1e6:.0f} MB, "
         f"written in {written:.1f} CPU s, opens in {opened:.1f} s"
     )
 

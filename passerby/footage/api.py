@@ -86,9 +86,9 @@ def replay(
     with workspace(out, overwrite, video) as (work, results), one_thread():
         watched = _watch_all(parts, work, lanes, ray, progress)
         with closing(Hub(results / DATABASE_NAME, fitted, rules, durable=False)) as hub:
-            events = match(hub, watched, progress)
+            match(hub, watched, progress)
             cameras = assign_persons(hub.db, watched)
-            result = write_outputs(results, out, hub.db, timeline, cameras, events, video)
+            result = write_outputs(results, hub.db, timeline, cameras, video)
         if model_path:
             shutil.copyfile(model_path, results / MODEL_NAME)
         if video:
@@ -100,7 +100,7 @@ def replay(
                 for camera, its in cameras.items()
             ]
             run_tasks(tasks, lanes, progress.advance)
-    return result
+    return replace(result, out=out)
 
 
 def _watch_all(

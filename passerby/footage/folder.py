@@ -1,6 +1,7 @@
 """The output folder: never mixes results, and keeps what an interrupted run has done."""
 
 import shutil
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import TextIO
 
 from filelock import Timeout
 
+from passerby.footage.manifest import Manifest
+from passerby_hub.serving.keeper import is_running
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import instant_lock, make_folder
@@ -25,12 +28,14 @@ def check_folder(out: Path, overwrite: bool, video: bool = False) -> None:
     if out.exists() and not out.is_dir():
         raise PasserbyError(f"{out} is a file: give --out a folder")
     if (out / MANIFEST).exists():
+        if is_running(out):
+            raise PasserbyError(f"{out} is open in `passerby view`: stop that first")
         if not overwrite:
             raise PasserbyError(
                 f"{out} holds the results of an earlier replay: "
                 "add --overwrite to replace them, or give --out another folder"
             )
-        if not video or _made_video(out):
+        if _made_video(out) or not video:
             return
         names = [VIDEO]
     else:
@@ -63,6 +68,8 @@ def workspace(out: Path, overwrite: bool, video: bool) -> Iterator[tuple[Path, P
                 shutil.rmtree(results, ignore_errors=True)
     except Timeout:
         raise PasserbyError(f"another replay is writing to {out}: wait for it to end") from None
+    except sqlite3.OperationalError as error:
+        raise PasserbyError(f"cannot write to {out} ({error}): mend that, and run again") from None
     except BaseException:
         if not any(work.iterdir()):
             shutil.rmtree(out if made else unfinished)
@@ -70,12 +77,18 @@ def workspace(out: Path, overwrite: bool, video: bool) -> Iterator[tuple[Path, P
     shutil.rmtree(unfinished)
 
 
-def create(path: Path) -> TextIO:
-    return path.open("w", encoding="utf-8", newline="")
+@contextmanager
+def create(path: Path) -> Iterator[TextIO]:
+    """A text file for its owner alone, which replaces `path` once it is whole."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.touch(0o600)
+    with draft.open("w", encoding="utf-8", newline="") as file:
+        yield file
+    draft.replace(path)
 
 
 def _made_video(out: Path) -> bool:
-    return b'\n "video": true' in (out / MANIFEST).read_bytes()
+    return Manifest.load(out / MANIFEST).video
 
 
 def _publish(results: Path, out: Path) -> None:

@@ -1,78 +1,94 @@
-"""Writes the results that the hub's final answer gives."""
+"""Writes the results that the hub's answer gives, and again when that answer has changed."""
 
-import json
 import sqlite3
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
-from passerby.footage.folder import EVENTS, JOURNEYS, MANIFEST, REPORT, TRACKS, create
+from passerby.footage.folder import EVENTS, JOURNEYS, MANIFEST, REPORT, TRACKS, VIDEO, create
 from passerby.footage.journeys import read_visits, write_journeys
+from passerby.footage.manifest import Manifest
 from passerby.footage.parts import Part
 from passerby.footage.report import write_report
 from passerby.footage.result import Replay
-from passerby.footage.timeline.clips import ORIGIN, Timeline
-from passerby.footage.tracks import Persons, write_tracks
+from passerby.footage.timeline.clips import Timeline
+from passerby.footage.timeline.zones import zone_name
+from passerby.footage.tracks import Persons, revise_tracks, write_tracks
 from passerby.footage.watched import Watched
+from passerby_hub.store.database import DATABASE_NAME, open_for_reading
 from passerby_hub.visitors import count_visitors
-from passerby_shared.events import Event
+from passerby_shared.events import EVENT
 
-MANIFEST_VERSION = 1
 Cameras = Mapping[str, Sequence[tuple[Part, Watched, Persons]]]
 
 
 def assign_persons(db: sqlite3.Connection, parts: Sequence[tuple[Part, Watched]]) -> Cameras:
-    persons: dict[tuple[str, str], dict[int, int]] = {(p.camera, p.spool): {} for p, _ in parts}
-    for camera, spool, number, person in db.execute(
-        "SELECT camera, spool, number, person FROM tracks"
-    ):
-        persons[camera, spool][number] = person
-    cameras: dict[str, list[tuple[Part, Watched, Persons]]] = {}
+    persons = defaultdict[tuple[str, str], dict[int, tuple[int, int]]](dict)
+    query = "SELECT camera, spool, number, id, person FROM tracks"
+    for camera, spool, number, track, person in db.execute(query):
+        persons[camera, spool][number] = (track, person)
+    cameras = defaultdict(list)
     for part, watched in parts:
-        cameras.setdefault(part.camera, []).append(
-            (part, watched, persons[part.camera, part.spool])
-        )
+        cameras[part.camera].append((part, watched, persons[part.camera, part.spool]))
     return cameras
 
 
 def write_outputs(
-    results: Path,
-    out: Path,
-    db: sqlite3.Connection,
-    timeline: Timeline,
-    cameras: Cameras,
-    events: Sequence[Event],
-    video: bool,
+    folder: Path, db: sqlite3.Connection, timeline: Timeline, cameras: Cameras, video: bool
 ) -> Replay:
-    """Writes to `results`, which will become `out`."""
     watched = [part[1] for parts in cameras.values() for part in parts]
-    sources = {name: [s for _, w, _ in parts for s in w.sources] for name, parts in cameras.items()}
-    replay = Replay(
-        out,
-        timeline,
-        tuple(events),
-        tuple(read_visits(db, timeline, sources)),
-        count_visitors(db),
-        sum(source.until - source.since for part in watched for source in part.sources),
-        (*timeline.notes, *(note for part in watched for note in part.notes)),
-        (*timeline.unreadable, *(line for part in watched for line in part.unreadable)),
+    (folder / TRACKS).mkdir(0o700)
+    manifest = Manifest(
+        timeline.dated,
+        zone_name(timeline),
+        video,
+        [*timeline.notes, *(note for part in watched for note in part.notes)],
+        [*timeline.unreadable, *(line for part in watched for line in part.unreadable)],
+        {name: [s for _, w, _ in parts for s in w.sources] for name, parts in cameras.items()},
+        {
+            name: write_tracks(folder / TRACKS / f"{name}.txt", [part[1:] for part in parts])
+            for name, parts in cameras.items()
+        },
     )
-    (results / TRACKS).mkdir()
-    for camera, parts in cameras.items():
-        write_tracks(results / TRACKS / f"{camera}.txt", [part[1:] for part in parts])
-    with create(results / EVENTS) as file:
-        file.writelines(
-            f"{line}\n" for (line,) in db.execute("SELECT json FROM events ORDER BY seq")
-        )
-    write_journeys(results / JOURNEYS, replay)
-    write_report(results / REPORT, replay, db, sources)
-    manifest = {
-        "version": MANIFEST_VERSION,
-        "dated": timeline.dated,
-        "origin": None if timeline.dated else ORIGIN.timestamp(),
-        "video": video,
-        "cameras": {name: [s._asdict() for s in files] for name, files in sources.items()},
-        "notes": replay.notes,
-        "unreadable": replay.unreadable,
-    }
-    (results / MANIFEST).write_text(json.dumps(manifest, indent=1))
+    return _write_the_rest(folder, db, manifest, timeline)
+
+
+def refresh(folder: Path) -> list[Path]:
+    """Brings a replay's files up to date with its hub.db, after someone was forgotten or a link
+    was judged. Returns those that it cannot change. Leaves any other folder alone."""
+    if not (folder / MANIFEST).exists():
+        return []
+    manifest = Manifest.load(folder / MANIFEST)
+    with closing(open_for_reading(folder / DATABASE_NAME)) as db:
+        db.execute("BEGIN")  # one view of it for all the files
+        persons = dict(db.execute("SELECT id, person FROM tracks"))
+        tracks = {
+            name: revise_tracks(folder / TRACKS / f"{name}.txt", rows, persons)
+            for name, rows in manifest.tracks.items()
+        }
+        _write_the_rest(folder, db, replace(manifest, tracks=tracks), manifest.timeline())
+    return [folder / VIDEO] if manifest.video else []
+
+
+def _write_the_rest(
+    folder: Path, db: sqlite3.Connection, manifest: Manifest, timeline: Timeline
+) -> Replay:
+    manifest.save(folder / MANIFEST)
+    lines = [line for (line,) in db.execute("SELECT json FROM events ORDER BY seq")]
+    replay = Replay(
+        folder,
+        timeline,
+        tuple(map(EVENT.validate_json, lines)),
+        tuple(read_visits(db, timeline, manifest.cameras)),
+        count_visitors(db),
+        sum(source.until - source.since for files in manifest.cameras.values() for source in files),
+        tuple(manifest.notes),
+        tuple(manifest.unreadable),
+    )
+    with create(folder / EVENTS) as file:
+        file.writelines(f"{line}\n" for line in lines)
+    write_journeys(folder / JOURNEYS, replay)
+    write_report(folder / REPORT, replay, db, manifest.cameras)
     return replay

@@ -52,6 +52,7 @@ def _search(top: Path) -> list[Path]:
             continue
         visited.add(folder.resolve())
         skipped = SYSTEM_FOLDERS | ({VIDEO} if MANIFEST in files else set())
+        skipped |= {"previews"} if folder.name == "clips" else set()  # Frigate's time-lapses
         folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in skipped)
         videos += [folder / file for file in files if VIDEO_NAME.fullmatch(file)]
         if len(videos) > MAX_FILES:

@@ -45,7 +45,7 @@ STREAM_MARKS = re.compile(
 )
 # Folders that say when, or on which disk, and not where.
 PERIOD = re.compile(
-    r"(?i)(19|20)\d\d([-_.]?\d\d)?|dav|mp4record|(mon|tues|wednes|thurs|fri|satur|sun)day|[ap]m|"
+    r"(?i)(19|20)\d\d([-_.]?\d\d)?|dav|mp4record|recordings|exports|(mon|tues|wednes|thurs|fri|satur|sun)day|[ap]m|"
     r"morning|afternoon|evening|night|(day|hour|part|usb|disk|export|backup)[ _-]?\d+"
 )
 

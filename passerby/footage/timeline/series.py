@@ -36,9 +36,7 @@ def sort_out(
         if len({(label.folders, label.name) for label in group}) == 1:
             each = map(by_metadata, group, stated) if layout == "metadata" else group
             yield from ([label] for label in each)
-        elif len({label.start for label in group}) == len(group):  # each in its own dated folder
-            yield parts
-        elif layout == "parts":
+        elif layout == "parts" or len({label.start for label in group}) == len(group):
             yield parts
         else:
             likely = _look_like_parts(group, stated, series > 1)

@@ -4,6 +4,7 @@ import re
 from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
+from passerby.footage.timeline.clips import Timeline
 from passerby_shared.errors import PasserbyError
 
 
@@ -17,6 +18,14 @@ def read_zone(zone: str | tzinfo | None) -> tzinfo | None:
     if name := known.get(zone.strip().lower().replace(" ", "_")):
         return ZoneInfo(name)
     raise PasserbyError(f"{zone!r} is no time zone: give a name such as Europe/Berlin, or +02:00")
+
+
+def zone_name(timeline: Timeline) -> str | None:
+    """As `read_zone` takes it."""
+    if timeline.zone is None:
+        return None
+    first = next(iter(timeline.cameras.values()))[0]
+    return getattr(timeline.zone, "key", None) or f"{timeline.moment(first.start):%z}"[:5]
 
 
 def timestamp(moment: datetime, zone: tzinfo | None, source: object, trust_fold: bool) -> float:

@@ -8,6 +8,7 @@ import stat
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -17,8 +18,11 @@ import pytest
 
 import passerby
 from passerby import PasserbyError
+from passerby.browsing.recording import open_recording
 from passerby.footage import parts
 from passerby.footage.annotating import colour
+from passerby.footage.folder import check_folder
+from passerby.footage.outputs import refresh
 from passerby.footage.progress import Progress
 from passerby_shared.events import EVENT
 from tests.fixtures.videos import H264, answers
@@ -149,7 +153,7 @@ def test_a_recorders_files_give_the_journeys_of_the_whole(
         2024, 1, 31, 8, tzinfo=UTC
     )
     assert replay.seconds == pytest.approx(28 + 22 + 27)
-    hall = tracks(replay, "hall") + (72, 0, 0, 0, 0, 0)  # it began six seconds late
+    hall = np.add(tracks(replay, "hall"), (72, 0, 0, 0, 0, 0))  # it began six seconds late
     assert agreement(hall, tracks(clean, "hall")) > 0.85
     rows = list(csv.DictReader((replay.out / "journeys.csv").read_text().splitlines()))
     for row in rows:
@@ -170,8 +174,8 @@ def test_a_camera_cut_into_parts_keeps_its_journeys(
     with closing(sqlite3.connect(replay.out / "hub.db")) as db:
         assert db.execute("SELECT count(*) FROM cursors").fetchone() == (5,)
     for camera, frames in (("entrance", 0), ("hall", 72)):
-        found, whole = tracks(replay, camera) + (frames, 0, 0, 0, 0, 0), tracks(clean, camera)
-        assert len(np.setxor1d(found[:, 0], whole[:, 0])) < 20
+        found, whole = tracks(replay, camera)[:, 0] + frames, tracks(clean, camera)[:, 0]
+        assert len(np.setxor1d(found, whole)) < 20
 
 
 def test_a_file_that_cannot_be_read_among_exports_is_named_and_fails_the_command(
@@ -233,6 +237,27 @@ def test_files_that_no_replay_wrote_are_never_replaced(short, tmp_path):
     (tmp_path / "hub.db").write_text("a live hub's")
     with pytest.raises(PasserbyError, match="no replay wrote it"):
         passerby.replay(short, tmp_path, overwrite=True)
+
+
+def test_forgetting_and_correcting_reach_every_file(clean, tracks, tmp_path):
+    copy = replace(clean, out=shutil.copytree(clean.out, tmp_path / "out"))
+    (gone, _), (parted, visits), *_ = clean.journeys.items()
+    with open_recording(copy.out) as host:
+        host.call(lambda hub, now: hub.separate(visits[-1].tracks, now))
+        host.forget(gone)
+        assert refresh(copy.out) == []
+        with pytest.raises(PasserbyError, match="stop that first"):
+            check_folder(copy.out, overwrite=True)
+    events = list(map(EVENT.validate_json, (copy.out / "matches.jsonl").read_text().splitlines()))
+    moved = passerby.fold(events)[visits[-1].tracks[0]]
+    for camera in CAMERAS:
+        before, after = tracks(clean, camera), tracks(copy, camera)
+        if camera == visits[-1].camera:
+            before[before[:, 1] == parted, 1] = moved
+        assert sorted(after.tolist()) == sorted(before[before[:, 1] != gone].tolist())
+    assert f"Person {gone}<" in clean.report.read_text()
+    assert f"Person {gone}<" not in copy.report.read_text()
+    assert f"\n{gone}," not in (copy.out / "journeys.csv").read_text()
 
 
 def test_two_replays_cannot_share_a_folder(short, tmp_path):

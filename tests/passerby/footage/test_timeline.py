@@ -147,7 +147,8 @@ def test_numbered_parts_are_placed_by_their_metadata(names, expected, lay):
 
 def test_a_channel_may_be_in_the_title(clip, ffmpeg, tmp_path):
     for number, (channel, minute) in enumerate([(1, 0), (2, 0), (1, 1), (2, 1)]):
-        tags = f"-metadata title='Camera {channel}' -metadata creation_time=2024-01-31T08:0{minute}:00Z"
+        tags = f"-metadata title='Camera {channel}' "
+        tags += f"-metadata creation_time=2024-01-31T08:0{minute}:00Z"
         ffmpeg(clip, f"-c copy {tags}", tmp_path / f"0000{number}.mp4")
     assert starts(build_timeline([tmp_path])) == {"Camera 1": [0, 60], "Camera 2": [0, 60]}
 
@@ -258,6 +259,14 @@ def test_offsets_shift_plain_cameras_and_must_name_one(lay):
         lay([], offsets={"c": 1})
     with pytest.raises(PasserbyError, match="number of seconds"):
         lay([], offsets={"a": float("nan")})
+
+
+def test_starts_rounded_to_the_second_leave_no_seams(ffmpeg, tmp_path):
+    folder = tmp_path / "2024-01-31/08/door"
+    first = ffmpeg("color=s=32x32:r=5:d=10.4", "", folder / "00.00.mp4", "-f lavfi")
+    for second in (10, 20, 31):
+        shutil.copy(first, folder / f"00.{second}.mp4")
+    assert starts(build_timeline([folder])) == {"door": [0, 10.4, 20.8, 31.2]}
 
 
 def test_a_second_stream_of_the_same_time_is_left_out_with_a_note(lay):
