@@ -10,6 +10,7 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
+_MATRICES = {*range(8), 9}  # FFmpeg converts no others; from a camera, another is a wrong tag
 
 
 @lru_cache(maxsize=16)
@@ -43,8 +44,9 @@ class Frame:
     def colour(self, scale: float) -> np.ndarray:
         """The upright picture in BGR, at `scale` times its size."""
         width, height = self._stored_size(scale)
+        matrix = None if self.picture.colorspace in _MATRICES else "ITU709"
         scaled = _scaler(threading.get_ident(), width, height).reformat(
-            self.picture, width, height, "bgr24", interpolation="BILINEAR", threads=1
+            self.picture, width, height, "bgr24", matrix, interpolation="BILINEAR", threads=1
         )
         return self._upright(scaled.to_ndarray())
 
