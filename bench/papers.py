@@ -101,9 +101,10 @@ def run(group: Group, data: Described, other: Described, splits: int) -> Iterato
         yield outcomes
 
 
-def cell(outcomes: tuple[Outcome, ...], odd_only: bool = False) -> str:
+def cell(outcomes: tuple[Outcome, ...], odd_only: bool = False, draws: int | None = None) -> str:
     """Mean rank-1, and its standard error over the splits."""
-    rates = [100 * (o.ranks[o.persons % 2 >= odd_only] == 1).mean() for o in outcomes]
+    tables = [outcome.results[:draws] for outcome in outcomes]
+    rates = [100 * (t["rank"][t["person"] % 2 >= odd_only] == 1).mean() for t in tables]
     return f"{np.mean(rates):.1f} ± {np.std(rates) / max(len(rates) - 1, 1) ** 0.5:.1f}"
 
 
@@ -127,6 +128,8 @@ def main() -> None:
             if row.title.startswith("**"):  # our choices were made on even-numbered people
                 odd = (cell(outcomes, odd_only=True) for outcomes in by_set)
                 print("| the same, odd-numbered people only |", " | ".join(odd), "|")
+                first = (cell(outcomes, draws=1) for outcomes in by_set)
+                print("| the same, first draw only |", " | ".join(first), "|")
         sys.stdout.flush()
 
 

@@ -118,8 +118,8 @@ class Reidentifier:
             )
         r, trial = self._project(crops, cameras), labels.draw(np.random.default_rng(self.seed))
         table = self._ranker.distances(r[trial.probes], r[trial.gallery])
-        outcome = judge(table, labels[trial.probes], labels[trial.gallery], across=False)
-        return float((outcome.ranks == 1).mean())
+        results = judge(table, labels[trial.probes], labels[trial.gallery], across=False)
+        return float((results["rank"] == 1).mean())
 
     def _project(self, crops: Crops, cameras: Names | None) -> Floats:
         if not hasattr(self, "model_"):

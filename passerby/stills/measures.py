@@ -11,27 +11,29 @@ from passerby_hub.learning.labels import Labels
 RANKS = (1, 5, 10, 20)
 CURVE_RANKS = 50
 MEASURES = (*(f"rank{rank}" for rank in RANKS), "mrr", "map")
+RESULT = np.dtype([("person", np.intp), ("rank", np.intp), ("precision", float)])
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """For each probe of one split: who it is, its first match's rank, and its average precision."""
+    """One split: each probe's person, its first match's rank, and its average precision."""
 
-    persons: np.ndarray
-    ranks: np.ndarray
-    precisions: np.ndarray
+    results: np.ndarray  # (draws, probes) of RESULT
     gallery: int
+
+    def cmc(self, ranks: Iterable[int]) -> list[float]:
+        return [(self.results["rank"] <= rank).mean() for rank in ranks]
 
     def measures(self) -> np.ndarray:
         """Percentages, in the order of MEASURES."""
-        columns = [*(self.ranks <= rank for rank in RANKS), 1 / self.ranks, self.precisions]
-        return 100 * np.mean(columns, axis=1)
+        means = (1 / self.results["rank"]).mean(), self.results["precision"].mean()
+        return 100 * np.array([*self.cmc(RANKS), *means])
 
 
 def judge(
     distances: Iterable[np.ndarray], probes: Labels, gallery: Labels, across: bool
-) -> Outcome:
-    """`distances` yields a row for each probe. With `across`, one's own camera's crops don't count.
+) -> np.ndarray:
+    """A RESULT for each probe's row of distances. With `across`, its own camera is no match.
 
     A tie goes to the stranger. A probe with no match in the gallery is left out.
     """
@@ -43,8 +45,7 @@ def judge(
             found = np.arange(1, len(matches) + 1)
             places = found + (row[~same] <= matches[:, None]).sum(axis=1)
             results.append((person, places[0], (found / places).mean()))
-    persons, ranks, precisions = np.array(results).T
-    return Outcome(persons.astype(np.intp), ranks, precisions, len(gallery))
+    return np.array(results, RESULT)
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,8 @@ class Evaluation:
     @property
     def cmc(self) -> list[float]:
         """The share of probes matched by rank 1, 2, ... CURVE_RANKS."""
-        ranks = np.arange(1, CURVE_RANKS + 1)[:, None]
-        return (100 * np.mean([(o.ranks <= ranks).mean(axis=1) for o in self.outcomes], 0)).tolist()
+        curves = [outcome.cmc(range(1, CURVE_RANKS + 1)) for outcome in self.outcomes]
+        return (100 * np.mean(curves, axis=0)).tolist()
 
     def as_dict(self) -> dict[str, Any]:
         return {
@@ -82,7 +83,8 @@ class Evaluation:
             "protocol": self.protocol,
             "trained_on_data": self.trained_on_data,
             "splits": len(self.outcomes),
-            "probes": len(self.outcomes[0].ranks),
+            "draws": len(self.outcomes[0].results),
+            "probes": self.outcomes[0].results.shape[1],
             "gallery": self.outcomes[0].gallery,
             **{name: round(value, 2) for name, value in self.means.items()},
             "spread": {name: round(value, 2) for name, value in self.spread.items()},

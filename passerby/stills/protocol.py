@@ -17,13 +17,15 @@ from passerby_shared.errors import PasserbyError
 
 CAMERA_PRIOR = 3  # crops' worth of belief that a camera's mean is the training mean
 MAX_NEGATIVES = 4000  # their Gram matrix takes 64 MB
+PROBES = 1000  # per split, drawing again as needed: one draw of 60 people is six points of noise
+MAX_DRAWS = 10
 PROBES_AT_ONCE = 256  # bounds the memory that a large gallery takes
 
 
 @dataclass(frozen=True)
 class Split:
     training: Rows
-    trial: Trial
+    trials: list[Trial]  # draws of one probe and one gallery image for each tested person
 
 
 def draw_splits(
@@ -40,11 +42,14 @@ def draw_splits(
         persons = random.permutation(labels.paired())
         trained = np.isin(labels.persons, persons[: len(persons) // 2])
         training, tested = np.flatnonzero(trained), np.flatnonzero(~trained)
-        trial = labels[tested].draw(random)
+        trials = [labels[tested].draw(random)]
         if one_pair:
             pairs = labels[training].draw(random)
             training = training[np.sort(np.append(pairs.probes, pairs.gallery))]
-        found.append(Split(training, Trial(tested[trial.probes], tested[trial.gallery])))
+        if np.bincount(labels.persons[tested]).max() > 2:  # there are other images to draw
+            draws = min(PROBES // len(trials[0].probes), MAX_DRAWS)
+            trials += [labels[tested].draw(random) for _ in range(1, draws)]
+        found.append(Split(training, [Trial(tested[t.probes], tested[t.gallery]) for t in trials]))
     return found
 
 
@@ -60,7 +65,7 @@ def _fixed_split(data: Described, trains: bool) -> Split:
             f"No one in {data.name}'s query folder is seen by another camera in bounding_box_test: "
             "use the whole data set."
         )
-    return Split(training, Trial(probes, gallery))
+    return Split(training, [Trial(probes, gallery)])
 
 
 def fit_splits(
@@ -86,11 +91,19 @@ def as_negatives(r: Floats, labels: Labels) -> Floats:
 
 
 def run_split(ranker: Ranker, r: Floats, labels: Labels, split: Split) -> Outcome:
-    """Ranks the split's trial. The cameras' means are those of its training rows."""
-    known, trial = split.training, split.trial
+    """Ranks the split's trials. The cameras' means are those of its training rows."""
+    known, across = split.training, bool(np.ptp(labels.cameras))
     r = r - camera_means(r[known], labels.cameras[known], labels.cameras.max() + 1)[labels.cameras]
-    rows = _distances(ranker, r[trial.probes], r[trial.gallery])
-    return judge(rows, labels[trial.probes], labels[trial.gallery], bool(np.ptp(labels.cameras)))
+    results = [
+        judge(
+            _distances(ranker, r[t.probes], r[t.gallery]),
+            labels[t.probes],
+            labels[t.gallery],
+            across,
+        )
+        for t in split.trials
+    ]
+    return Outcome(np.stack(results), len(split.trials[0].gallery))
 
 
 def _distances(ranker: Ranker, probes: Floats, gallery: Floats) -> Iterator[np.ndarray]:

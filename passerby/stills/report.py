@@ -10,11 +10,12 @@ HEADINGS = (*(f"rank {rank}" for rank in RANKS), "MRR", "mAP")
 
 def table(result: Evaluation) -> str:
     first, splits = result.outcomes[0], len(result.outcomes)
+    draws, probes = first.results.shape
     rows = {"mean %": result.means} | ({"std dev": result.spread} if splits > 1 else {})
     return "\n".join(
         [
             f"{result.data}: {result.protocol}",
-            f"{len(first.ranks)} probes, a gallery of {first.gallery}, splits: {splits}",
+            f"{probes} probes, a gallery of {first.gallery}; splits: {splits}, draws each: {draws}",
             "",
             " " * 8 + "".join(f"{heading:>9}" for heading in HEADINGS),
             *(

@@ -10,6 +10,7 @@ from scipy import optimize, special
 # was fitted on video.
 POOLED_OFFSET = -2.0
 GALLERY_SIZES = (1, 10, 100, 1000)  # the fit weighs these alike
+TAIL = 0.02  # the share of strangers who look most alike, and so decide the wrong links
 # (intercept, slope) when there is no evidence, and how far evidence is expected to move them.
 PRIOR, PRIOR_SPREAD = np.array([0.0, 5.0]), 2.0
 
@@ -22,7 +23,29 @@ class Calibration(BaseModel, frozen=True, extra="forbid"):
     pooled_offset: float = Field(default=POOLED_OFFSET, ge=-100, le=100)
 
 
-def surprise(line: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
+def strangers(tables: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate(
+        [table[~np.eye(len(table), table.shape[1], dtype=np.bool)] for table in tables]
+    )
+
+
+def carry_over(
+    line: Calibration, old: Sequence[np.ndarray], new: Sequence[np.ndarray]
+) -> Calibration:
+    """The line for new scores that gives strangers the likelihood ratios they had under the old.
+
+    It asks nothing of the matches, so it is right even where only easy matches are known.
+    """
+    (old_mean, old_tail), (new_mean, new_tail) = (
+        (scores.mean(), scores[: int(len(scores) * TAIL) + 1].mean())
+        for scores in (np.sort(strangers(tables)) for tables in (old, new))
+    )
+    slope = min(line.slope * (old_mean - old_tail) / max(new_mean - new_tail, 1e-6), 100)
+    intercept = np.clip(line.intercept - line.slope * old_tail + slope * new_tail, -100, 100)
+    return Calibration(intercept=intercept, slope=slope, pooled_offset=line.pooled_offset)
+
+
+def surprise(intercept: float, slope: float, tables: Sequence[np.ndarray]) -> np.ndarray:
     """Per probe, -ln p of the right answer, were its match in the gallery half of the time.
 
     Row i of a table holds probe i's scores against a shuffled gallery, its match in column i.
@@ -30,7 +53,7 @@ def surprise(line: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
     losses = []
     for table in tables:
         probes, columns = np.arange(len(table))[:, None], table.shape[1]
-        ratios = line[0] - line[1] * table[probes, (probes + np.arange(columns)) % columns]
+        ratios = intercept - slope * table[probes, (probes + np.arange(columns)) % columns]
         by_size = []
         for size in sorted({min(size, columns - 1) for size in GALLERY_SIZES}):
             odds = ratios[:, : size + 1] - np.log(size)
@@ -45,7 +68,8 @@ def fit_calibration(tables: Sequence[np.ndarray]) -> Calibration:
     """The most probable line, from scores of people that the metrics have not seen."""
 
     def cost(line: np.ndarray) -> float:
-        return surprise(line, tables).sum() + ((line - PRIOR) ** 2).sum() / (2 * PRIOR_SPREAD**2)
+        doubt = ((line - PRIOR) ** 2).sum() / (2 * PRIOR_SPREAD**2)
+        return surprise(line[0], line[1], tables).sum() + doubt
 
     best = optimize.minimize(cost, PRIOR, method="L-BFGS-B", bounds=[(-100, 100), (0, 100)]).x
     return Calibration(intercept=round(best[0], 4), slope=round(best[1], 4))

@@ -5,6 +5,7 @@ import numpy as np
 from passerby_hub.learning.model import Ensemble
 from passerby_hub.learning.olmans import Adaptation, LocalMetric, Negatives
 from passerby_hub.learning.vectors import Floats
+from passerby_shared.features import EMBEDDING
 
 LOCAL_SHARE = 0.5  # of OL-MANS beside the ensemble; the paper has 1
 CLEARANCE = 1e-3  # a negative nearer than this is a copy of the probe
@@ -13,9 +14,11 @@ CLEARANCE = 1e-3  # a negative nearer than this is a copy of the probe
 def base_distances(ensemble: Ensemble, probes: Floats, gallery: Floats) -> Floats:
     """(probes, gallery, blocks): squared distances, each probe's rescaled to 0..1 in each block."""
     tables = np.empty((len(ensemble.blocks), len(probes), len(gallery)), np.float32)
-    for table, block in zip(tables, ensemble.blocks.values(), strict=True):
-        theirs = gallery[:, block]
-        table[:] = np.vecdot(theirs, theirs) - 2 * probes[:, block] @ theirs.T
+    for table, (name, block) in zip(tables, ensemble.blocks.items(), strict=True):
+        ours, theirs = probes[:, block], gallery[:, block]
+        if name == EMBEDDING:  # it was trained for cosines; a descriptor's length is evidence
+            ours, theirs = _unit(ours), _unit(theirs)
+        table[:] = np.vecdot(theirs, theirs) - 2 * ours @ theirs.T
         table -= table.min(axis=1, keepdims=True)
         table /= _largest(table)
     return np.moveaxis(tables, 0, -1)
@@ -43,9 +46,11 @@ class Ranker:
 
     def _local_space(self, r: Floats) -> Floats:
         weighted = r * self._ensemble.roots
-        if self._olmans == "published":
-            return weighted
-        return weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-12)
+        return weighted if self._olmans == "published" else _unit(weighted)
+
+
+def _unit(rows: Floats) -> Floats:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
 
 
 def _largest(table: Floats) -> Floats:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passerby_hub.learning.labels import Labels, centred, groups
+from passerby_hub.learning.labels import Labels, Trial, centred, groups
 from passerby_hub.learning.model import Ensemble
 from passerby_hub.learning.vectors import MAX_REMEMBERED, Blocks, Floats, Rows, Vectors, select
 
@@ -24,11 +24,16 @@ MAX_GALLERY = 600
 
 @dataclass(frozen=True)
 class HeldOut:
-    """One fold's projections, less their cameras' means. Probe i matches gallery entry i."""
+    """One fold: its metrics, and trials on the rows that they were fitted without."""
 
     ensemble: Ensemble
-    trials: list[tuple[Floats, Floats]]  # (probes, gallery)
+    r: Floats  # every row's projection, less its camera's mean
+    trials: list[Trial]
     negatives: Floats
+
+    def pairs(self) -> list[tuple[Floats, Floats]]:
+        """Each trial's (probes, gallery). Probe i matches gallery entry i."""
+        return [(self.r[trial.probes], self.r[trial.gallery]) for trial in self.trials]
 
 
 def hold_out(
@@ -42,25 +47,20 @@ def hold_out(
         rest = np.flatnonzero(~out)
         ensemble = fit(select(blocks, rest), labels[rest])
         r = centred(ensemble.project_blocks(blocks), labels.cameras)
-        trials = [
-            trial
-            for site in np.unique(labels.sites[out])
-            for trial in draw_trials(
-                r, labels, np.flatnonzero(out & (labels.sites == site)), random
-            )
-        ]
-        yield HeldOut(ensemble, trials, r[rest[labels[rest].spread(NEGATIVES, random)]])
+        sites = (
+            np.flatnonzero(out & (labels.sites == site)) for site in np.unique(labels.sites[out])
+        )
+        trials = [trial for rows in sites for trial in _trials(labels, rows, random)]
+        yield HeldOut(ensemble, r, trials, r[rest[labels[rest].spread(NEGATIVES, random)]])
 
 
-def draw_trials(
-    r: Floats, labels: Labels, rows: Rows, random: np.random.Generator
-) -> Iterator[tuple[Floats, Floats]]:
-    """(probes, gallery) from some rows of one site, in a random order of persons."""
+def _trials(labels: Labels, rows: Rows, random: np.random.Generator) -> Iterator[Trial]:
+    """Among some rows of one site, with the persons in a random order."""
     for _ in range(np.clip(PROBES // len(labels[rows].paired()), 1, MAX_DRAWS)):
         trial = labels[rows].draw(random)
         order = random.permutation(len(trial.probes))
         gallery = np.append(trial.gallery[order], trial.gallery[len(order) :])
-        yield r[rows[trial.probes[order[:PROBES]]]], r[rows[gallery[:MAX_GALLERY]]]
+        yield Trial(rows[trial.probes[order[:PROBES]]], rows[gallery[:MAX_GALLERY]])
 
 
 def _folds(labels: Labels, random: np.random.Generator) -> list[np.ndarray]:

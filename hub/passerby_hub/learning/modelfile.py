@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import secrets
 import zipfile
 from collections.abc import Mapping
@@ -66,10 +67,13 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     """An .npz that appears whole or not at all, with the same bytes for the same arrays."""
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        with zipfile.ZipFile(partial, "w") as archive:
+        with partial.open("wb") as file, zipfile.ZipFile(file, "w") as archive:
             for name, array in arrays.items():
                 with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                     npy.write_array(member, array, version=(1, 0), allow_pickle=False)
+            archive.close()
+            file.flush()
+            os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

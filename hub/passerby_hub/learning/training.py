@@ -49,7 +49,7 @@ class Fitted:
         margins = [
             margins_of(measure(fold.ensemble, *trial)[..., used])
             for fold in self.folds
-            for trial in fold.trials
+            for trial in fold.pairs()
         ]
         weights = np.zeros(len(names))
         weights[used] = learn_weights(margins, weighting)
@@ -99,5 +99,5 @@ def score_trials(fold: HeldOut, weights: dict[str, float], olmans: Adaptation) -
     negatives = Negatives(ensemble.unit(fold.negatives))
     return [
         np.array([openset.scores(probe, gallery, negatives, olmans) for probe in probes])
-        for probes, gallery in (map(ensemble.unit, trial) for trial in fold.trials)
+        for probes, gallery in (map(ensemble.unit, trial) for trial in fold.pairs())
     ]

@@ -79,20 +79,23 @@ def margins_of(distances: np.ndarray) -> np.ndarray:
 
 def learn_weights(margins: Margins, weighting: str) -> np.ndarray:
     """Weights that sum to 1. nu is cross-validated on halves of the probes, by reciprocal rank."""
-    weights = np.ones(margins[0].shape[2])
-    if weighting in OBJECTIVES and len(weights) > 1:
-        oracle, choices = OBJECTIVES[weighting]
-        halves = [[table[start::2] for table in margins] for start in (0, 1)]
+    count = margins[0].shape[2]
+    if weighting == "average" or count == 1:
+        return np.full(count, 1 / count)
+    oracle, choices = OBJECTIVES[weighting]
+    halves = [[table[start::2] for table in margins] for start in (0, 1)]
 
-        def merit(nu: float) -> float:
-            return sum(
-                _reciprocal_ranks(tested, cutting_plane(fitted, oracle, nu))
-                for fitted, tested in (halves, halves[::-1])
-            )
+    def merit(nu: float) -> float:
+        return sum(
+            _reciprocal_ranks(tested, cutting_plane(fitted, oracle, nu))
+            for fitted, tested in (halves, halves[::-1])
+        )
 
-        learned = cutting_plane(margins, oracle, max(choices, key=merit))
-        weights = learned.round(9) if learned.sum() > 1e-6 else weights
-    return weights / weights.sum()
+    weights = cutting_plane(margins, oracle, max(choices, key=merit)).round(9)
+    if weights.sum() > 1e-6:
+        return weights / weights.sum()
+    # The optimum is 0 where matches are on average behind the candidates that count.
+    return learn_weights(margins, "triplet" if weighting == "top" else "average")
 
 
 def _reciprocal_ranks(margins: Margins, weights: np.ndarray) -> float:

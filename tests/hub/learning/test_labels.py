@@ -43,7 +43,7 @@ def test_no_person_or_site_is_tried_by_a_metric_that_was_fitted_on_it(sites):
 
     tried = set()
     for fold in hold_out({"who": Vectors(np.eye(24)[persons])}, labels, fit, RANDOM):
-        held = {person for probes, _ in fold.trials for person in probes.argmax(axis=1)}
+        held = {person for probes, _ in fold.pairs() for person in probes.argmax(axis=1)}
         assert not held & set(fitted_on[-1].persons)
         assert sites == 1 or not {person % sites for person in held} & set(fitted_on[-1].sites)
         tried |= held

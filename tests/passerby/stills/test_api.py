@@ -20,9 +20,9 @@ def test_splits_keep_tested_people_out_of_training_and_differ_by_seed(drawn_stil
     persons = drawn_stills.labels.persons
     plans = [draw_splits(drawn_stills, 2, seed, trains=True) for seed in (0, 0, 1)]
     for split in plans[0]:
-        assert len(split.trial.probes) == len(set(persons[split.training])) == 24
-        assert not set(persons[split.training]) & set(persons[split.trial.gallery])
-    drawn = [tuple(split.trial.probes) for plan in plans for split in plan]
+        assert len(split.trials[-1].probes) == len(set(persons[split.training])) == 24
+        assert not set(persons[split.training]) & set(persons[split.trials[-1].gallery])
+    drawn = [tuple(split.trials[-1].probes) for plan in plans for split in plan]
     assert drawn[:2] == drawn[2:4]
     assert len(set(drawn)) == 4
     assert len(draw_splits(drawn_stills, 1, 0, trains=True, one_pair=True)[0].training) == 48

@@ -1,0 +1,135 @@
+"""Does `passerby calibrate` help? Stills go through a real hub, as a site's first day and second.
+
+    python -m bench.calibrate STILLS [SET ...]
+
+On day one, half of a set's people pass both cameras, and the model (which has not seen the set) is
+refitted from the store. On day two the other half come, and half of the second camera's visitors
+are strangers. Arrival times are random, so only appearance counts.
+"""
+
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from bench.unseen import model_without
+from passerby.stills.api import describe
+from passerby.stills.calibrating import calibrate
+from passerby.stills.described import Described
+from passerby_hub.hub import Hub
+from passerby_hub.learning.model import Model
+from passerby_hub.store.database import DATABASE_NAME
+from passerby_shared.errors import PasserbyError
+from passerby_shared.events import Match
+from passerby_shared.messages import Body, Message, Sighting, TrackEnd
+from passerby_shared.rules import Rules
+
+BOX = (0.4, 0.2, 0.5, 0.8)
+SPACING = 20  # seconds between visits
+DAYS = 3  # drawn for each set
+
+
+def feed(hub: Hub, data: Described, rows: Sequence[int], start: float = 0) -> list[bool]:
+    """One visit for each row, in order. Returns whether each match was right."""
+    events, spool = [], str(start)
+    for visit, row in enumerate(rows, 1):
+        time = start + visit * SPACING
+        sighting = Sighting(
+            track=row + 1,
+            started=time,
+            origin=BOX,
+            taken=time,
+            box=BOX,
+            quality=1,
+            descriptors=data.features.descriptors[row].tobytes(),
+            embedding=data.features.embeddings[row].tobytes(),
+            thumbnail=b"",
+        )
+        bodies: list[Body] = [sighting, TrackEnd(track=row + 1, last_seen=time + 1, box=BOX)]
+        camera = f"camera {data.labels.cameras[row]}"
+        events += hub.receive(
+            [
+                Message(camera=camera, spool=spool, number=2 * visit + i, time=time + i, body=body)
+                for i, body in enumerate(bodies)
+            ]
+        )
+    events += hub.finish()
+    truth = true_persons(hub, data)
+    return [truth[e.track] == truth[e.previous_track] for e in events if isinstance(e, Match)]
+
+
+def true_persons(hub: Hub, data: Described) -> dict[int, int]:
+    tracks = hub.db.execute("SELECT id, number - 1 FROM tracks")
+    return {track: data.labels.persons[row] for track, row in tracks}
+
+
+def answer_candidates(hub: Hub, data: Described, now: float) -> None:
+    """A faultless operator says yes or no to each track's likeliest candidate."""
+    truth = true_persons(hub, data)
+    query = "SELECT track, other, max(probability) FROM candidates GROUP BY track"
+    for track, other, _ in hub.db.execute(query).fetchall():
+        hub.judge(track, other, bool(truth[track] == truth[other]), now)
+
+
+def day(data: Described, people: np.ndarray, seed: int, strangers: bool) -> tuple[list[int], int]:
+    """The rows that visit, and how many matches there are to find."""
+    random = np.random.default_rng(seed)
+    rows = np.flatnonzero(np.isin(data.labels.persons, people))
+    trial = data.labels[rows].draw(random)
+    pairs = rows[np.c_[trial.probes, trial.gallery]][random.permutation(len(people))]
+    known = pairs[: len(pairs) // 2] if strangers else pairs
+    return [*known[:, 0].tolist(), *random.permutation(pairs[:, 1]).tolist()], len(known)
+
+
+def second_day(model: Model, data: Described, people: np.ndarray) -> str:
+    right, possible = [], 0
+    for seed in range(DAYS):
+        rows, count = day(data, people, seed, strangers=True)
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            closing(Hub(Path(folder, DATABASE_NAME), model, Rules(), durable=False)) as hub,
+        ):
+            right += feed(hub, data, rows)
+        possible += count
+    return f"{100 * np.mean(right):.0f} / {100 * sum(right) / possible:.0f}"
+
+
+def main(stills: Path, names: Sequence[str]) -> None:
+    print("| set | taught by | people | log loss | precision / recall before | after |")
+    print("| --- " * 6 + "|")
+    for name in names:
+        data, model = describe(stills / name), model_without(name, stills)
+        single_crops = model.calibration.model_copy(update={"pooled_offset": 0})
+        model = replace(model, calibration=single_crops)
+        first, second = np.array_split(
+            np.random.default_rng(0).permutation(data.labels.paired()), 2
+        )
+        before = second_day(model, data, second)
+        with (
+            tempfile.TemporaryDirectory() as temporary,
+            closing(Hub(Path(temporary, DATABASE_NAME), model, Rules(), durable=False)) as hub,
+        ):
+            folder, (rows, _) = Path(temporary), day(data, first, 0, strangers=False)
+            model.save(folder / "unseen.npz")
+            feed(hub, data, rows)
+            for teacher in ("its own links", "an operator too"):
+                if teacher == "an operator too":
+                    answer_candidates(hub, data, now=(len(rows) + 9) * SPACING)
+                try:
+                    result = calibrate(folder, folder / "unseen.npz", write=False)
+                except PasserbyError:
+                    print(f"| {name} | {teacher} | too few | | {before} | |")
+                    continue
+                refit = result.refit
+                assert refit
+                losses = f"{refit.before.surprise:.3f} to {refit.after.surprise:.3f}"
+                after = second_day(refit.model, data, second) + " (not kept)" * (not refit.better)
+                print(f"| {name} | {teacher} | {result.people} | {losses} | {before} | {after} |")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:] or ["viper", "prid2011", "cuhk01"])

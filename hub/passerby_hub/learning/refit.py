@@ -1,0 +1,116 @@
+"""Refits a model to one site from the hub's own links, and tells whether that is any better.
+
+The result holds matrices averaged over all those people, and no row of any one of them: the
+metrics are linear, and the negatives are the base model's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from passerby_hub.learning.calibration import Calibration, carry_over, surprise
+from passerby_hub.learning.folds import HeldOut
+from passerby_hub.learning.labels import Labels, centred
+from passerby_hub.learning.metrics import EMBEDDING_RIDGE, fit_linear, whitener
+from passerby_hub.learning.model import Ensemble, Model
+from passerby_hub.learning.projection import Projection
+from passerby_hub.learning.recipe import LANDMARKS, Recipe
+from passerby_hub.learning.training import Fitted, base_cosines, fit_all, score_trials
+from passerby_hub.learning.vectors import Blocks, Floats, blocks_of
+from passerby_shared.features import EMBEDDING, Features
+
+# People's worth of belief that the base model's whitening is right. Higher moves it more slowly.
+WHITENING_PRIOR = 100
+
+
+@dataclass(frozen=True)
+class Merit:
+    """On people held out, from one crop in each of two cameras."""
+
+    rank1: float  # percent
+    surprise: float  # mean -ln p of the right answer; lower is better
+
+
+@dataclass(frozen=True)
+class Refit:
+    model: Model
+    before: Merit
+    after: Merit
+
+    @property
+    def better(self) -> bool:
+        return self.after.surprise < self.before.surprise
+
+
+def refit(
+    base: Model, current: Model, features: Features, labels: Labels, fresh: np.ndarray
+) -> Refit:
+    """Starts from `base`, and is compared with `current` on the rows marked `fresh`: those of
+    people whom `current` was not fitted on."""
+
+    def fit(blocks: Blocks, seen: Labels) -> Ensemble:
+        return _adapted(base, blocks, seen)
+
+    fitted = fit_all(blocks_of(features, base.blocks), labels, fit, seed=0)
+    folds = [replace(fold, negatives=_negatives(base, fold.ensemble)) for fold in fitted.folds]
+    new = []
+    for fold in folds:  # its weights too come from the other folds
+        others = replace(fitted, folds=[other for other in folds if other is not fold])
+        new += score_trials(fold, others.weighted(base_cosines, "top").weights, base.olmans)
+    old, now = (_score(model, features, labels, folds) for model in (base, current))
+    line = carry_over(base.calibration, old, new)
+    model = Fitted(fitted.ensemble, folds, _negatives(base, fitted.ensemble)).model(
+        base.signature, Recipe(olmans=base.olmans)
+    )
+    final = [table for fold in folds for table in score_trials(fold, model.weights, base.olmans)]
+    counted = np.concatenate([fresh[trial.probes] for fold in folds for trial in fold.trials])
+    return Refit(
+        replace(model, calibration=carry_over(base.calibration, old, final)),
+        _merit(current.calibration, now, counted),
+        _merit(line, new, counted),
+    )
+
+
+def _adapted(base: Model, blocks: Blocks, labels: Labels) -> Ensemble:
+    landmarks, projections = np.sort(labels.spread(LANDMARKS, np.random.default_rng(0))), {}
+    for name, x in blocks.items():
+        if name == EMBEDDING:
+            old, people = base.projections[name], len(labels.paired())
+            ridge = EMBEDDING_RIDGE * (1 + WHITENING_PRIOR / people)
+            matrix = old.matrix @ whitener(centred(old(x), labels.persons), ridge)
+            projections[name] = Projection.linear(matrix, x)
+        else:
+            projections[name] = fit_linear(x, labels, landmarks)
+    return Ensemble(projections, base.weights)
+
+
+def _negatives(base: Model, ensemble: Ensemble) -> Floats:
+    """The base model's, as far as the new one can express them: their descriptors are not known.
+
+    With no embedding to go by, they are random directions.
+    """
+    shape = len(base.negatives), len(ensemble.roots)
+    if EMBEDDING not in base.blocks:
+        return np.random.default_rng(0).standard_normal(shape, np.float32)
+    old, new = (each.projections[EMBEDDING].matrix.astype(np.float32) for each in (base, ensemble))
+    rows = np.zeros(shape, np.float32)
+    rows[:, ensemble.blocks[EMBEDDING]] = base.negatives[
+        :, base.blocks[EMBEDDING]
+    ] @ np.linalg.solve(old, new)
+    return rows
+
+
+def _score(
+    model: Model, features: Features, labels: Labels, folds: Sequence[HeldOut]
+) -> list[np.ndarray]:
+    """A finished model's scores in the folds' trials."""
+    r = centred(model.project(features), labels.cameras)
+    trials = [trial for fold in folds for trial in fold.trials]
+    return score_trials(HeldOut(model, r, trials, model.negatives), model.weights, model.olmans)
+
+
+def _merit(line: Calibration, tables: Sequence[np.ndarray], counted: np.ndarray) -> Merit:
+    first = np.concatenate([table.argmin(axis=1) == np.arange(len(table)) for table in tables])
+    losses = surprise(line.intercept, line.slope, tables)
+    return Merit(100 * float(first[counted].mean()), float(losses[counted].mean()))

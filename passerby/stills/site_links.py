@@ -1,0 +1,96 @@
+"""A hub's store as labelled crops: the people whom it, or an operator, linked across cameras."""
+
+import hashlib
+import json
+import sqlite3
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from passerby.stills.described import one_site
+from passerby_hub.learning.labels import Labels
+from passerby_hub.learning.model import MAX_FINGERPRINTS
+from passerby_hub.learning.vectors import MAX_REMEMBERED
+from passerby_shared.features import DESCRIPTOR_BYTES, Features
+
+CONFIDENT = 0.9  # whatever the site links at, weaker links teach nothing
+TRACKS_PER_CAMERA = 2  # of one person, so that a regular does not outweigh the rest
+CROPS_PER_TRACK = 2
+
+USABLE = "descriptors IS NOT NULL AND length(embedding) = :bytes"
+TRACKS = f"""
+    SELECT person, id, camera || char(10, 48 + grey), coalesce(probability, 1) >= {CONFIDENT},
+           (SELECT json_group_array(id) FROM (SELECT id FROM sightings WHERE track = t.id
+            AND {USABLE} ORDER BY quality DESC LIMIT {CROPS_PER_TRACK}))
+    FROM tracks t WHERE id IN (SELECT track FROM sightings WHERE {USABLE})
+    ORDER BY started DESC, id"""
+
+
+class Visit(NamedTuple):
+    track: int
+    camera: str  # a camera's infrared picture counts as another camera
+    confident: bool
+    sightings: list[int]
+
+
+@dataclass(frozen=True)
+class SiteLinks:
+    features: Features
+    labels: Labels
+    keys: np.ndarray  # for each crop, a hash of its person's track numbers: no trace of their looks
+    answers: int  # an operator's, among these people
+
+
+def read_links(db: sqlite3.Connection, embedding_size: int) -> SiteLinks:
+    """The latest people who were seen by two cameras, and those whom an operator told from them."""
+    db.execute("BEGIN")  # one view of the store, whatever the hub erases meanwhile
+    persons = defaultdict[int, list[Visit]](list)
+    for person, *visit, crops in db.execute(TRACKS, {"bytes": 4 * embedding_size}):
+        persons[person].append(Visit(*visit, json.loads(crops)))  # type: ignore[call-arg]
+    answers = db.execute("SELECT track, other, same FROM labels").fetchall()
+    confirmed = {track for *pair, same in answers if same for track in pair}
+    rejected = {track for *pair, same in answers if not same for track in pair}
+    [(store,)] = db.execute("SELECT id FROM hub")
+    rows: list[tuple[int, str, int]] = []  # key, camera, sighting
+    used: set[int] = set()
+    for visits in list(persons.values()):
+        chosen = _trusted(visits, confirmed)
+        tracks = sorted(visit.track for visit in chosen)
+        if len({visit.camera for visit in chosen}) > 1 or rejected.intersection(tracks):
+            key = int.from_bytes(hashlib.sha256(f"{store}{tracks}".encode()).digest()[:7])
+            crops = [(key, visit.camera, crop) for visit in chosen for crop in visit.sightings]
+            if len(rows) + len(crops) > min(MAX_REMEMBERED, 2 * MAX_FINGERPRINTS):
+                break
+            rows += crops
+            used.update(tracks)
+    keys = np.array([key for key, _, _ in rows], np.uint64)
+    return SiteLinks(
+        _features(db, [sighting for _, _, sighting in rows], embedding_size),
+        one_site(keys, [camera for _, camera, _ in rows]),
+        keys,
+        sum(track in used and other in used for track, other, _ in answers),
+    )
+
+
+def _trusted(visits: list[Visit], confirmed: set[int]) -> list[Visit]:
+    """A person's tracks up to the first doubtful link, and a few from each camera."""
+    sure: list[Visit] = []
+    for visit in reversed(visits):  # from the earliest
+        if sure and not visit.confident and visit.track not in confirmed:
+            break
+        sure.append(visit)
+    by_camera = defaultdict[str, list[Visit]](list)
+    for visit in sorted(sure, key=lambda visit: visit.track not in confirmed):
+        by_camera[visit.camera].append(visit)
+    return [visit for group in by_camera.values() for visit in group[:TRACKS_PER_CAMERA]]
+
+
+def _features(db: sqlite3.Connection, sightings: list[int], embedding_size: int) -> Features:
+    query = "SELECT descriptors, embedding FROM sightings WHERE id = ?"
+    blobs = [db.execute(query, (sighting,)).fetchone() for sighting in sightings]
+    return Features(
+        np.frombuffer(b"".join(row[0] for row in blobs), np.uint8).reshape(-1, DESCRIPTOR_BYTES),
+        np.frombuffer(b"".join(row[1] for row in blobs), "<f4").reshape(-1, embedding_size),
+    )
