@@ -16,7 +16,9 @@ from passerby_shared.features import Features
 # Longest sides at which to look. The first finds who fills the photo; the later, who is far off.
 LOOKS = (256, 512, 1024)
 LEAST_SCORE = 0.45  # lower finds more people in poor photos, and more coats on hooks
-CROP_SHAPE = 1.9  # height over width from which a picture is taken to be cut to a person already
+# Where the detector sees nobody, an upright picture this narrow or this small is taken as a crop.
+CROP_SHAPE = 1.9  # height over width
+CROP_HEIGHT = 256  # pixels
 LEAST_SIDE = 8  # pixels
 
 
@@ -44,6 +46,6 @@ def _cut_out_person(image: np.ndarray, detector: Detector) -> np.ndarray:
         largest = max(crops, key=np.size, default=image[:0])
         if min(largest.shape[:2]) >= LEAST_SIDE:
             return largest
-    if width >= LEAST_SIDE and height >= CROP_SHAPE * width:
+    if LEAST_SIDE <= width <= height and (height >= CROP_SHAPE * width or height <= CROP_HEIGHT):
         return image
     raise PasserbyError("nobody was found in the photo: crop it to one person, from head to foot")

@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from passerby.browsing.folders import database_in
-from passerby.footage.folder import EVENTS, JOURNEYS, REPORT, TRACKS, VIDEO
+from passerby.footage.outputs import refresh
 from passerby_hub.host import CameraHealth, Still
 from passerby_hub.hub import Hub
 from passerby_hub.serving.keeper import HubRunning, Keeper
@@ -19,7 +19,6 @@ from passerby_shared.link import Forget
 from passerby_shared.settings import Site
 
 T = TypeVar("T")
-WRITTEN = (REPORT, JOURNEYS, EVENTS, TRACKS, VIDEO)
 
 
 class Recording:
@@ -30,6 +29,7 @@ class Recording:
         self._turn, self._news = threading.Lock(), threading.Condition()
         self._seq, self._cameras = 0, list[CameraHealth]()
         self.call(lambda hub, _: None)
+        self._written_seq = self._seq
 
     def call(self, job: Callable[[Hub, float], T]) -> T:
         def run(hub: Hub) -> T:
@@ -45,9 +45,7 @@ class Recording:
 
     def forget(self, person: int) -> Sequence[str]:
         receipt = self.call(lambda hub, now: erase(hub, Forget(persons=(person,)), now))
-        copies = [
-            path for name in WRITTEN if (path := self._keeper.database.with_name(name)).exists()
-        ]
+        copies = self._rewrite()
         return [*receipt.unreached, *map(str, copies), "the footage that was replayed"]
 
     def wait(self, after: int, timeout: float) -> bool:
@@ -66,6 +64,17 @@ class Recording:
     def trouble(self) -> str:
         return self._keeper.trouble
 
+    def close(self) -> None:
+        """Carries the operator's answers into the replay's other files."""
+        if self._seq != self._written_seq:
+            self._rewrite()
+
+    def _rewrite(self) -> list[Path]:
+        with self._turn:
+            copies = refresh(self._keeper.database.parent)
+            self._written_seq = self._seq
+        return copies
+
 
 @contextmanager
 def open_recording(folder: Path) -> Iterator[Recording]:
@@ -76,5 +85,5 @@ def open_recording(folder: Path) -> Iterator[Recording]:
         raise PasserbyError(
             f"{folder} is open already: `passerby tokens link --data {folder}` signs you in there"
         ) from None
-    with keeper:
-        yield Recording(keeper)
+    with keeper, closing(Recording(keeper)) as recording:
+        yield recording

@@ -23,7 +23,8 @@ def command(
     from passerby.browsing.serving import serve
     from passerby_shared.outputs import Web
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
         open_recording(folder) as recording,

@@ -72,6 +72,31 @@ def test_a_busy_range_is_sampled_and_says_so(served, monkeypatch):
     assert traffic["flows"][0]["count"] == pytest.approx(20, abs=2)
 
 
+def test_a_sample_does_not_lose_a_household_of_two(served, monkeypatch):
+    def live_for_a_month(hub, _):
+        with hub.db:
+            hub.db.execute(
+                "INSERT INTO persons VALUES (1, 0, 2592000, 1, 0), (2, 0, 2592000, 1, 0)"
+            )
+            hub.db.executemany(
+                "INSERT INTO tracks (person, camera, started, last_seen, spool, number, ended,"
+                " origin, box, sightings, weight, grey) VALUES (?,?,?,?,'s',1,1,'','',1,1,0)",
+                [
+                    (person, camera, start + delay, start + delay + 5)
+                    for person in (1, 2)
+                    for start in range(100, 2592000, 3600)
+                    for camera, delay in (("door", 0), ("hall", 9))
+                ],
+            )
+
+    served.hub.call(live_for_a_month)
+    monkeypatch.setattr(site, "SAMPLE_TRACKS", 144)
+    traffic = served.get("api/traffic", since=stamp(0), until=stamp(2592000))
+    [flow] = traffic["flows"]
+    assert (traffic["share"], flow["seconds"]["median"]) == (0.05, 4)
+    assert flow["count"] == pytest.approx(2 * 720, rel=0.1)
+
+
 def test_staff_can_be_left_out(served):
     track, *_ = [served.hub.walk(who, camera) for who in (1, 2) for camera in ("door", "hall")]
     served.api.put(f"api/persons/{served.person_of(track)}/staff", json={"staff": True})

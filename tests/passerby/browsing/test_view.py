@@ -1,3 +1,4 @@
+import csv
 import os
 import re
 import shutil
@@ -21,6 +22,11 @@ from tests.hub.web.staging import serving
 def tokens(folder, *words):
     words = ["tokens", *words, "--data", str(folder)]
     return CliRunner().invoke(app, words, catch_exceptions=False).stdout.strip()
+
+
+def persons_listed(results):
+    with (results / "journeys.csv").open(encoding="utf-8-sig") as file:
+        return {row["person"] for row in csv.DictReader(file)}
 
 
 @contextmanager
@@ -47,17 +53,18 @@ def test_view_prints_an_address_that_signs_in_and_stops_cleanly(results):
         assert (view.communicate()[1], view.returncode) == ("", 0)
 
 
-def test_answers_in_a_replay_last_and_nothing_ages(results):
+def test_answers_and_forgetting_reach_a_replays_files_and_nothing_ages(results):
     with viewing(results) as served:
         [match] = served.get("api/matches", limit=1)["items"]
         pair = {"track": match["later"]["id"], "other": match["earlier"]["id"]}
         [correction, *_] = served.api.post("api/answers", json=pair | {"same": False}).json()
         assert correction["time"].startswith("2000-01-01T00:00")
+    assert str(correction["person"]) in persons_listed(results)
     with viewing(results) as served:
         assert served.person_of(pair["track"]) != served.person_of(pair["other"])
         assert len(served.get(f"api/search/track/{pair['track']}", among="gallery")) == 5
-        unreached = served.api.delete(f"api/persons/{correction['person']}").json()["unreached"]
-    assert str(results / "report.html") in unreached
+        served.api.delete(f"api/persons/{correction['person']}").raise_for_status()
+        assert str(correction["person"]) not in persons_listed(results)
 
 
 def test_footage_without_dates_is_shown_and_searched_by_offset(page, results, portrait, tmp_path):

@@ -19,7 +19,8 @@ export async function request(path, options) {
   if (answer.status === 401) location.reload(); // which brings the sign-in page
   if (answer.ok) return answer;
   const { detail } = await answer.json().catch(() => ({}));
-  const cause = answer.status === 413 ? "that file is over 32 MB: scale it down" : (detail?.[0]?.msg ?? detail);
+  const cause =
+    answer.status === 413 ? "that file is over 32 MB: scale it down" : (detail?.[0]?.msg ?? detail);
   const text = cause ?? `the hub answered ${answer.status}`;
   throw new Refusal(answer.status, `${text[0].toUpperCase()}${text.slice(1).replace(/\.?$/, ".")}`);
 }

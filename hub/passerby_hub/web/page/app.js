@@ -13,8 +13,8 @@ import { site } from "./views/site.js";
 const TABS = { matches, review, search, site, cameras };
 const VIEWS = new Map(Object.entries({ ...TABS, journey }));
 const THEMES = ["system", "light", "dark"];
-const [main, nav, banner, link, theme] = ["main", "nav", "#banner", "#link", "#theme"].map((selector) =>
-  document.querySelector(selector),
+const [main, nav, banner, link, theme] = ["main", "nav", "#banner", "#link", "#theme"].map(
+  (selector) => document.querySelector(selector),
 );
 const titled = (name) => name[0].toUpperCase() + name.slice(1);
 let leaving = null;
@@ -41,7 +41,10 @@ function showConnection() {
     : "The hub does not answer. Check that passerby is still running; this page reconnects by itself.";
   if (banner.textContent !== trouble) banner.textContent = trouble;
   banner.hidden = !trouble;
-  nav.lastChild.classList.toggle("alarm", state === "Live" && hub.status.cameras.some((camera) => !camera.up));
+  nav.lastChild.classList.toggle(
+    "alarm",
+    state === "Live" && hub.status.cameras.some((camera) => !camera.up),
+  );
   if (!leaving) route();
 }
 
@@ -51,7 +54,10 @@ function useTheme(name) {
   show(theme, icon(name));
 }
 
-show(nav, Object.keys(TABS).map((name) => h("a", { href: `#/${name}` }, icon(name), titled(name))));
+show(
+  nav,
+  Object.keys(TABS).map((name) => h("a", { href: `#/${name}` }, icon(name), titled(name))),
+);
 useTheme(THEMES.includes(localStorage.theme) ? localStorage.theme : "system");
 theme.onclick = () => useTheme(THEMES[(THEMES.indexOf(localStorage.theme) + 1) % THEMES.length]);
 addEventListener("hashchange", route);

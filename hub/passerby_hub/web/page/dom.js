@@ -3,8 +3,10 @@
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes ?? {})) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.entries(value).forEach((rule) => element.style.setProperty(...rule));
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (name === "style")
+      Object.entries(value).forEach((rule) => element.style.setProperty(...rule));
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...present(children));
   return element;
@@ -33,7 +35,11 @@ function keepingFocus(parent, change) {
 
 export function show(parent, ...children) {
   const wanted = present(children);
-  if (wanted.length === parent.childNodes.length && wanted.every((child, at) => child === parent.childNodes[at])) return;
+  if (
+    wanted.length === parent.childNodes.length &&
+    wanted.every((child, at) => child === parent.childNodes[at])
+  )
+    return;
   keepingFocus(parent, () => parent.replaceChildren(...wanted));
 }
 

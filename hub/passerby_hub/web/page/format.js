@@ -55,5 +55,6 @@ export function percent(probability) {
 }
 
 export const number = (value) => Math.round(value).toLocaleString();
-export const count = (value, noun) => `${number(value)} ${noun}${Math.round(value) === 1 ? "" : "s"}`;
+export const count = (value, noun) =>
+  `${number(value)} ${noun}${Math.round(value) === 1 ? "" : "s"}`;
 export const share = (part, whole) => `${(100 * part) / (whole || 1)}%`;

@@ -27,13 +27,17 @@ async function look() {
   const before = hub.status;
   const wasConnected = hub.connected;
   try {
-    hub.status = await (await request("status", { signal: AbortSignal.timeout(PATIENCE_MS) })).json();
+    hub.status = await (
+      await request("status", { signal: AbortSignal.timeout(PATIENCE_MS) })
+    ).json();
     hub.connected = true;
   } catch {
     hub.connected = false;
   }
   if (hub.connected && (!stream || stream.readyState === EventSource.CLOSED)) {
-    stream = new EventSource(`api/stream?after=${hub.status.seq}&type=match&type=correction&type=forgotten`);
+    stream = new EventSource(
+      `api/stream?after=${hub.status.seq}&type=match&type=correction&type=forgotten`,
+    );
     stream.onmessage = changed;
     stream.onerror = () => stream.close(); // the next look opens another
   }

@@ -17,6 +17,11 @@ MATCHES = """
 """
 CANDIDATES = "SELECT NULL AS seq, track, other, probability, why FROM candidates"
 ANSWER = "SELECT same FROM labels WHERE track = min({0}, {1}) AND other = max({0}, {1})"
+TOLD_APART = """
+    SELECT min(a.person, b.person), max(a.person, b.person) FROM labels
+    CROSS JOIN tracks AS a ON a.id = labels.track CROSS JOIN tracks AS b ON b.id = labels.other
+    WHERE NOT same
+"""
 REVIEW_WINDOW = 2000  # of the latest matches, and of candidates: more reaches back, more slowly
 CERTAIN = 0.98  # an answer on a pair as sure as this, either way, teaches next to nothing
 
@@ -82,20 +87,11 @@ def _unsettled(
             AND ({ANSWER.format("a.id", "b.id")}) IS NULL
         ORDER BY {order}, link.track DESC
     """
-    offered = set()
+    settled = set(db.execute(TOLD_APART))
     for seq, *link, one, another in db.execute(query, values):
-        if seq or ((one, another) not in offered and not _told_apart(db, one, another)):
+        if seq or (one, another) not in settled:
             yield from _pairs(db, [(seq, *link)])
-        offered.add((one, another))
-
-
-def _told_apart(db: sqlite3.Connection, one: int, another: int) -> bool:
-    query = """
-        SELECT 1 FROM tracks AS a CROSS JOIN labels ON labels.track = a.id
-        CROSS JOIN tracks AS b ON b.id = labels.other
-        WHERE a.person IN (?1, ?2) AND b.person = ?1 + ?2 - a.person AND NOT same
-    """
-    return db.execute(query, (one, another)).fetchone() is not None
+        settled.add((one, another))
 
 
 def _pairs(db: sqlite3.Connection, links: Sequence[tuple]) -> list[Pair]:

@@ -18,7 +18,9 @@ from passerby_shared.errors import PasserbyError
 Step = Literal["minute", "hour", "day"]
 STEP_SECONDS = {"minute": 60, "hour": 3600, "day": 86400}
 MAX_PERIODS = 2400  # 100 days of hours
-SAMPLE_TRACKS = 15_000  # beyond this many, whole persons are sampled: more is exacter and slower
+SAMPLE_TRACKS = 15_000  # beyond this many, only a sample is read: more is exacter and slower
+# Multiples of the golden ratio spread any run of numbers evenly over 0..1 (Knuth's hash).
+DRAWN = "({}) * 2654435761 % 4294967296 < ?3 * 4294967296"
 
 
 class Seconds(BaseModel, frozen=True):
@@ -48,7 +50,9 @@ class Flow(BaseModel, frozen=True):
 
 
 class Traffic(BaseModel, frozen=True):
-    share: float  # of persons looked at; when under 1, counts are scaled up from that sample
+    share: (
+        float  # of the tracks that were read; when under 1, counts are scaled up from that sample
+    )
     stay: Seconds | None  # from a person's first sight to their last
     dwells: list[Dwell]
     flows: list[Flow]
@@ -82,19 +86,25 @@ def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: b
     query = "SELECT count(*) FROM tracks WHERE started >= ? AND started < ?"
     [(total,)] = db.execute(query, (since, until))
     share = SAMPLE_TRACKS / max(total, SAMPLE_TRACKS)
-    # Multiples of the golden ratio spread any run of ids evenly over 0..1 (Knuth's hash).
+    # A regular may hold most of the tracks, so what is drawn is not a person but an hour of one.
+    hour = "CAST((started - first_seen) / 3600 AS INTEGER) * (?3 < 1)"
     query = f"""
-        SELECT person, tracks.id, camera, started, tracks.last_seen
+        SELECT person, {hour}, min(persons.last_seen, ?2) - max(first_seen, ?1),
+            tracks.id, camera, started, tracks.last_seen
         FROM persons CROSS JOIN tracks ON person = persons.id
-        WHERE persons.last_seen >= ?1 AND persons.id * 2654435761 % 4294967296 < ?3 * 4294967296
-            AND (?4 OR persons.id NOT IN ({STAFF})) AND +started >= ?1 AND +started < ?2
+        WHERE persons.last_seen >= ?1
+            AND ({DRAWN.format("persons.id")} OR persons.last_seen - first_seen >= 3600)
+            AND (?4 OR persons.id NOT IN ({STAFF}))
+            AND +started >= ?1 AND +started < ?2 AND {DRAWN.format(f"persons.id + {hour}")}
     """
     stays = []
     dwells: dict[str, list[float]] = {name: [] for name in camera_names(db)}
     transits = defaultdict(list)
-    for _, tracks in groupby(db.execute(query, (since, until, share, staff)), itemgetter(0)):
-        visits = join_tracks(row[1:] for row in sorted(tracks, key=itemgetter(3)))
-        stays.append(max(visit.exit for visit in visits) - visits[0].entry)
+    rows = sorted(db.execute(query, (since, until, share, staff)), key=itemgetter(0, 5))
+    for (_, nth_hour, stay), tracks in groupby(rows, itemgetter(0, 1, 2)):
+        visits = join_tracks(row[3:] for row in tracks)
+        if nth_hour == 0:
+            stays.append(stay)
         for visit in visits:
             dwells.setdefault(visit.camera, []).append(visit.exit - visit.entry)
         for origin, destination in pairwise(visits):

@@ -18,8 +18,13 @@ export function visitorChart(periods, step) {
   const columns = periods.map(({ start, visitors }, at) => {
     const when = step === "day" ? day(start) : moment(start, minute);
     const title = `${when}: about ${number(visitors.estimate)} (${interval(visitors)})`;
-    const whisker = { bottom: share(visitors.low, top), height: share(visitors.high - visitors.low, top) };
-    const labelled = overDays ? new Date(start).getHours() === 0 && periods.length - at > 2 : at % every === 0;
+    const whisker = {
+      bottom: share(visitors.low, top),
+      height: share(visitors.high - visitors.low, top),
+    };
+    const labelled = overDays
+      ? new Date(start).getHours() === 0 && periods.length - at > 2
+      : at % every === 0;
     return h(
       "li",
       { title, "aria-label": title },
@@ -28,5 +33,14 @@ export function visitorChart(periods, step) {
       labelled && h("span", null, step === "day" || overDays ? day(start) : minute(start)),
     );
   });
-  return h(".chart", null, h(".axis", { "aria-hidden": "true" }, [top, top / 2, 0].map((value) => h("span", null, number(value)))), h("ol", null, columns));
+  return h(
+    ".chart",
+    null,
+    h(
+      ".axis",
+      { "aria-hidden": "true" },
+      [top, top / 2, 0].map((value) => h("span", null, number(value))),
+    ),
+    h("ol", null, columns),
+  );
 }

@@ -28,23 +28,34 @@ export const answer = (track, other, same) =>
 
 function reasons(why) {
   const full = Math.max(LEAST_FULL_BAR, ...Object.values(why).map(Math.abs));
-  const names = new Set([...Object.keys(REASONS), ...Object.keys(why)].filter((name) => name in why));
+  const names = new Set(
+    [...Object.keys(REASONS), ...Object.keys(why)].filter((name) => name in why),
+  );
   return h(
     "ul.reasons",
     { "aria-label": "Why, in log odds" },
     [...names].map((name) => {
       const [label, meaning] = REASONS[name] ?? [name, name];
       const odds = +why[name].toFixed(1);
-      const bar = h(odds < 0 ? "i.against" : "i", { style: { width: share(Math.abs(odds), 2 * full) } });
+      const bar = h(odds < 0 ? "i.against" : "i", {
+        style: { width: share(Math.abs(odds), 2 * full) },
+      });
       const value = `${odds < 0 ? "−" : odds > 0 ? "+" : ""}${Math.abs(odds).toFixed(1)}`;
-      return h("li", { title: meaning }, h("span.clip", null, label), h("span.scale", null, bar), h("span", null, value));
+      return h(
+        "li",
+        { title: meaning },
+        h("span.clip", null, label),
+        h("span.scale", null, bar),
+        h("span", null, value),
+      );
     }),
   );
 }
 
 function verdict({ seq, answer, earlier, later }) {
   const together = earlier.person === later.person;
-  if (answer === together) return h(`span.chip.${answer ? "good" : "bad"}`, null, answer ? "Confirmed" : "Rejected");
+  if (answer === together)
+    return h(`span.chip.${answer ? "good" : "bad"}`, null, answer ? "Confirmed" : "Rejected");
   if (!together) return h("span.chip", null, seq ? "Corrected" : "Not linked");
   return null;
 }
@@ -54,7 +65,12 @@ const side = (track, time) =>
     "figure",
     null,
     picture(track),
-    h("figcaption", null, h("b.clip", { title: track.camera }, track.camera), h("span.muted", { title: moment(time) }, clock(time))),
+    h(
+      "figcaption",
+      null,
+      h("b.clip", { title: track.camera }, track.camera),
+      h("span.muted", { title: moment(time) }, clock(time)),
+    ),
   );
 
 /** `choose(same)` takes the place of saving the answer, if it is given. */
@@ -63,7 +79,11 @@ export function pairCard(pair, choose = (same) => answer(pair.later, pair.earlie
   const button = (same, label) =>
     h(
       `button.${same ? "yes" : "no"}`,
-      { "aria-pressed": String(pair.answer === same), "data-focus": `${earlier.id}-${later.id}-${same}`, onclick: () => choose(same) },
+      {
+        "aria-pressed": String(pair.answer === same),
+        "data-focus": `${earlier.id}-${later.id}-${same}`,
+        onclick: () => choose(same),
+      },
       icon(same ? "yes" : "no"),
       label,
     );
@@ -78,7 +98,13 @@ export function pairCard(pair, choose = (same) => answer(pair.later, pair.earlie
       verdict(pair),
       h("time.muted.small", { datetime: later.started }, moment(later.started)),
     ),
-    h(".sides", null, side(earlier, transit ? earlier.last_seen : earlier.started), h("span.joint", null, icon("arrow")), side(later, later.started)),
+    h(
+      ".sides",
+      null,
+      side(earlier, transit ? earlier.last_seen : earlier.started),
+      h("span.joint", null, icon("arrow")),
+      side(later, later.started),
+    ),
     h(
       ".evidence",
       null,
@@ -86,10 +112,16 @@ export function pairCard(pair, choose = (same) => answer(pair.later, pair.earlie
         "dl",
         null,
         h("", null, h("dt", null, "Probability"), h("dd", null, percent(pair.probability))),
-        h("", null, h("dt", null, "Transit"), h("dd", null, transit ? duration(transit) : "overlap")),
+        h(
+          "",
+          null,
+          h("dt", null, "Transit"),
+          h("dd", null, transit ? duration(transit) : "overlap"),
+        ),
       ),
       reasons(pair.why),
     ),
-    hub.status.may_write && h("footer", null, button(true, "Same person"), button(false, "Not the same")),
+    hub.status.may_write &&
+      h("footer", null, button(true, "Same person"), button(false, "Not the same")),
   );
 }

@@ -8,7 +8,12 @@ const NOTICE_MS = 5000;
 let noticeTimer = null;
 
 export const heading = (title, line, ...controls) =>
-  h("header.heading", null, h("", null, h("h1", null, title), h("p.muted", null, line)), h(".controls", null, controls));
+  h(
+    "header.heading",
+    null,
+    h("", null, h("h1", null, title), h("p.muted", null, line)),
+    h(".controls", null, controls),
+  );
 
 export const empty = (picture, title, ...advice) =>
   h(".empty", null, icon(picture), h("h2", null, title), h("p", null, advice));
@@ -18,7 +23,11 @@ export const empty = (picture, title, ...advice) =>
  * says that the view was left. Loads never overlap, so an old answer cannot cover a newer one.
  */
 export function region(load, signal, on = "change") {
-  const element = h(".region", { "aria-busy": "true" }, h(".loading", { role: "status" }, "Loading…"));
+  const element = h(
+    ".region",
+    { "aria-busy": "true" },
+    h(".loading", { role: "status" }, "Loading…"),
+  );
   let running = false;
   let wanted = false;
   let loaded = false;
@@ -35,8 +44,18 @@ export function region(load, signal, on = "change") {
         if (error.status === undefined) reportError(error);
         if (loaded && error.status === 0) continue; // the banner says so; keep what we have
         const isUsersToMend = error.status >= 400 && error.status < 500;
-        const way = isUsersToMend ? h("a.button", { href: "#/search" }, "Go to search") : h("button", { onclick: element.refresh }, "Try again");
-        show(element, empty("warning", error.status === 404 ? "Not here" : "That did not work", error.message, way));
+        const way = isUsersToMend
+          ? h("a.button", { href: "#/search" }, "Go to search")
+          : h("button", { onclick: element.refresh }, "Try again");
+        show(
+          element,
+          empty(
+            "warning",
+            error.status === 404 ? "Not here" : "That did not work",
+            error.message,
+            way,
+          ),
+        );
       }
     }
     running = false;
@@ -74,7 +93,13 @@ export function dialog(title, body, confirm) {
     h("button", { value: "", autofocus: true }, confirm ? "Cancel" : "Close"),
     confirm && h("button.danger.solid", { value: "yes" }, confirm),
   ];
-  const form = h("form", { method: "dialog" }, h("h2", null, title), body, h(".controls", null, buttons));
+  const form = h(
+    "form",
+    { method: "dialog" },
+    h("h2", null, title),
+    body,
+    h(".controls", null, buttons),
+  );
   const element = document.body.appendChild(h("dialog", { "aria-label": title }, form));
   element.showModal();
   return new Promise((resolve) => {

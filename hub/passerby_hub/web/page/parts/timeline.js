@@ -5,7 +5,9 @@ import { clock, day, minute, moment, share } from "../format.js";
 import { hub } from "../hub.js";
 import { hue, stay } from "./track.js";
 
-const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400];
+const TICK_SECONDS = [
+  1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400,
+];
 const seconds = (time) => new Date(time) / 1000;
 
 /** Round times by the local clock, at most `most` of them. */
@@ -23,7 +25,10 @@ function ticks(start, end, most) {
 
 export function timeline({ id, tracks }) {
   const lanes = [...new Set(tracks.map((track) => track.camera))];
-  const [first, last] = [seconds(tracks[0].started), Math.max(...tracks.map((track) => seconds(track.last_seen)))];
+  const [first, last] = [
+    seconds(tracks[0].started),
+    Math.max(...tracks.map((track) => seconds(track.last_seen))),
+  ];
   const margin = Math.max(0.04 * (last - first), 1);
   const [start, end] = [first - margin, last + margin];
   const x = (time) => share(time - start, end - start);
@@ -31,19 +36,37 @@ export function timeline({ id, tracks }) {
 
   const walks = tracks.slice(1).map((track, at) => {
     const left = Math.min(seconds(tracks[at].last_seen), seconds(track.started));
-    return svg("line", { class: "walk", x1: x(left), y1: y(tracks[at]), x2: x(seconds(track.started)), y2: y(track) });
+    return svg("line", {
+      class: "walk",
+      x1: x(left),
+      y1: y(tracks[at]),
+      x2: x(seconds(track.started)),
+      y2: y(track),
+    });
   });
   const bars = tracks.map((track) => {
     const title = `${track.camera}, ${moment(track.started)}, ${stay(track)}`;
     const width = share(seconds(track.last_seen) - seconds(track.started), end - start);
-    const onclick = () => document.querySelector(`[data-track="${track.id}"] .person`).focus({ focusVisible: true });
-    return h("button.stay", { title, tabindex: -1, onclick, style: { left: x(seconds(track.started)), top: y(track), width } });
+    const onclick = () =>
+      document.querySelector(`[data-track="${track.id}"] .person`).focus({ focusVisible: true });
+    return h("button.stay", {
+      title,
+      tabindex: -1,
+      onclick,
+      style: { left: x(seconds(track.started)), top: y(track), width },
+    });
   });
-  const marks = ticks(start, end, innerWidth < 720 ? 3 : 7).map(([time, label]) => h("span.tick", { style: { left: x(time) } }, h("span", null, label)));
+  const marks = ticks(start, end, innerWidth < 720 ? 3 : 7).map(([time, label]) =>
+    h("span.tick", { style: { left: x(time) } }, h("span", null, label)),
+  );
   return h(
     ".timeline.card",
     { style: hue(id) },
-    h(".lanes", null, lanes.map((name) => h("span.clip", { title: name }, name))),
+    h(
+      ".lanes",
+      null,
+      lanes.map((name) => h("span.clip", { title: name }, name)),
+    ),
     h(".plot", null, marks, svg("svg", { "aria-hidden": "true" }, walks), bars),
   );
 }

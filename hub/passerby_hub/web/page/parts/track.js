@@ -14,7 +14,8 @@ export const journeyLink = (track) => `#/journey?track=${track.id}`;
 export const personTag = (track) =>
   h("a.person", { href: journeyLink(track), style: hue(track.person) }, `Person ${track.person}`);
 
-export const stay = (track) => (track.ended ? duration(secondsBetween(track.started, track.last_seen)) : "in view");
+export const stay = (track) =>
+  track.ended ? duration(secondsBetween(track.started, track.last_seen)) : "in view";
 
 export function picture(track) {
   const alt = `Person ${track.person} at ${track.camera}`;
@@ -25,14 +26,24 @@ export function picture(track) {
 }
 
 export function tile(track, badge, ...footer) {
-  const similar = { href: `#/search?like=${track.id}`, title: "Find similar", "aria-label": "Find similar" };
+  const similar = {
+    href: `#/search?like=${track.id}`,
+    title: "Find similar",
+    "aria-label": "Find similar",
+  };
   return h(
     "li.tile.card",
     { "data-track": track.id },
     picture(track),
     badge && h("span.badge", null, badge),
-    h(".tile-head", null, personTag(track), h("a.button.plain", similar, icon("search"))),
-    h("p.spread", null, h("span.clip", { title: track.camera }, track.camera), h("span.muted", null, stay(track))),
+    h("p", null, personTag(track)),
+    h("a.similar", similar, icon("search")),
+    h(
+      "p.spread",
+      null,
+      h("span.clip", { title: track.camera }, track.camera),
+      h("span.muted", null, stay(track)),
+    ),
     h("p.muted.small", null, moment(track.started)),
     footer,
   );

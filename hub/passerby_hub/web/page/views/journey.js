@@ -17,23 +17,48 @@ async function forget({ id, track_count }) {
     const { unreached } = await send("DELETE", `persons/${id}`);
     location.replace("#/search");
     if (unreached.length) {
-      dialog("Copies remain", [h("p", null, "The hub has forgotten them, but cannot erase:"), h("ul.bullets", null, unreached.map((line) => h("li", null, line)))]);
+      dialog("Copies remain", [
+        h("p", null, "The hub has forgotten them, but cannot erase:"),
+        h(
+          "ul.bullets",
+          null,
+          unreached.map((line) => h("li", null, line)),
+        ),
+      ]);
     }
   }, `Person ${id} was forgotten.`);
 }
 
 function head(person) {
   const { id, first_seen, last_seen, staff, track_count, shown } = person;
-  const line = [moment(first_seen), duration(secondsBetween(first_seen, last_seen)), count(track_count, "track")];
+  const line = [
+    moment(first_seen),
+    duration(secondsBetween(first_seen, last_seen)),
+    count(track_count, "track"),
+  ];
   if (shown < track_count) line.push(`the latest ${shown} are shown`);
   const onchange = ({ target: { checked } }) =>
-    act(() => send("PUT", `persons/${id}/staff`, { staff: checked }), checked ? "Marked as staff." : "No longer marked as staff.");
+    act(
+      () => send("PUT", `persons/${id}/staff`, { staff: checked }),
+      checked ? "Marked as staff." : "No longer marked as staff.",
+    );
   const disabled = !hub.status.may_write;
   return heading(
     `Person ${id}`,
     line.join(" · "),
-    h("label.check", { title: "Staff can be left out of the site’s figures" }, h("input", { type: "checkbox", checked: staff, disabled, onchange, "data-focus": "staff" }), "Staff"),
-    !disabled && h("button.danger", { onclick: () => forget(person), "data-focus": "forget" }, icon("forget"), "Forget"),
+    h(
+      "label.check",
+      { title: "Staff can be left out of the site’s figures" },
+      h("input", { type: "checkbox", checked: staff, disabled, onchange, "data-focus": "staff" }),
+      "Staff",
+    ),
+    !disabled &&
+      h(
+        "button.danger",
+        { onclick: () => forget(person), "data-focus": "forget" },
+        icon("forget"),
+        "Forget",
+      ),
   );
 }
 
@@ -48,7 +73,8 @@ export function journey(parameters, signal) {
   const doubts = section("Might also be", h(".pairs"), pairCard);
 
   return region(async () => {
-    const id = parameters.get("person") ?? (await get(`tracks/${Number(parameters.get("track"))}`)).person;
+    const id =
+      parameters.get("person") ?? (await get(`tracks/${Number(parameters.get("track"))}`)).person;
     const { tracks, matches, candidates, ...person } = await get(`persons/${Number(id)}`);
     return [
       showList(top, [{ ...person, shown: tracks.length }], head),

@@ -11,8 +11,14 @@ function nothingYet() {
   const working = cameras.filter((camera) => camera.up).length;
   const button = (view, label) => h("a.button", { href: `#/${view}` }, label);
   if (recorded) {
-    const advice = "Nobody was linked from one camera to another. Pairs that came close are up for review.";
-    return empty("matches", "No matches in this replay", advice, button("review", "Review close calls"));
+    const advice =
+      "Nobody was linked from one camera to another. Pairs that came close are up for review.";
+    return empty(
+      "matches",
+      "No matches in this replay",
+      advice,
+      button("review", "Review close calls"),
+    );
   }
   if (working < 2) {
     const advice = `A match needs two working cameras, and this hub has ${working ? "one" : "none"}.`;
@@ -36,7 +42,8 @@ export function matches(parameters, signal) {
   const more = h("button.primary.news", { hidden: true, onclick: catchUp }, "Show new matches");
 
   // Cards must not move from under a hand that is about to answer one.
-  const isInUse = () => !catchingUp && newest && (scrollY > 40 || list.querySelector("footer:hover, :focus-visible"));
+  const isInUse = () =>
+    !catchingUp && newest && (scrollY > 40 || list.querySelector("footer:hover, :focus-visible"));
 
   const content = region(async () => {
     let page = await get("matches", { before });
@@ -45,11 +52,21 @@ export function matches(parameters, signal) {
     catchingUp = false;
     newest = page.items[0]?.seq;
     if (!page.items.length && !before) return nothingYet();
-    const links = [before && ["Newest", "#/matches"], page.next && ["Older", `#/matches?before=${page.next}`]];
+    const links = [
+      before && ["Newest", "#/matches"],
+      page.next && ["Older", `#/matches?before=${page.next}`],
+    ];
     showList(paging, links.filter(Boolean), ([label, href]) => h("a.button", { href }, label));
     return [showList(list, page.items, pairCard), paging];
   }, signal);
   hub.addEventListener("status", () => newest || content.refresh(), { signal });
 
-  return [heading("Matches", "People seen in one camera and then in another. A match is a likelihood, not proof."), more, content];
+  return [
+    heading(
+      "Matches",
+      "People seen in one camera and then in another. A match is a likelihood, not proof.",
+    ),
+    more,
+    content,
+  ];
 }

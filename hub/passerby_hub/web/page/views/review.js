@@ -30,7 +30,12 @@ export function review(parameters, signal) {
     ".review-foot",
     null,
     left,
-    h("p.keys.muted", null, hub.status.may_write && [key("S", "same"), key("N", "not the same")], key("K", "skip")),
+    h(
+      "p.keys.muted",
+      null,
+      hub.status.may_write && [key("S", "same"), key("N", "not the same")],
+      key("K", "skip"),
+    ),
     h("button", { onclick: () => choose(null) }, "Skip"),
   );
 
@@ -40,13 +45,31 @@ export function review(parameters, signal) {
       const queue = all.filter((pair) => !skipped.has(keyOf(pair)));
       shown = queue[0] ?? null;
       if (shown) {
-        left.textContent = all.length === QUEUE ? `Over ${queue.length - 1} pairs to go` : `${count(queue.length, "pair")} to go`;
+        left.textContent =
+          all.length === QUEUE
+            ? `Over ${queue.length - 1} pairs to go`
+            : `${count(queue.length, "pair")} to go`;
         return [showList(stage, [shown], (pair) => pairCard(pair, choose)), footer];
       }
-      const again = h("button", { onclick: () => (skipped.clear(), content.refresh()) }, "Look at them again");
+      const again = h(
+        "button",
+        { onclick: () => (skipped.clear(), content.refresh()) },
+        "Look at them again",
+      );
       return all.length
-        ? empty("review", "That was the last one", `You skipped ${count(all.length, "pair")}.`, again)
-        : empty("review", "Nothing to review", "Pairs that the hub is unsure of come here. Once you have answered some, ", h("code", null, "passerby calibrate"), " learns from them.");
+        ? empty(
+            "review",
+            "That was the last one",
+            `You skipped ${count(all.length, "pair")}.`,
+            again,
+          )
+        : empty(
+            "review",
+            "Nothing to review",
+            "Pairs that the hub is unsure of come here. Once you have answered some, ",
+            h("code", null, "passerby calibrate"),
+            " learns from them.",
+          );
     },
     signal,
     null, // news must not swap the pair that is being looked at
@@ -56,9 +79,13 @@ export function review(parameters, signal) {
   const KEYS = { s: true, n: false, k: null };
   const press = (event) => {
     const letter = event.key.toLowerCase();
-    if (letter in KEYS && !(event.repeat || event.ctrlKey || event.metaKey || event.altKey)) choose(KEYS[letter]);
+    if (letter in KEYS && !(event.repeat || event.ctrlKey || event.metaKey || event.altKey))
+      choose(KEYS[letter]);
   };
   addEventListener("keydown", press, { signal });
 
-  return [heading("Review", "The pairs that the hub is least sure of. Your answer takes effect at once."), content];
+  return [
+    heading("Review", "The pairs that the hub is least sure of. Your answer takes effect at once."),
+    content,
+  ];
 }
