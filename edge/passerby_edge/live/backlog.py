@@ -23,6 +23,7 @@ from passerby_shared.settings import Keep
 
 FILES = 24  # a full spool has about this many, and loses the oldest whole
 LARGEST_FILE = 4 << 20
+COMPLAINT_SECONDS = 60.0
 GRACE_SECONDS = 600  # after a start: the clock that makes a file look old may be wrong
 
 log = logging.getLogger("passerby")
@@ -55,7 +56,8 @@ class Backlog:
         self.spool = last.spool if last else secrets.token_hex(8)
         self.next_number = last.first + NUMBERS_PER_FILE if last else 1
         self.lost = 0  # messages, since the start
-        self.trouble = ""  # why the last message could not be written
+        self.trouble = ""  # why messages could lately not be written
+        self._complained = -COMPLAINT_SECONDS
         self._lock = threading.Lock()
         self._file = -1
         self._unsynced = False
@@ -73,12 +75,16 @@ class Backlog:
             entry = Entry(self.next_number, message(self.next_number), provisional)
             try:
                 self._write(entry)
-                self.trouble = ""
+                if time.monotonic() - self._complained > COMPLAINT_SECONDS:
+                    self.trouble = ""
             except OSError as error:
                 self.lost += 1
-                if not self.trouble:
-                    log.error("%s: cannot spool to %s: %s", self._camera, self._folder, error)
-                self.trouble = f"messages are lost, as the spool cannot grow: {error.strerror}"
+                self.trouble = f"its spool cannot grow ({error.strerror}): free some room"
+                if time.monotonic() - self._complained > COMPLAINT_SECONDS:
+                    self._complained = time.monotonic()
+                    log.error(
+                        "%s: lost %d messages in all: %s", self._camera, self.lost, self.trouble
+                    )
 
     def oldest(self, budget: int) -> list[Entry]:
         """The first entries, up to `budget` bytes but at least one if there are any."""

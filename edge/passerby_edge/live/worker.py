@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-
 from passerby_edge.core import EdgeCore
 from passerby_edge.describer import Describer
 from passerby_edge.detector import Detector
@@ -17,6 +15,7 @@ from passerby_edge.live.clock import WorkerClock
 from passerby_edge.live.connection import CameraDown, LoginRefused, is_recording
 from passerby_edge.live.gauge import Gauge
 from passerby_edge.live.playback import play
+from passerby_edge.live.rehearsal import rehearse
 from passerby_edge.live.stream import Stream
 from passerby_edge.live.uplink import Uplink
 from passerby_shared.settings import Camera, Site
@@ -32,7 +31,7 @@ WATCHED_STILL_SECONDS = 1.0
 
 def open_networks(camera: Camera) -> tuple[Detector, Describer]:
     describer = Describer(Embedder(camera.embedder, camera.providers))
-    describer([np.zeros((128, 48, 3), np.uint8)])  # loads the kernels before anyone walks in
+    rehearse(describer)
     return Detector(camera.detector, camera.providers), describer
 
 

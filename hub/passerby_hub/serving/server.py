@@ -154,4 +154,4 @@ class HubServer:
         for camera in self._roster.sweep():
             hub.close_camera(camera)
         self._renewal.tend(hub)
-        return self._retention.sweep(hub, Moment.now())
+        return self._retention.sweep(hub, Moment.now(), bool(self._keeper.trouble))

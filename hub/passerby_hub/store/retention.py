@@ -37,7 +37,7 @@ class Retention:
         self._ageing.advance(db, now, self._mark_seconds)
         return self._ageing.horizon(db, self._gallery).time + self._gallery
 
-    def sweep(self, hub: Hub, now: Moment) -> bool:
+    def sweep(self, hub: Hub, now: Moment, disk_full: bool = False) -> bool:
         """Does a little of the work. Returns whether more is waiting."""
         db, ageing = hub.db, self._ageing
         ageing.advance(db, now, self._mark_seconds)
@@ -55,7 +55,7 @@ class Retention:
         if max(counts) >= ROWS or counts[-1]:
             return True
         if self._journal_stale and ageing.age - self._journal_emptied >= self._mark_seconds:
-            self._shrink(db)
+            self._shrink(db, disk_full)
             self._journal_stale, self._journal_emptied = not empty_journal(db), ageing.age
         return False
 
@@ -74,10 +74,10 @@ class Retention:
             log.warning("the store is at keep.store_gigabytes: the oldest %s go early", what)
         return count
 
-    def _shrink(self, db: sqlite3.Connection) -> None:
+    def _shrink(self, db: sqlite3.Connection, disk_full: bool) -> None:
         """Gives free pages back to the disk, unless they are few and will soon be used again."""
         used, free = _used_and_free(db)
-        if free > used / 4 or used + free > self._room * 1.05:
+        if disk_full or free > used / 4 or used + free > self._room * 1.05:
             db.executescript("PRAGMA incremental_vacuum(4096)")
 
 

@@ -33,7 +33,7 @@ def check_files(site: Site, path: Path | None) -> Iterator[Finding]:
 
 def _output_secrets(site: Site) -> list[SecretStr]:
     passwords = [site.mqtt.password] if site.mqtt and site.mqtt.password else []
-    return passwords + [webhook.secret for webhook in site.webhook]
+    return passwords + [secret for hook in site.webhook for secret in (hook.url, hook.secret)]
 
 
 def _holds_a_password(site: Site) -> bool:

@@ -115,6 +115,7 @@ def test_a_full_disk_is_named_and_tears_nothing(tmp_path, monkeypatch):
         patch.setattr(os, "write", lambda file, content: write(file, content[:5]))
         fill(backlog, 1)
     assert backlog.lost == 1 and os.strerror(errno.ENOSPC) in backlog.trouble
+    monkeypatch.setattr(module, "COMPLAINT_SECONDS", 0)
     after = fill(backlog, 2)
     assert (drain(backlog), backlog.trouble) == (before + after, "")
 
