@@ -33,6 +33,10 @@ SPACING = 20  # seconds between visits
 DAYS = 3  # drawn for each set
 
 
+def for_single_crops(model: Model) -> Model:
+    return replace(model, calibration=model.calibration.model_copy(update={"pooled_offset": 0}))
+
+
 def feed(hub: Hub, data: Described, rows: Sequence[int], start: float = 0) -> list[bool]:
     """One visit for each row, in order. Returns whether each match was right."""
     events, spool = [], str(start)
@@ -86,6 +90,7 @@ def day(data: Described, people: np.ndarray, seed: int, strangers: bool) -> tupl
 
 
 def second_day(model: Model, data: Described, people: np.ndarray) -> str:
+    """Precision / recall of the matches."""
     right, possible = [], 0
     for seed in range(DAYS):
         rows, count = day(data, people, seed, strangers=True)
@@ -102,9 +107,7 @@ def main(stills: Path, names: Sequence[str]) -> None:
     print("| set | taught by | people | log loss | precision / recall before | after |")
     print("| --- " * 6 + "|")
     for name in names:
-        data, model = describe(stills / name), model_without(name, stills)
-        single_crops = model.calibration.model_copy(update={"pooled_offset": 0})
-        model = replace(model, calibration=single_crops)
+        data, model = describe(stills / name), for_single_crops(model_without(name, stills))
         first, second = np.array_split(
             np.random.default_rng(0).permutation(data.labels.paired()), 2
         )

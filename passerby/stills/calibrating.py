@@ -59,6 +59,7 @@ def calibrate(folder: Path, model: Path | None, write: bool = True) -> Calibrate
         (folder / BASE_NAME).unlink(missing_ok=True)
     elif base is current:
         base.save(folder / BASE_NAME)
-    origin = {"trained_on": (*base.trained_on, SITE), "fingerprints": np.unique(links.keys)}
-    replace(result.model, **origin).save(folder / MODEL_NAME)  # type: ignore[arg-type]
+    people = np.unique(links.keys)
+    refitted = replace(result.model, trained_on=(*base.trained_on, SITE), fingerprints=people)
+    refitted.save(folder / MODEL_NAME)
     return Calibrated(len(linked), held_out, links.answers, result, folder / MODEL_NAME)

@@ -12,12 +12,12 @@ import numpy as np
 from passerby.stills.described import one_site
 from passerby_hub.learning.labels import Labels
 from passerby_hub.learning.model import MAX_FINGERPRINTS
-from passerby_hub.learning.vectors import MAX_REMEMBERED
 from passerby_shared.features import DESCRIPTOR_BYTES, Features
 
 CONFIDENT = 0.9  # whatever the site links at, weaker links teach nothing
 TRACKS_PER_CAMERA = 2  # of one person, so that a regular does not outweigh the rest
 CROPS_PER_TRACK = 2
+MAX_CROPS = 4000  # more takes longer, and gains little
 
 USABLE = "descriptors IS NOT NULL AND length(embedding) = :bytes"
 TRACKS = f"""
@@ -47,21 +47,22 @@ def read_links(db: sqlite3.Connection, embedding_size: int) -> SiteLinks:
     """The latest people who were seen by two cameras, and those whom an operator told from them."""
     db.execute("BEGIN")  # one view of the store, whatever the hub erases meanwhile
     persons = defaultdict[int, list[Visit]](list)
-    for person, *visit, crops in db.execute(TRACKS, {"bytes": 4 * embedding_size}):
-        persons[person].append(Visit(*visit, json.loads(crops)))  # type: ignore[call-arg]
+    for person, track, camera, sure, crops in db.execute(TRACKS, {"bytes": 4 * embedding_size}):
+        persons[person].append(Visit(track, camera, sure, json.loads(crops)))
     answers = db.execute("SELECT track, other, same FROM labels").fetchall()
     confirmed = {track for *pair, same in answers if same for track in pair}
     rejected = {track for *pair, same in answers if not same for track in pair}
     [(store,)] = db.execute("SELECT id FROM hub")
     rows: list[tuple[int, str, int]] = []  # key, camera, sighting
-    used: set[int] = set()
-    for visits in list(persons.values()):
+    used, people = set[int](), 0
+    for visits in persons.values():
         chosen = _trusted(visits, confirmed)
         tracks = sorted(visit.track for visit in chosen)
         if len({visit.camera for visit in chosen}) > 1 or rejected.intersection(tracks):
             key = int.from_bytes(hashlib.sha256(f"{store}{tracks}".encode()).digest()[:7])
             crops = [(key, visit.camera, crop) for visit in chosen for crop in visit.sightings]
-            if len(rows) + len(crops) > min(MAX_REMEMBERED, 2 * MAX_FINGERPRINTS):
+            people += 1
+            if len(rows) + len(crops) > MAX_CROPS or people > MAX_FINGERPRINTS:
                 break
             rows += crops
             used.update(tracks)

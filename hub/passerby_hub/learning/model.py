@@ -64,6 +64,10 @@ class Ensemble:
         total = shares.sum(axis=-1, keepdims=True)
         return r * np.sqrt(shares / np.maximum(squares * total, 1e-30)).repeat(sizes, axis=-1)
 
+    def as_stored(self, r: np.ndarray) -> Floats:
+        """Unit vectors at the precision of a model file, so that saving changes nothing."""
+        return self.unit(r).astype(np.float16).astype(np.float32)
+
     @cached_property
     def roots(self) -> Floats:
         """For each column, the root of its block's weight."""

@@ -10,18 +10,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from passerby_hub.learning.calibration import Calibration, carry_over, surprise
+from passerby_hub.learning.closedset import base_distances
 from passerby_hub.learning.folds import HeldOut
 from passerby_hub.learning.labels import Labels, centred
 from passerby_hub.learning.metrics import EMBEDDING_RIDGE, fit_linear, whitener
 from passerby_hub.learning.model import Ensemble, Model
 from passerby_hub.learning.projection import Projection
-from passerby_hub.learning.recipe import LANDMARKS, Recipe
-from passerby_hub.learning.training import Fitted, base_cosines, fit_all, score_trials
+from passerby_hub.learning.recipe import LANDMARKS
+from passerby_hub.learning.training import base_cosines, fit_all, score_trials
 from passerby_hub.learning.vectors import Blocks, Floats, blocks_of
 from passerby_shared.features import EMBEDDING, Features
 
-# People's worth of belief that the base model's whitening is right. Higher moves it more slowly.
+# People's worth of belief in the base model. Higher moves away from it more slowly.
 WHITENING_PRIOR = 100
+WEIGHTS_PRIOR = 1000  # the links are easy ones, among which a weak metric looks strong
 
 
 @dataclass(frozen=True)
@@ -54,21 +56,37 @@ def refit(
 
     fitted = fit_all(blocks_of(features, base.blocks), labels, fit, seed=0)
     folds = [replace(fold, negatives=_negatives(base, fold.ensemble)) for fold in fitted.folds]
+    share = len(labels.paired()) / (len(labels.paired()) + WEIGHTS_PRIOR)
+
+    def weights(among: Sequence[HeldOut]) -> dict[str, float]:
+        learned = replace(fitted, folds=among).weighted(base_cosines, "top").weights
+        return {name: share * w + (1 - share) * _prior(base, name) for name, w in learned.items()}
+
     new = []
     for fold in folds:  # its weights too come from the other folds
-        others = replace(fitted, folds=[other for other in folds if other is not fold])
-        new += score_trials(fold, others.weighted(base_cosines, "top").weights, base.olmans)
+        new += score_trials(fold, weights([f for f in folds if f is not fold]), base.olmans)
     old, now = (_score(model, features, labels, folds) for model in (base, current))
     line = carry_over(base.calibration, old, new)
-    model = Fitted(fitted.ensemble, folds, _negatives(base, fitted.ensemble)).model(
-        base.signature, Recipe(olmans=base.olmans)
+    ensemble = Ensemble(fitted.ensemble.projections, weights(folds))
+    model = replace(
+        base,
+        projections=ensemble.projections,
+        weights=ensemble.weights,
+        ranking_weights=fitted.weighted(base_distances, "top").weights,
+        negatives=ensemble.as_stored(_negatives(base, ensemble)),
+        calibration=line,
     )
-    final = [table for fold in folds for table in score_trials(fold, model.weights, base.olmans)]
     counted = np.concatenate([fresh[trial.probes] for fold in folds for trial in fold.trials])
-    return Refit(
-        replace(model, calibration=carry_over(base.calibration, old, final)),
-        _merit(current.calibration, now, counted),
-        _merit(line, new, counted),
+    return Refit(model, _merit(current.calibration, now, counted), _merit(line, new, counted))
+
+
+def _prior(base: Model, block: str) -> float:
+    """The embedding keeps its weight. The descriptors, which are fitted anew, share the rest."""
+    embedding = base.weights.get(EMBEDDING, 0)
+    return (
+        embedding
+        if block == EMBEDDING
+        else (1 - embedding) / len(base.weights.keys() - {EMBEDDING})
     )
 
 

@@ -37,7 +37,7 @@ class Fitted:
             ensemble.weights,
             self.weighted(base_distances, recipe.weighting).weights,
             signature,
-            ensemble.unit(self.negatives).astype(np.float16).astype(np.float32),  # as it is saved
+            ensemble.as_stored(self.negatives),
             fit_calibration(tables),
             recipe.olmans,
         )

@@ -11,11 +11,6 @@ from passerby_hub.learning.labels import Labels
 from tests.fixtures.stills import drawn_crop, write_crops, write_site
 
 
-@pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-
-
 def test_splits_keep_tested_people_out_of_training_and_differ_by_seed(drawn_stills):
     persons = drawn_stills.labels.persons
     plans = [draw_splits(drawn_stills, 2, seed, trains=True) for seed in (0, 0, 1)]

@@ -1,24 +1,9 @@
 import json
-import sys
 
 import pytest
 
-from passerby.cli import main
 from passerby_hub.learning.model import Model
 from tests.fixtures.stills import write_site
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["passerby", *map(str, words)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_a_trained_model_can_be_evaluated_and_owns_up_to_its_training_set(run, tmp_path):
