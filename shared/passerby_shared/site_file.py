@@ -46,11 +46,10 @@ def check_site(tables: Mapping[str, Any], path: Path | None = None) -> Site:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(MAX_FILE_BYTES + 1)
+        if len(text) > MAX_FILE_BYTES:
             raise PasserbyError(f"{path} is over {MAX_FILE_BYTES >> 20} MB: is it a site.toml?")
-        text = content.decode("utf-8-sig")
         return tomllib.loads(text)
     except OSError as error:
         raise PasserbyError(f"cannot read {path}: {error.strerror}") from None
@@ -76,6 +75,7 @@ def _syntax_advice(text: str, error: ValueError) -> str:
         (r"=\s*\d+,\d", "write a decimal point, not a comma"),
         (r"=\s*\.\d|[\[ ,]\.\d", "write 0.5, not .5"),
         (r"^\s*[\w-]+\s*:", "write key = value, not key: value"),
+        (r"^\s*```", "remove this line"),
         (r"^\s*(;|//)", "start a comment with #"),
         (r"=\s*[^\s\"'\[{]", 'put text in "quotes"'),
     ):

@@ -42,6 +42,7 @@ def test_paths_start_at_the_files_folder(tmp_path):
     "content",
     [
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r"),
         CLEAN.replace(" = ", "\t=").replace("\n", "  \n").rstrip(),
         CLEAN.replace("14", '"14"').replace('"rtsp', '" rtsp'),
         CLEAN.replace("[[camera]]", "[[cameras]]"),

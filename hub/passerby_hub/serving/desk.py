@@ -113,20 +113,17 @@ class Desk:
         except StoreTrouble:
             raise
         except Exception:
-            if len(deliveries) > 1:
-                middle = len(deliveries) // 2
-                self._store(deliveries[:middle])
-                self._store(deliveries[middle:])
+            items = [(delivery, entry) for delivery in deliveries for entry in delivery.messages]
+            if len(items) > 1:
+                for half in items[: len(items) // 2], items[len(items) // 2 :]:
+                    self._store([d.model_copy(update={"messages": (entry,)}) for d, entry in half])
                 return
-            if not deliveries or not deliveries[0].messages[0][1]:
-                raise
-            [delivery], middle = deliveries, len(deliveries[0].messages) // 2
-            parts = [delivery.messages[:middle], delivery.messages[middle:]]
-            if not middle:
-                log.exception("%s: the matcher failed on a message", delivery.camera)
-                parts = [((delivery.messages[0][0], b""),)]  # refused like any malformed one
-            for part in parts:
-                self._store([delivery.model_copy(update={"messages": part})])
+            log.exception("the matcher failed, and goes on from its last commit")
+            for delivery, (number, message) in items:
+                if not message:
+                    raise
+                # An empty message is refused like any malformed one, and moves the cursor.
+                self._store([delivery.model_copy(update={"messages": ((number, b""),)})])
 
     def _objection(self, caller: Caller, request: Request) -> Refusal | None:
         if reason := self._forbidden(caller, request):

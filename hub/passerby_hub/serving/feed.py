@@ -29,7 +29,9 @@ class Feed:
     def publish(self) -> None:
         """Call after each commit, and every so often."""
         before = self._published
-        while events := events_after(self._db, self._published):
+        lowest, highest = span(self._db)
+        self._published = max(self._published, lowest)  # a tiny size cap can overtake it
+        while self._published < highest and (events := events_after(self._db, self._published)):
             for _, event in events:
                 self._sockets.publish(event)
             self._published = events[-1][0]

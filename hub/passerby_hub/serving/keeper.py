@@ -69,10 +69,12 @@ class Keeper:
         try:
             self._hub = self._hub or Hub(self.database, self.model, self._site.matching)
             return job(self._hub)
-        except (sqlite3.OperationalError, OSError) as error:
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise  # our mistakes, not the disk's
+        except (sqlite3.DatabaseError, OSError) as error:
             self._drop_hub()
             self._rest_until = time.monotonic() + REST_SECONDS
-            raise self._fail(f"cannot write {self.database} ({error}): check its disk") from None
+            raise self._fail(f"cannot use {self.database} ({error}): check its disk") from None
 
     def store(self, job: Callable[[Hub], None]) -> None:
         """Runs a job that makes the store grow."""

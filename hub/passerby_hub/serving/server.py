@@ -17,6 +17,7 @@ from passerby_hub.hub import Hub
 from passerby_hub.serving.desk import Desk
 from passerby_hub.serving.feed import Feed
 from passerby_hub.serving.keeper import Keeper, StoreTrouble
+from passerby_hub.serving.rehearsal import rehearse
 from passerby_hub.serving.renewal import Renewal
 from passerby_hub.serving.roster import Roster
 from passerby_hub.serving.sockets import Sockets, allow_many_connections
@@ -51,6 +52,7 @@ class HubServer:
         self._counters = Counter(dict.fromkeys(COUNTERS, 0))
         with ExitStack() as stack:
             self._keeper = keeper = stack.enter_context(Keeper(site))
+            rehearse(keeper.model)
             self._sockets = stack.enter_context(closing(Sockets(site, self._counters)))
             db = stack.enter_context(closing(open_for_reading(keeper.database)))
             self._feed = Feed(db, self._sockets)

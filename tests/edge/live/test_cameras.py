@@ -246,3 +246,12 @@ def test_a_file_plays_at_its_own_pace(clip):
     frames = first_frames(str(clip), 10)
     assert frames[-1].time - frames[0].time >= 0.359
     assert time.time() - began >= 0.359
+
+
+def test_a_stream_of_garbage_is_given_up_with_its_cause(rtsp, clip, monkeypatch):
+    monkeypatch.setattr(stream, "BLANK_SECONDS", 0.5)
+    monkeypatch.setattr(stream, "KEY_FRAME_SECONDS", 1)
+    url = rtsp.publish("noise", clip, "-c", "copy", "-bsf:v", "noise=amount=9")
+    with watching(url) as frames, pytest.raises(CameraDown, match=r"decoded|key frame|stalled"):
+        list(frames)
+    rtsp.unpublish("noise")
