@@ -1,11 +1,13 @@
 """Turns a stream's packets into pictures, with no more work than tracking needs."""
 
+import re
 from typing import Any
 
 import av
 from av.codec.hwaccel import HWAccel, hwdevices_available
 from av.stream import Disposition
 from av.video.codeccontext import VideoCodecContext
+from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
 from passerby_shared.errors import PasserbyError
@@ -15,6 +17,9 @@ MIN_SIDE = 16
 # Encoders leave up to three frames in a row unreferenced. At this rate and above, those can go
 # undecoded and enough remain to track by.
 SKIPPING_RATE = 15
+_BEFORE_UNIT = rb"(?:\x00\x00\x01|^\x00...)"  # a start code, or a length
+# The first byte of a NAL unit: nal_ref_idc 0 and type 1 in H.264, the types ending in _N in H.265.
+_UNREFERENCED_SLICE = {"h264": rb"\x01", "hevc": rb"[\x00\x04\x08\x0c\x10]"}
 
 
 class UnusableVideo(PasserbyError):
@@ -47,6 +52,13 @@ def open_video(source: str, hardware: str | None = None, **settings: Any) -> Vid
 def economise(context: VideoCodecContext, rate: float) -> None:
     """Skips unreferenced frames if `rate` frames a second leave enough. May be called again."""
     context.skip_frame = "NONREF" if rate >= SKIPPING_RATE else "DEFAULT"
+
+
+def is_unreferenced(codec: str, head: bytes, picture: av.VideoFrame) -> bool:
+    """Whether `economise` would have skipped this picture, whose packet began with `head`."""
+    if codec in _UNREFERENCED_SLICE:
+        return bool(re.search(_BEFORE_UNIT + _UNREFERENCED_SLICE[codec], head, re.DOTALL))
+    return picture.pict_type == PictureType.B
 
 
 def pixel_aspect(stream: VideoStream) -> float:

@@ -32,7 +32,7 @@ def command(
     ] = None,
     start: Annotated[
         list[str] | None,
-        _option("When a camera begins, as 'door=2024-01-31 08:00:00'.", "CAMERA=TIME"),
+        _option("When a camera begins, as 'door=2024-01-31 08:00:00'.", "[CAMERA=]TIME"),
     ] = None,
     offset: Annotated[
         list[str] | None, _option("Seconds to add to a camera's times.", "CAMERA=SECONDS")
@@ -106,8 +106,8 @@ def _by_camera(
     values = {}
     for setting in settings or []:
         try:
-            camera, text = setting.rsplit("=", 1)
-            values[camera] = read(text.strip())
+            camera, _, text = setting.rpartition("=")
+            values[camera or "*"] = read(text.strip())
         except ValueError:
             raise PasserbyError(f"cannot read {setting!r}: write it as {example}") from None
     return values

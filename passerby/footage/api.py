@@ -119,7 +119,13 @@ def _watch_all(
         watch_on_ray(due, work, progress.advance, ray)
     else:
         run_tasks([partial(watch, part, work) for part in due], lanes, progress.advance)
-    return [(part, Watched.load(work / part.key)) for part in parts]
+    watched = [(part, Watched.load(work / part.key)) for part in parts]
+    seen = {part.camera for part, result in watched if result.sources}
+    if blind := [result for part, result in watched if part.camera not in seen]:
+        for result in blind:
+            shutil.rmtree(result.folder)
+        raise PasserbyError(blind[0].unreadable[0])
+    return watched
 
 
 def _path(path: PathLike | None) -> Path | None:

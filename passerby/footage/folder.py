@@ -65,7 +65,8 @@ def workspace(out: Path, overwrite: bool, video: bool) -> Iterator[tuple[Path, P
                 _publish(results, out)
                 shutil.rmtree(work)
             finally:
-                shutil.rmtree(results, ignore_errors=True)
+                for half_made in (results, *work.glob("*.*")):
+                    shutil.rmtree(half_made, ignore_errors=True)
     except Timeout:
         raise PasserbyError(f"another replay is writing to {out}: wait for it to end") from None
     except sqlite3.OperationalError as error:

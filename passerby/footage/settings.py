@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from passerby.footage.parts import Setup
-from passerby.footage.timeline.building import check_names
+from passerby.footage.timeline.cameras import check_names
 from passerby.footage.watching import networks
 from passerby_hub.learning.model import Model
 from passerby_shared.errors import PasserbyError

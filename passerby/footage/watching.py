@@ -118,8 +118,6 @@ def _frames(part: Part, watched: Watched, advance: Advance) -> Iterator[tuple[Fr
                     yield frame, after_gap
                     after_gap = False
             except Unreadable as error:
-                if len(part.clips) == 1 and not part.after:
-                    raise
                 watched.unreadable.append(printable(error))
             watched.notes.extend(printable(f"{clip.path}: {fault}") for fault in recording.faults())
             advance(max(start + (clip.seconds or 0) - reported, 0))

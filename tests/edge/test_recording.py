@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from passerby_edge.recording import open_recording
 from passerby_edge.recording.base import Unreadable
 from passerby_edge.recording.stamps import Clock, Reorderer
-from tests.fixtures.videos import H264, KINDS, Kind
+from tests.fixtures.videos import H264, KINDS, TONE, Kind
 
 STEP = 1 / 25
 
@@ -33,7 +33,10 @@ def read(path, every=False, **settings):
 def test_every_kind_gives_the_right_picture_at_the_right_time(name, counting, convert, tmp_path):
     path = convert(counting, KINDS[name], tmp_path / "cam")
     recording = open_recording(path, 1000.0)
-    decoded = 0
+    header, decoded = recording.header(), 0
+    if "clock" not in name:
+        assert header.rate == pytest.approx(25, abs=0.1)
+        assert header.seconds is None if "raw" in name else abs(header.seconds - 4) < 0.2
     for frame in recording.frames():
         index, decoded = len(recording.times) - 1, decoded + 1
         assert frame.size == pytest.approx((192, 96), abs=1)
@@ -52,10 +55,23 @@ def test_unreferenced_frames_go_undecoded_unless_all_are_asked_for(counting, con
     assert read(path, every=True)[1][:, 0].tolist() == list(range(100))
 
 
+@pytest.mark.parametrize(
+    ("kind", "containers"),
+    [("mp4", "mkv ts avi h264"), ("h265", "hevc"), ("ps-mpeg2", "mkv m2v")],
+)
+def test_one_stream_gives_the_same_frames_in_any_container(
+    kind, containers, counting, convert, ffmpeg, tmp_path
+):
+    first = convert(counting, KINDS[kind], tmp_path / "first")
+    for suffix in containers.split():
+        copy = ffmpeg(first, "-c copy", tmp_path / f"cam.{suffix}", "-fflags +genpts")
+        assert read(copy)[1] == pytest.approx(read(first)[1], abs=1e-3)
+
+
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".ts"])
 def test_a_variable_frame_rate_keeps_each_frames_own_time(suffix, counting, ffmpeg, tmp_path):
     dropping = "-vf select=lt(n\\\\,30)+gt(n\\\\,70)*not(mod(n\\\\,3)) -vsync passthrough"
-    recording, seen = read(ffmpeg(counting, f"{H264} {dropping}", tmp_path / f"cam{suffix}"))
+    recording, seen = read(ffmpeg(counting, f"{TONE} {H264} {dropping}", tmp_path / f"cam{suffix}"))
     assert seen[:, 2] == pytest.approx(seen[:, 0] * STEP, abs=1e-3)
     assert len(recording.times) == 40
     assert recording.faults() == []
@@ -93,6 +109,7 @@ def test_the_rate_of_footage_without_timestamps_can_be_given(counting, convert, 
 def test_a_raw_stream_runs_at_the_rate_that_it_states(counting, ffmpeg, tmp_path):
     recording, _ = read(ffmpeg(counting, H264, tmp_path / "cam.h264", "-r 10"))
     assert recording.times[-1] == pytest.approx(9.9)
+    assert recording.header().rate == 10
 
 
 BREAKABLE = {name: KINDS[name] for name in ("mp4-fragmented", "mkv", "ts", "ps-named-mp4", "mjpeg")}

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -23,12 +24,13 @@ FORMATS = (
 FASTEST_RATE = 300  # a faster stated rate is a time base in disguise
 MAX_FAILED_READS = 1000  # in a row, before the rest of a file is given up
 AVI_CHUNK_HEADER = 8
-FRAMING_BYTES = 2048  # a container's own bytes between two packets, at most, plus an eighth
+FRAMING_SHARE, FRAMING_BYTES = 1.125, 4096  # the most that a container adds to its packets' bytes
 
 
 @contextmanager
-def opened(path: Path, hardware: str | None = None) -> Iterator[VideoStream]:
-    """Raises Unreadable, also for an UnusableVideo from the body."""
+def opened(path: Path, hardware: str | None = None, glance: bool = False) -> Iterator[VideoStream]:
+    """Raises Unreadable, also for an UnusableVideo from the body. A `glance` decodes no picture to
+    learn about the stream: five times quicker, and as good for a full header, such as MP4's."""
     # Without "file:", a name with a colon is taken for a URL. Times that FFmpeg makes up
     # ("genpts") follow the order of decoding, which is wrong for B-frames.
     source = f"file:{path.absolute()}"
@@ -37,7 +39,8 @@ def opened(path: Path, hardware: str | None = None) -> Iterator[VideoStream]:
         if not path.stat().st_size:
             raise UnusableVideo("it is empty")
         try:
-            stream = open_video(source, hardware, container_options=options)
+            probing = {"skip_frame": "all"} if glance else {}
+            stream = open_video(source, hardware, container_options=options, options=probing)
         except av.FFmpegError as error:
             raise UnusableVideo(_why_not(path, error)) from None
         with stream.container:
@@ -78,28 +81,30 @@ def packets(stream: VideoStream) -> Iterator[tuple[av.Packet, bool]]:
     """The stream's packets, each with whether bytes before it were lost."""
     container, index = stream.container, stream.index
     assert isinstance(container, av.container.InputContainer)
+    in_order = not container.format.name.startswith("mov")  # MP4 is read by its index
+    counted = container.format.name == "avi"
     failures, lost, missed = 0, False, 0
-    read_to, slack = None, FRAMING_BYTES
+    # Bytes delivered from each of the last few pictures on. A parser holds a picture back until it
+    # has seen the next, so sound that lies after it in the file may come out before it.
+    delivered, position = deque([0], maxlen=3), None
     while failures < MAX_FAILED_READS:
         try:
             for packet in container.demux():  # all streams, to account for every byte
-                size, position = packet.size, packet.pos
-                if not size:
+                if packet.stream_index != index or not packet.size:
+                    delivered[-1] += packet.size
                     continue
-                if position is not None:
-                    lost = lost or (read_to is not None and position > read_to + slack)
-                    read_to, slack = position, FRAMING_BYTES
-                if read_to is not None:
-                    read_to, slack = read_to + size, slack + size // 8
-                if packet.stream_index == index:
-                    if lost and container.format.name == "avi":
-                        missed = _missed_chunks(stream, packet, missed)
-                    if missed:
-                        packet.pts, packet.dts = (
-                            at and at + missed for at in (packet.pts, packet.dts)
-                        )
-                    yield packet, lost
-                    failures, lost = 0, packet.is_corrupt
+                if in_order and packet.pos is not None:
+                    explained = sum(delivered) * FRAMING_SHARE + FRAMING_BYTES
+                    lost = lost or (position is not None and packet.pos > position + explained)
+                    position = packet.pos
+                    delivered.append(0)
+                delivered[-1] += packet.size
+                if counted:
+                    lost = missed != (missed := _missed_chunks(stream, packet, missed)) or lost
+                if missed:
+                    packet.pts, packet.dts = (at and at + missed for at in (packet.pts, packet.dts))
+                yield packet, lost
+                failures, lost = 0, packet.is_corrupt
             return
         except av.FFmpegError:
             failures, lost = failures + 1, True

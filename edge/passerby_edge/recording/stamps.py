@@ -24,6 +24,7 @@ class Stamp:
     run: int  # counts the times that the file's clock went back
     seconds: float
     key: bool = field(compare=False)
+    head: bytes = field(default=b"", compare=False)  # the packet's first bytes, if they are needed
 
 
 class Reorderer:
@@ -37,7 +38,7 @@ class Reorderer:
         self._decoded_at: float | None = None
         self._delay: float | None = None  # of display after decoding
 
-    def add(self, pts: float | None, dts: float | None, key: bool) -> Stamp:
+    def add(self, pts: float | None, dts: float | None, key: bool, head: bytes = b"") -> Stamp:
         last = self._last
         run = last.run if last else 0
         if dts is not None:
@@ -53,7 +54,7 @@ class Reorderer:
             seconds = None
         if seconds is None or (last and seconds == last.seconds):
             seconds = last.seconds + self._step if last else 0.0
-        self._last = Stamp(run, seconds, key)
+        self._last = Stamp(run, seconds, key, head)
         heapq.heappush(self._waiting, self._last)
         return self._last
 

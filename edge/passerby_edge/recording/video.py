@@ -8,13 +8,22 @@ import numpy as np
 from av.format import Flags
 from av.video.stream import VideoStream
 
-from passerby_edge.decoding import MAX_PIXELS, UnusableVideo, check_size, economise, pixel_aspect
+from passerby_edge.decoding import (
+    MAX_PIXELS,
+    SKIPPING_RATE,
+    UnusableVideo,
+    check_size,
+    economise,
+    is_unreferenced,
+    pixel_aspect,
+)
 from passerby_edge.frames import Frame
 from passerby_edge.recording.base import Header, Recording, clock_text
 from passerby_edge.recording.container import is_raw, opened, packets, read_header
 from passerby_edge.recording.stamps import MAX_WAITING, Clock, Reorderer, Stamp
 
 MAX_LOST = 20_000  # frames in one place; past that it is a gap in the recording
+HEAD_BYTES = 256  # of a packet, within which its first slice begins
 TS_PACKET_SIZES = (188, 192, 204)
 NO_PICTURE = (
     "no picture in it can be decoded: it is damaged or encrypted, "
@@ -33,7 +42,7 @@ class VideoFile(Recording):
         self._suspects = 0  # coming frames that may lie next to lost ones
 
     def header(self) -> Header:
-        with opened(self.path, self._hardware) as stream:
+        with opened(self.path, glance=self.path.suffix.lower() == ".mp4") as stream:
             if not stream.width:  # its first key frame comes late, or never
                 next(VideoFile(self.path, 0, self._rate, False, None).frames())
             return read_header(stream, self._rate)
@@ -73,7 +82,10 @@ class VideoFile(Recording):
                     self._pass(due, clock, shown=True)
                     if picture.is_corrupt:
                         self._note_damage(clock.now, clock.now)
-                    yield picture
+                    # Skipped after the fact, so that any container gives the same frames.
+                    late = not order.exact and rate >= SKIPPING_RATE
+                    if not (late and is_unreferenced(context.name, stamp.head, picture)):
+                        yield picture
             self._pass(order.abandoned(flush=packet is None), clock, shown=False)
 
         for packet, after_loss in packets(stream):
@@ -88,7 +100,8 @@ class VideoFile(Recording):
                 self._note_damage(clock.now, clock.now)
             stamp = Stamp(0, -np.inf, True)
             if not packet.is_discard:  # before the start of an MP4's edit list
-                stamp = packet.opaque = order.add(pts, dts, packet.is_keyframe)
+                head = b"" if order.exact else bytes(memoryview(packet)[:HEAD_BYTES])
+                stamp = packet.opaque = order.add(pts, dts, packet.is_keyframe, head)
             if packet.is_keyframe:
                 self._first_key = self._first_key or stamp
             yield from decode(packet)

@@ -1,31 +1,26 @@
 """Lays recordings out on a timeline, and refuses to guess."""
 
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, time, tzinfo
 from pathlib import Path
 
+from passerby.footage.timeline.cameras import Cameras, check_count, check_names, find_cameras
 from passerby.footage.timeline.clips import ORIGIN, Clip, Timeline, printable
 from passerby.footage.timeline.finding import find_recordings
-from passerby.footage.timeline.labels import Label, common_root, read_label
+from passerby.footage.timeline.labels import REOLINK, Label, common_root, read_label
 from passerby.footage.timeline.overlaps import in_order
 from passerby.footage.timeline.series import (
     Layout,
     by_metadata,
-    is_counted,
-    natural_order,
-    sort_out,
 )
 from passerby.footage.timeline.zones import read_zone, timestamp
 from passerby_edge.recording import open_recording
 from passerby_edge.recording.base import Header, Unreadable
 from passerby_shared.errors import PasserbyError
-from passerby_shared.settings import MAX_CAMERAS
 
-MAX_NAME_BYTES = 200
+ALL = "*"  # in `starts`: every camera whose files give no time
 MAX_OFFSET = 100 * 366 * 86400.0  # a recorder that lost its battery starts again in 1970 or 2000
-Cameras = dict[str, list[Label]]
 
 
 def build_timeline(
@@ -45,10 +40,13 @@ def build_timeline(
     labels = [read_label(path, root) for path in found]
     if layout == "cameras":
         labels = [Label(x.path, x.path.relative_to(root).parts[:-1], x.path.stem) for x in labels]
-    if sum(label.start is None for label in labels) > MAX_CAMERAS and layout != "parts":
-        raise _too_many()
+    if layout != "parts":  # before any file is opened
+        check_count(sum(label.start is None for label in labels))
     headers, unreadable = _read_headers(labels, fps)
-    cameras = _name(_group([x for x in labels if x.path in headers], headers, layout))
+    cameras = find_cameras(labels, headers, layout)
+    if ALL in starts:
+        undated = {name: starts[ALL] for name, group in cameras.items() if group[0].start is None}
+        starts = undated | {name: start for name, start in starts.items() if name != ALL}
     check_names(cameras, [*starts, *offsets], "--start or --offset")
     dated = _anchor(cameras, headers, starts)
     clips, notes = {}, []
@@ -64,14 +62,6 @@ def build_timeline(
             shift += timestamp(starts[name], zone, name, trust_fold=False) - laid[0].start
         clips[name] = tuple(replace(clip, start=clip.start + shift) for clip in laid)
     return Timeline(_in_range(clips, dated), dated, zone, tuple(notes), tuple(unreadable))
-
-
-def check_names(cameras: Mapping[str, object], named: Sequence[str], source: str) -> None:
-    if strangers := [name for name in named if name not in cameras]:
-        raise PasserbyError(
-            f"{source} names {strangers[0]!r}, but the cameras in the footage are "
-            f"{', '.join(cameras):.300}"
-        )
 
 
 def _read_headers(
@@ -91,48 +81,6 @@ def _read_headers(
         if (label.place, label.name) not in working:
             raise failure
     return headers, [printable(error) for error in errors.values()]
-
-
-def _group(
-    labels: Sequence[Label], headers: Mapping[Path, Header], layout: Layout
-) -> list[list[Label]]:
-    if layout == "cameras":
-        return [[label] for label in labels]
-    stamped, plain = defaultdict(list), []
-    for label in sorted(labels, key=lambda label: natural_order(label.path)):
-        if (
-            label.start is None
-            or (label.from_folder and is_counted(label.name))
-            or layout == "metadata"
-        ):
-            plain.append(label)
-        else:
-            stamped[label.place, label.name].append(replace(label, folders=label.place))
-    return [*stamped.values(), *sort_out(plain, headers, layout)]
-
-
-def _name(groups: Sequence[list[Label]]) -> Cameras:
-    """By the files' names, with their folders where those are not enough."""
-    if len(groups) > MAX_CAMERAS:
-        raise _too_many()
-    uses = Counter(group[0].name.casefold() for group in groups)
-    cameras: Cameras = {}
-    taken: dict[str, Path] = {}  # some file systems ignore case
-    for group in groups:
-        label = group[0]
-        words = [label.name]
-        if not label.name or uses[label.name.casefold()] > 1:
-            words = [*label.folders, label.name]
-        above = replace(label, folders=label.path.parts[1:-1]).place
-        name = printable("-".join(filter(None, words)) or [*("camera", *above)][-1])
-        name = name.encode()[-MAX_NAME_BYTES:].decode(errors="ignore")
-        if (other := taken.setdefault(name.casefold(), label.path)) != label.path:
-            raise PasserbyError(
-                f"{other} and {label.path} would both be the camera {name}: "
-                "leave one out if they are the same footage, or rename one"
-            )
-        cameras[name] = group
-    return dict(sorted(cameras.items()))
 
 
 def _anchor(
@@ -166,7 +114,7 @@ def _lay_out(
     clips: list[Clip] = []
     for label in labels:
         if isinstance(label.start, datetime):
-            start = timestamp(label.start, zone, label.path, label.path.name.startswith("Rec"))
+            start = timestamp(label.start, zone, label.path, bool(REOLINK.match(label.path.name)))
         elif label.start is not None:
             start = datetime.combine(ORIGIN, label.start, ORIGIN.tzinfo).timestamp()
         else:
@@ -190,7 +138,3 @@ def _in_range(cameras: dict[str, tuple[Clip, ...]], dated: bool) -> dict[str, tu
         name: tuple(replace(clip, start=clip.start + shift) for clip in clips)
         for name, clips in cameras.items()
     }
-
-
-def _too_many() -> PasserbyError:
-    return PasserbyError(f"the footage has over {MAX_CAMERAS} cameras: replay it in parts")

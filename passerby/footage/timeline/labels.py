@@ -40,9 +40,8 @@ HOUR_FOLDER = re.compile(
 )
 UNCLEAR_DATE = re.compile(r"(?<![\d.])(?=[\d._-]{6})\d\d?([-._]?)\d\d?\1(?:\d\d){1,2}[ _,T-]*$")
 DAHUA_CHANNEL = re.compile(r"/(\d{1,3})/dav/")
-STREAM_MARKS = re.compile(
-    r"^Rec[MS][0-9A-F]{2}_(DST)?$|[_-](?i:main|sub|extra\d?)[_-]?$|(?<=\d)_[RMA]_$"
-)
+REOLINK = re.compile(r"Rec[MS][0-9A-F]{2}_(DST)?")
+STREAM_MARKS = re.compile(rf"^{REOLINK.pattern}$|[_-](?i:main|sub|extra\d?)[_-]?$|(?<=\d)_[RMA]_$")
 # Folders that say when, or on which disk, and not where.
 PERIOD = re.compile(
     r"(?i)(19|20)\d\d([-_.]?\d\d)?|dav|mp4record|recordings|exports|(mon|tues|wednes|thurs|fri|satur|sun)day|[ap]m|"
@@ -106,7 +105,7 @@ def _from_name(plain: Label) -> Label | None:
         return replace(plain, folders=plain.folders[:-1], name=found["camera"], start=start)
     if found := STAMP.search(stem):
         # In the hour that repeats, Reolink marks the first pass with DST.
-        fold = int(stem.startswith("Rec") and "DST" not in stem)
+        fold = int(bool(REOLINK.match(stem)) and "DST" not in stem)
         return _around(found, plain, _moment(found).replace(fold=fold), not found["second"])
     if (found := HOUR_STAMP.search(stem)) and (found["a"] or CHANNEL.search(f"{above}/{stem}")):
         return _around(found, plain, _moment(found), doubtful=True)
@@ -139,7 +138,7 @@ def _around(found: re.Match, plain: Label, start: datetime | time, doubtful: boo
     """The camera is what comes before the time, or else a channel or a word that comes after."""
     before, after = plain.name[: found.start()], plain.name[found.end() :]
     name = STREAM_MARKS.sub("", before).strip(SEPARATORS)
-    if not before.startswith("Rec") and not CHANNEL.search(name):  # Reolink ends in hex digits
+    if not REOLINK.match(before) and not CHANNEL.search(name):  # Reolink ends in hex digits
         word = None if before else re.search(r"(?<=[ _-])[^\W\d_]{2,}[^[]*$", after)
         if tail := CHANNEL.search(after) or word:
             name = f"{name}_{tail[0]}".strip(SEPARATORS)

@@ -8,13 +8,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
-from passerby.footage.timeline.labels import CHANNEL, SEPARATORS, Label
+from passerby.footage.timeline.labels import CHANNEL, PERIOD, SEPARATORS, Label
 from passerby_edge.recording.base import Header
 from passerby_shared.errors import PasserbyError
 
 Layout = Literal["auto", "cameras", "parts", "metadata"]
 PART_WORD = r"(?i)(?<![a-z])(part|pt|seg|segment|chunk|split|hour|hr|h|day|hiv)[ _-]?(?=\d)"
-COUNTER = r"(?<!\d)(0\d\d|\d{4}(?![\dpx])|\d{5}|\d\d[-_.:h]\d\d)"  # or a time; not 1080p
+# Or a time of day; but not 1080p.
+COUNTER = r"(?<!\d)(0\d\d|\d{4}(?![\dpx])|\d{5}|\d\d[-_.:h]\d\d|\d\d?([ap]m|h)\b)"
 SEAM_SECONDS = 2.5  # a recorder's next file begins this close to the end of its last
 RECORDER_LENGTH = 600  # seconds; recorders cut their files at a multiple of five minutes from here
 
@@ -81,10 +82,12 @@ def _series(label: Label, header: Header) -> tuple[tuple[str, ...], str]:
     if channel := CHANNEL.search(name):
         head, tail = name[: channel.end()], name[channel.end() :]
         place = tuple(folder for folder in place if not re.fullmatch(r"[\d_.:h-]+", folder))
-        return place, head + re.sub(r"[\d_. -]*\d.*", "", tail)
-    if titled:
+        return place, head if re.search(r"\d", tail) or PERIOD.fullmatch(
+            tail.strip(SEPARATORS)
+        ) else name
+    if titled and is_counted(name):
         return place, titled[0]
-    if CHANNEL.search(label.path.parent.name):
+    if CHANNEL.fullmatch(label.path.parent.name):
         return place, ""
     return place, re.sub(r"\d+", "0", name)
 
@@ -92,7 +95,7 @@ def _series(label: Label, header: Header) -> tuple[tuple[str, ...], str]:
 def _look_like_parts(group: Sequence[Label], stated: Sequence[Header], others: bool) -> bool:
     """`others`: there are more such groups, as in front_1, front_2, back_1, back_2."""
     first = group[0]
-    if CHANNEL.search(f"{first.path.parent.name}/{first.name}/{stated[0].title}"):
+    if CHANNEL.search(first.name) or CHANNEL.fullmatch(first.path.parent.name):
         return True  # they name the same channel
     numbers = [re.findall(r"\d+", label.name)[-1:] for label in group]
     length = stated[0].seconds or 0

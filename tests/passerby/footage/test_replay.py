@@ -214,6 +214,15 @@ def test_a_bad_setting_is_refused_and_leaves_nothing(settings, cause, short, tmp
     assert not (tmp_path / "out").exists()
 
 
+def test_a_camera_with_no_picture_to_decode_is_an_error(short, ffmpeg, tmp_path):
+    path = ffmpeg(short, "-t 1 -preset ultrafast -movflags +faststart", tmp_path / "cam.mp4")
+    head, mark, pictures = path.read_bytes().partition(b"mdat")
+    path.write_bytes(head + mark + bytes(len(pictures)))
+    with pytest.raises(PasserbyError, match=r"cam\.mp4: no picture in it can be decoded"):
+        passerby.replay(path, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_url_is_refused_without_its_password(tmp_path):
     with pytest.raises(PasserbyError, match="passerby run") as caught:
         passerby.replay("rtsp://admin:secret@127.0.0.1/stream", tmp_path / "out")

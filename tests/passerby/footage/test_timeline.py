@@ -128,6 +128,16 @@ def test_a_stray_creation_time_does_not_part_plainly_named_files(name, lay):
     assert list(starts(timeline).values()) == [[0], [0]]
 
 
+def test_a_projects_folder_says_nothing_of_channel_or_time(lay):
+    names = [f"run_20240131_080000/multicam2/{name}.mp4" for name in ("door", "yard")]
+    timeline = lay(names)
+    assert (starts(timeline), timeline.dated) == ({"door": [0], "yard": [0]}, False)
+    assert starts(lay(names, starts={"*": EIGHT + timedelta(seconds=9)})) == {
+        "door": [9],
+        "yard": [9],
+    }
+
+
 def test_creation_times_are_used_when_asked_for(lay):
     timeline = lay({"cam1.mp4": 0, "cam2.mp4": 4}, layout="metadata")
     assert starts(timeline) == {"cam1": [0], "cam2": [4]}
@@ -160,6 +170,8 @@ def test_a_channel_may_be_in_the_title(clip, ffmpeg, tmp_path):
         "cam1_0800 cam1_0900",
         "door_part1 door_part2",
         "hiv00000 hiv00001",
+        "door_8am door_9am",
+        "cam1_morning cam1_evening",
         "08 09 10",
         "door_00 door_01",
         "cam1/1 cam1/2 cam2/1 cam2/2",
@@ -231,7 +243,7 @@ def test_the_hour_that_comes_twice_is_refused_unless_the_name_tells(lay, tmp_pat
     [(first, second)] = lay(names, timezone="Europe/Berlin").cameras.values()
     assert second.start - first.start == 3600
     with pytest.raises(PasserbyError, match="comes twice"):
-        lay(["ch1_20241027023000.mp4"], timezone="Europe/Berlin")
+        lay(["Reception_20241027023000.mp4"], timezone="Europe/Berlin")
 
 
 def test_times_without_a_date_keep_their_places_in_the_day(lay):
