@@ -47,6 +47,8 @@ def build_timeline(
     if ALL in starts:
         undated = {name: starts[ALL] for name, group in cameras.items() if group[0].start is None}
         starts = undated | {name: start for name, start in starts.items() if name != ALL}
+    if ALL in offsets:
+        raise PasserbyError("an offset is for one camera: write it as --offset door=-2.5")
     check_names(cameras, [*starts, *offsets], "--start or --offset")
     dated = _anchor(cameras, headers, starts)
     clips, notes = {}, []

@@ -30,6 +30,8 @@ def zone_name(timeline: Timeline) -> str | None:
 
 def timestamp(moment: datetime, zone: tzinfo | None, source: object, trust_fold: bool) -> float:
     """A moment with no zone of its own is in `zone`, or else in this machine's."""
+    if not 1970 <= moment.year < 2170:
+        raise PasserbyError(f"{source} cannot begin in the year {moment.year}: check --start")
     if moment.tzinfo:
         return moment.timestamp()
     first, second = (moment.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))

@@ -204,6 +204,7 @@ def test_a_missing_file_gets_one_line_and_no_output_folder(demo_footage, tmp_pat
         ({"model": "absent.npz"}, "no model file"),
         ({"detector": "absent.onnx"}, "not a file"),
         ({"least_probability": 90}, "below 1"),
+        ({"starts": {"cam": datetime.min}}, "the year 1"),
         ({"fps": 0}, "--fps"),
         ({"workers": 0}, "at least 1"),
     ],
