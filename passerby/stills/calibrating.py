@@ -59,7 +59,7 @@ def calibrate(folder: Path, model: Path | None, write: bool = True) -> Calibrate
         (folder / BASE_NAME).unlink(missing_ok=True)
     elif base is current:
         base.save(folder / BASE_NAME)
-    people = np.unique(links.keys)
+    people = np.unique(links.keys[np.isin(links.labels.persons, linked)])
     refitted = replace(result.model, trained_on=(*base.trained_on, SITE), fingerprints=people)
     refitted.save(folder / MODEL_NAME)
     return Calibrated(len(linked), held_out, links.answers, result, folder / MODEL_NAME)

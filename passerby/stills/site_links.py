@@ -17,6 +17,7 @@ from passerby_shared.features import DESCRIPTOR_BYTES, Features
 CONFIDENT = 0.9  # whatever the site links at, weaker links teach nothing
 TRACKS_PER_CAMERA = 2  # of one person, so that a regular does not outweigh the rest
 CROPS_PER_TRACK = 2
+MAX_BYSTANDERS = 800
 MAX_CROPS = 4000  # more takes longer, and gains little
 
 USABLE = "descriptors IS NOT NULL AND length(embedding) = :bytes"
@@ -44,28 +45,32 @@ class SiteLinks:
 
 
 def read_links(db: sqlite3.Connection, embedding_size: int) -> SiteLinks:
-    """The latest people who were seen by two cameras, and those whom an operator told from them."""
+    """The latest people who were seen by two cameras, and a crop each of some who were not."""
     db.execute("BEGIN")  # one view of the store, whatever the hub erases meanwhile
     persons = defaultdict[int, list[Visit]](list)
     for person, track, camera, sure, crops in db.execute(TRACKS, {"bytes": 4 * embedding_size}):
         persons[person].append(Visit(track, camera, sure, json.loads(crops)))
     answers = db.execute("SELECT track, other, same FROM labels").fetchall()
     confirmed = {track for *pair, same in answers if same for track in pair}
-    rejected = {track for *pair, same in answers if not same for track in pair}
     [(store,)] = db.execute("SELECT id FROM hub")
-    rows: list[tuple[int, str, int]] = []  # key, camera, sighting
-    used, people = set[int](), 0
-    for visits in persons.values():
-        chosen = _trusted(visits, confirmed)
-        tracks = sorted(visit.track for visit in chosen)
-        if len({visit.camera for visit in chosen}) > 1 or rejected.intersection(tracks):
-            key = int.from_bytes(hashlib.sha256(f"{store}{tracks}".encode()).digest()[:7])
-            crops = [(key, visit.camera, crop) for visit in chosen for crop in visit.sightings]
-            people += 1
-            if len(rows) + len(crops) > MAX_CROPS or people > MAX_FINGERPRINTS:
-                break
-            rows += crops
-            used.update(tracks)
+    people = [_trusted(visits, confirmed) for visits in persons.values()]
+    linked = [visits for visits in people if len({visit.camera for visit in visits}) > 1]
+    counts = np.cumsum([sum(len(visit.sightings) for visit in visits) for visits in linked])
+    bystanders = [
+        [visits[0]._replace(sightings=visits[0].sightings[:1])]
+        for visits in people
+        if len({visit.camera for visit in visits}) == 1
+    ]
+    chosen = (
+        linked[: min((counts <= MAX_CROPS).sum(), MAX_FINGERPRINTS)] + bystanders[:MAX_BYSTANDERS]
+    )
+    rows = [
+        (_key(store, visits), visit.camera, crop)
+        for visits in chosen
+        for visit in visits
+        for crop in visit.sightings
+    ]
+    used = {visit.track for visits in chosen for visit in visits}
     keys = np.array([key for key, _, _ in rows], np.uint64)
     return SiteLinks(
         _features(db, [sighting for _, _, sighting in rows], embedding_size),
@@ -73,6 +78,11 @@ def read_links(db: sqlite3.Connection, embedding_size: int) -> SiteLinks:
         keys,
         sum(track in used and other in used for track, other, _ in answers),
     )
+
+
+def _key(store: str, visits: list[Visit]) -> int:
+    tracks = sorted(visit.track for visit in visits)
+    return int.from_bytes(hashlib.sha256(f"{store}{tracks}".encode()).digest()[:7])
 
 
 def _trusted(visits: list[Visit], confirmed: set[int]) -> list[Visit]:

@@ -10,7 +10,9 @@ from scipy import optimize, special
 # was fitted on video.
 POOLED_OFFSET = -2.0
 GALLERY_SIZES = (1, 10, 100, 1000)  # the fit weighs these alike
-TAIL = 0.02  # the share of strangers who look most alike, and so decide the wrong links
+# The share of strangers who look most alike. Lower is nearer to where links are decided, and is
+# thrown further by chance and by missed links among them.
+TAIL = 0.01
 # (intercept, slope) when there is no evidence, and how far evidence is expected to move them.
 PRIOR, PRIOR_SPREAD = np.array([0.0, 5.0]), 2.0
 
@@ -23,24 +25,15 @@ class Calibration(BaseModel, frozen=True, extra="forbid"):
     pooled_offset: float = Field(default=POOLED_OFFSET, ge=-100, le=100)
 
 
-def strangers(tables: Sequence[np.ndarray]) -> np.ndarray:
-    return np.concatenate(
-        [table[~np.eye(len(table), table.shape[1], dtype=np.bool)] for table in tables]
-    )
+def carry_over(line: Calibration, old: np.ndarray, new: np.ndarray) -> Calibration:
+    """The line that gives strangers' new scores the likelihood ratios that their old ones had.
 
-
-def carry_over(
-    line: Calibration, old: Sequence[np.ndarray], new: Sequence[np.ndarray]
-) -> Calibration:
-    """The line for new scores that gives strangers the likelihood ratios they had under the old.
-
-    It asks nothing of the matches, so it is right even where only easy matches are known.
+    It asks nothing of the matches, so it holds even where only the easy matches are known.
     """
-    (old_mean, old_tail), (new_mean, new_tail) = (
-        (scores.mean(), scores[: int(len(scores) * TAIL) + 1].mean())
-        for scores in (np.sort(strangers(tables)) for tables in (old, new))
+    (old_tail, old_middle), (new_tail, new_middle) = (
+        np.quantile(scores, [TAIL, 0.5]).tolist() for scores in (old, new)
     )
-    slope = min(line.slope * (old_mean - old_tail) / max(new_mean - new_tail, 1e-6), 100)
+    slope = min(line.slope * (old_middle - old_tail) / max(new_middle - new_tail, 1e-6), 100)
     intercept = np.clip(line.intercept - line.slope * old_tail + slope * new_tail, -100, 100)
     return Calibration(intercept=intercept, slope=slope, pooled_offset=line.pooled_offset)
 

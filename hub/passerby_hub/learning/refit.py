@@ -6,13 +6,14 @@ metrics are linear, and the negatives are the base model's.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from passerby_hub.learning.calibration import Calibration, carry_over, surprise
 from passerby_hub.learning.closedset import base_distances
 from passerby_hub.learning.folds import HeldOut
-from passerby_hub.learning.labels import Labels, centred
+from passerby_hub.learning.labels import Labels, Trial, centred, groups
 from passerby_hub.learning.metrics import EMBEDDING_RIDGE, fit_linear, whitener
 from passerby_hub.learning.model import Ensemble, Model
 from passerby_hub.learning.projection import Projection
@@ -49,12 +50,11 @@ def refit(
     base: Model, current: Model, features: Features, labels: Labels, fresh: np.ndarray
 ) -> Refit:
     """Starts from `base`, and is compared with `current` on the rows marked `fresh`: those of
-    people whom `current` was not fitted on."""
-
-    def fit(blocks: Blocks, seen: Labels) -> Ensemble:
-        return _adapted(base, blocks, seen)
-
-    fitted = fit_all(blocks_of(features, base.blocks), labels, fit, seed=0)
+    people whom `current` was not fitted on. People seen by one camera only serve as strangers."""
+    linked = np.isin(labels.persons, labels.paired())
+    bystanders = features[~linked], labels[~linked]
+    features, labels, fresh = features[linked], labels[linked], fresh[linked]
+    fitted = fit_all(blocks_of(features, base.blocks), labels, partial(_adapted, base), seed=0)
     folds = [replace(fold, negatives=_negatives(base, fold.ensemble)) for fold in fitted.folds]
     share = len(labels.paired()) / (len(labels.paired()) + WEIGHTS_PRIOR)
 
@@ -62,11 +62,6 @@ def refit(
         learned = replace(fitted, folds=among).weighted(base_cosines, "top").weights
         return {name: share * w + (1 - share) * _prior(base, name) for name, w in learned.items()}
 
-    new = []
-    for fold in folds:  # its weights too come from the other folds
-        new += score_trials(fold, weights([f for f in folds if f is not fold]), base.olmans)
-    old, now = (_score(model, features, labels, folds) for model in (base, current))
-    line = carry_over(base.calibration, old, new)
     ensemble = Ensemble(fitted.ensemble.projections, weights(folds))
     model = replace(
         base,
@@ -74,10 +69,17 @@ def refit(
         weights=ensemble.weights,
         ranking_weights=fitted.weighted(base_distances, "top").weights,
         negatives=ensemble.as_stored(_negatives(base, ensemble)),
-        calibration=line,
     )
-    counted = np.concatenate([fresh[trial.probes] for fold in folds for trial in fold.trials])
-    return Refit(model, _merit(current.calibration, now, counted), _merit(line, new, counted))
+    trials = [trial for fold in folds for trial in fold.trials]
+    old, now = (_score(each, features, labels, trials) for each in (base, current))
+    new = []
+    for fold in folds:  # its weights too come from the other folds
+        new += score_trials(fold, weights([f for f in folds if f is not fold]), base.olmans)
+    strangers = [_wrong_pairs(old, new), _bystander_pairs(base, model, *bystanders)]
+    line = carry_over(base.calibration, *np.hstack(strangers))
+    counted = np.concatenate([fresh[trial.probes] for trial in trials])
+    before, after = _merit(current.calibration, now, counted), _merit(line, new, counted)
+    return Refit(replace(model, calibration=line), before, after)
 
 
 def _prior(base: Model, block: str) -> float:
@@ -120,12 +122,29 @@ def _negatives(base: Model, ensemble: Ensemble) -> Floats:
 
 
 def _score(
-    model: Model, features: Features, labels: Labels, folds: Sequence[HeldOut]
+    model: Model, features: Features, labels: Labels, trials: list[Trial]
 ) -> list[np.ndarray]:
-    """A finished model's scores in the folds' trials."""
     r = centred(model.project(features), labels.cameras)
-    trials = [trial for fold in folds for trial in fold.trials]
     return score_trials(HeldOut(model, r, trials, model.negatives), model.weights, model.olmans)
+
+
+def _wrong_pairs(old: Sequence[np.ndarray], new: Sequence[np.ndarray]) -> np.ndarray:
+    """(2, pairs): the old and the new scores off the tables' diagonals."""
+    pairs = zip(old, new, strict=True)
+    return np.hstack(
+        [np.array(two)[:, ~np.eye(len(two[0]), two[0].shape[1], dtype=np.bool)] for two in pairs]
+    )
+
+
+def _bystander_pairs(old: Model, new: Model, features: Features, labels: Labels) -> np.ndarray:
+    """The same for unlinked people across cameras, less each one's likeliest missed link."""
+    cameras = groups(labels.cameras)
+    if len(cameras) < 2:
+        return np.empty((2, 0))
+    trials = [Trial(rows, np.delete(np.arange(len(labels)), rows)) for rows in cameras]
+    pairs = zip(*(_score(model, features, labels, trials) for model in (old, new)), strict=True)
+    both = [np.array(two) for two in pairs]
+    return np.hstack([two[:, (two > two.min(axis=2, keepdims=True)).all(axis=0)] for two in both])
 
 
 def _merit(line: Calibration, tables: Sequence[np.ndarray], counted: np.ndarray) -> Merit:

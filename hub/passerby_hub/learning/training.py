@@ -1,9 +1,12 @@
 """Labelled features in, a model out."""
 
+import os
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from passerby_hub.learning import openset
 from passerby_hub.learning.calibration import fit_calibration
@@ -13,10 +16,13 @@ from passerby_hub.learning.labels import Labels, centred
 from passerby_hub.learning.metrics import METRICS, fit_whitening
 from passerby_hub.learning.model import Ensemble, Model
 from passerby_hub.learning.olmans import Adaptation, Negatives
+from passerby_hub.learning.projection import Projection
 from passerby_hub.learning.recipe import Recipe
 from passerby_hub.learning.vectors import Blocks, Floats, select
 from passerby_hub.learning.weights import learn_weights, margins_of
 from passerby_shared.features import EMBEDDING, Signature
+
+MAX_KERNEL_CELLS = 80_000_000  # crops x landmarks in work at once; about 25 bytes each
 
 Measure = Callable[[Ensemble, Floats, Floats], Floats]  # (probes, gallery) -> distances by block
 
@@ -61,11 +67,12 @@ def fit_all(
 ) -> Fitted:
     """`step` is called after each fold, and after the final fit."""
     random, folds = np.random.default_rng(seed), []
-    for fold in hold_out(blocks, labels, fit, random):
-        folds.append(fold)
-        step()
-    ensemble, rows = fit(blocks, labels), labels.spread(NEGATIVES, random)
-    negatives = centred(ensemble.project_blocks(select(blocks, rows)), labels.cameras[rows])
+    with threadpool_limits(1):  # numpy's and scipy's thread pools would spin against each other
+        for fold in hold_out(blocks, labels, fit, random):
+            folds.append(fold)
+            step()
+        ensemble, rows = fit(blocks, labels), labels.spread(NEGATIVES, random)
+        negatives = centred(ensemble.project_blocks(select(blocks, rows)), labels.cameras[rows])
     step()
     return Fitted(ensemble, folds, negatives)
 
@@ -77,10 +84,13 @@ def fitter(recipe: Recipe, sites: int = 1) -> Fitter:
 
     def fit(blocks: Blocks, labels: Labels) -> Ensemble:
         landmarks = np.sort(labels.spread(recipe.landmarks, np.random.default_rng(recipe.seed)))
-        projections = {
-            name: (fit_whitening if name == EMBEDDING else metric)(x, labels, landmarks)
-            for name, x in blocks.items()
-        }
+
+        def fit_block(name: str) -> Projection:
+            return (fit_whitening if name == EMBEDDING else metric)(blocks[name], labels, landmarks)
+
+        room = max(1, MAX_KERNEL_CELLS // (len(labels) * len(landmarks)))
+        with ThreadPoolExecutor(min(room, os.cpu_count() or 1)) as pool:
+            projections = dict(zip(blocks, pool.map(fit_block, blocks), strict=True))
         return Ensemble(projections, dict.fromkeys(blocks, 1 / len(blocks)))
 
     return fit

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from passerby_hub.learning.calibration import fit_calibration
+from passerby_hub.learning.calibration import Calibration, carry_over, fit_calibration
 
 
 def test_the_true_likelihood_ratio_is_recovered():
@@ -15,3 +15,9 @@ def test_the_true_likelihood_ratio_is_recovered():
 
 def test_a_few_perfect_matches_do_not_make_it_certain():
     assert fit_calibration([1 - np.eye(3)]).slope < 8
+
+
+def test_strangers_keep_their_likelihood_ratios_on_a_new_scale():
+    old, line = np.random.default_rng(0).normal(0.8, 0.2, 999), Calibration(intercept=2, slope=6)
+    carried = carry_over(line, old, 3 * old - 1)
+    assert carried.intercept - carried.slope * (3 * old - 1) == pytest.approx(2 - 6 * old)

@@ -118,7 +118,7 @@ def test_forgotten_expired_rejected_and_doubtful_links_teach_nothing(folder, bas
     with hub_in(folder, base) as hub:
         links = read_links(hub.db, 384)
     assert len(links.labels.paired()) == 45 - 4
-    assert len(links.labels) == 2 * 41 + 2  # the rejected two stay, as strangers
+    assert len(links.labels) == 2 * 41 + 4  # what is left of three of them stays, as strangers
 
 
 def test_too_few_links_or_no_store_is_said_plainly(run, tmp_path):
