@@ -2,18 +2,21 @@
 
 import heapq
 
-FIRST_DELAY, LAST_DELAY = 1.0, 64.0  # seconds; a doubtful person is looked at ever less often
-SPARE_LOOKS = 60.0  # a second, for second thoughts. More helps only a hub with time to spare
+SPARE_LOOKS = 60.0  # a second. More helps only a hub with time to spare
 MOST_LOOKS = 256  # in one scan of the gallery
+STALE_SECONDS = 60.0  # a spare look that has waited this long for its turn is dropped
 
 
 class Agenda:
-    """Every track is looked at when it starts and when it ends. Other looks wait their turn."""
+    """Every track is looked at when it starts and when it ends. Other looks wait their turn.
+
+    Each look has a round: 0 for new crops, and more for each second thought since.
+    """
 
     def __init__(self) -> None:
         self._clock, self._allowance = 0.0, SPARE_LOOKS
-        self._urgent: dict[int, float] = {}
-        self._due: dict[int, tuple[float, float]] = {}  # person -> when, and the delay before it
+        self._urgent: dict[int, None] = {}
+        self._due: dict[int, tuple[float, int]] = {}  # person -> when, round
         self._heap: list[tuple[float, int]] = []
 
     def advance(self, time: float) -> None:
@@ -21,17 +24,14 @@ class Agenda:
         self._clock = time
 
     def now(self, person: int) -> None:
-        self._urgent[person] = 0.0
+        self._urgent[person] = None
 
-    def soon(self, person: int, delay: float = 0.0) -> None:
-        when = self._clock + delay
-        if person not in self._due or when < self._due[person][0]:
-            self._due[person] = when, delay
+    def soon(self, person: int, delay: float = 0.0, round: int = 0) -> None:
+        when, known_round = self._due.get(person, (float("inf"), round))
+        if self._clock + delay < when:
+            when = self._clock + delay
             heapq.heappush(self._heap, (when, person))
-
-    def again(self, person: int, last_delay: float) -> None:
-        if last_delay < LAST_DELAY:
-            self.soon(person, max(2 * last_delay, FIRST_DELAY))
+        self._due[person] = when, min(round, known_round)
 
     def spare(self, looks: float = 1) -> bool:
         """Takes looks from the allowance, if it holds any."""
@@ -40,19 +40,19 @@ class Agenda:
         self._allowance -= looks
         return True
 
-    def take(self) -> dict[int, float]:
-        """The persons due now, each with the delay that they waited."""
-        taken = {person: self._urgent.pop(person) for person in list(self._urgent)[:MOST_LOOKS]}
+    def take(self) -> dict[int, int]:
+        """The persons due now, each with the round."""
+        taken = dict.fromkeys(list(self._urgent)[:MOST_LOOKS], 0)
         for person in taken:
+            del self._urgent[person]
             self._due.pop(person, None)
         while self._heap and self._heap[0][0] <= self._clock:
             when, person = self._heap[0]
-            if self._due.get(person, (None,))[0] == when:
-                if when < self._clock - LAST_DELAY and self._allowance <= 0:
-                    del self._due[person]  # the queue must not grow for ever
-                elif self.spare():
-                    taken[person] = self._due.pop(person)[1]
-                else:
+            if person in self._due and self._due[person][0] == when:
+                if self.spare():
+                    taken[person] = self._due[person][1]
+                elif when > self._clock - STALE_SECONDS:
                     break
+                del self._due[person]
             heapq.heappop(self._heap)
         return taken

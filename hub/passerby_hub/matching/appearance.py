@@ -9,9 +9,13 @@ from passerby_hub.matching.records import Person
 
 SHORTLIST = 24  # templates re-ranked for each of a probe's own
 PROBE_TEMPLATES = 3  # the latest cameras that saw the probe
-SAME_CAMERA_OFFSET = -0.5  # log odds: one camera makes strangers look alike too
-OFFSET = -1.0
-LIFT = 0.0
+SAME_CAMERA_OFFSET = -2.2  # log odds: one camera makes strangers look alike too
+OFFSET = -1.7
+LIFT = 0.7
+COMMON = 14.0
+SAME_SLOPE = 0.75
+BEND, KNEE = 0.3, 8.0
+SOUND_WEIGHT = 0.5
 
 
 class Appearance:
@@ -43,7 +47,16 @@ class Appearance:
         weights, their_weights = facts["weight"][:, None], their_facts["weight"]
         pooled = 1 - (1 / np.maximum(weights, 1) + 1 / np.maximum(their_weights, 1)) / 2
         ratios = line.intercept - line.slope * table + OFFSET * pooled + LIFT
-        ratios += SAME_CAMERA_OFFSET * (facts["camera"][:, None] == their_facts["camera"])
+        ratios = np.where(
+            facts["camera"][:, None] == their_facts["camera"],
+            SAME_SLOPE * ratios + SAME_CAMERA_OFFSET,
+            ratios,
+        )
+        ratios -= COMMON * (facts["common"][:, None] + their_facts["common"])
+        ratios -= BEND * np.maximum(ratios - KNEE, 0)
+        ratios *= (
+            np.minimum(weights / SOUND_WEIGHT, 1) * np.minimum(their_weights / SOUND_WEIGHT, 1)
+        ) ** 0.3
         trust = np.minimum(weights, 1) * np.minimum(their_weights, 1)
         starts = np.cumsum([0, *(len(other.rows) for other in others[:-1])])
         total = np.add.reduceat((trust * np.exp(ratios.clip(-60, 60))).sum(axis=0), starts)

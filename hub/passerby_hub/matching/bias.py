@@ -6,6 +6,7 @@ SHRINKAGE = 3.0  # imagined unbiased persons; fewer learns sooner, and mistakes 
 REMEMBERED = 128  # persons
 FEWEST_REMEMBERED = 16
 LIGHT_SECONDS = 7200.0  # beyond the fewest, older persons were seen in another light
+FEWEST_NEIGHBOURS = 24
 SAME_LOOK = (0.7, 0.85)  # cosines over which two persons turn from distinct into duplicates
 
 
@@ -19,6 +20,7 @@ class Bias:
     def __init__(self, size: int) -> None:
         self.mean = np.zeros(size, np.float32)
         self._members: dict[int, tuple[float, float, np.ndarray]] = {}  # row: time, share, vector
+        self._usual, self._neighbourhoods = 0.0, 0
         self._sum, self._count = np.zeros(size), 0.0
 
     def rows(self) -> list[int]:
@@ -40,6 +42,16 @@ class Bias:
             self.drop(oldest)
             pushed_out.append(oldest)
         return pushed_out
+
+    def commonness(self, cosines: np.ndarray) -> float:
+        """How much nearer than usual a template's neighbours are, given its cosines with the
+        members. The very nearest is left out, since it may be the same person."""
+        if len(cosines) < FEWEST_NEIGHBOURS:
+            return 0.0
+        nearness = float(np.sort(cosines)[-2 - len(cosines) // 24 : -1].mean())
+        self._neighbourhoods = min(self._neighbourhoods + 1, REMEMBERED)
+        self._usual += (nearness - self._usual) / self._neighbourhoods
+        return nearness - self._usual
 
     def drop(self, row: int) -> None:
         if row in self._members:

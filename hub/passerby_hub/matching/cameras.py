@@ -4,24 +4,30 @@ from dataclasses import dataclass, field
 
 from passerby_hub.matching.records import Track
 
-REMEMBERED = 64  # persons
-PRIOR_PERSONS = 4.0  # imagined, half of them new
+REMEMBERED = 128  # arrivals
+PRIOR_ARRIVALS = 4.0  # imagined, half of them new
 FEWEST_NEW, MOST_NEW = 0.2, 0.99
+PRIOR_RETURNS, PRIOR_UNTIMELY = 2.0, 0.05  # imagined, and the share of them that keep no timetable
 
 
 @dataclass(eq=False)
 class Camera:
+    """`arrivals` holds, by track, the probabilities of being new, and of being someone known who
+    came at a time that the routes do not explain. Each estimate leaves the probe's own out."""
+
     since: float  # when it began to look where it looks now
-    novelty: dict[int, float] = field(default_factory=dict)  # of its latest arrivals, by track
+    arrivals: dict[int, tuple[float, float]] = field(default_factory=dict)
     open: dict[tuple[str, int], Track] = field(default_factory=dict)  # by (spool, number)
 
-    def note(self, track: int, novelty: float) -> None:
-        self.novelty[track] = round(novelty, 3)
-        if len(self.novelty) > REMEMBERED:
-            del self.novelty[min(self.novelty)]
+    def note(self, track: int, new: float, untimely: float) -> None:
+        self.arrivals[track] = new, untimely
+        if len(self.arrivals) > REMEMBERED:
+            del self.arrivals[min(self.arrivals)]
 
-    def newcomers(self, besides: int) -> float:
-        """The share of arrivals that are new to the site."""
-        new = sum(self.novelty.values()) - self.novelty.get(besides, 0) + PRIOR_PERSONS / 2
-        count = len(self.novelty) - (besides in self.novelty) + PRIOR_PERSONS
-        return min(max(new / count, FEWEST_NEW), MOST_NEW)
+    def habits(self, besides: int) -> tuple[float, float]:
+        """The share of arrivals that are new, and the share of the others that are untimely."""
+        others = [shares for track, shares in self.arrivals.items() if track != besides]
+        new, untimely = map(sum, zip((0.0, 0.0), *others, strict=True))
+        newcomers = (new + PRIOR_ARRIVALS / 2) / (len(others) + PRIOR_ARRIVALS)
+        untimely = (untimely + PRIOR_RETURNS * PRIOR_UNTIMELY) / (len(others) - new + PRIOR_RETURNS)
+        return min(max(newcomers, FEWEST_NEW), MOST_NEW), untimely

@@ -12,7 +12,14 @@ POOLED_TRACKS = 8  # the latest of one person in one camera
 FULL_WEIGHT = 2.0  # of crops, at which a template counts in full towards a camera's bias
 MOST_TEMPLATES = 6  # per person; the cameras that saw them longest ago give way
 ROW = np.dtype(
-    [("person", "i8"), ("camera", "i4"), ("grey", "?"), ("weight", "f4"), ("left", "f8")],
+    [
+        ("person", "i8"),
+        ("camera", "i4"),
+        ("grey", "?"),
+        ("weight", "f4"),
+        ("common", "f4"),
+        ("left", "f8"),
+    ],
     align=True,
 )
 
@@ -95,11 +102,13 @@ class Gallery:
             self._biases[key] = Bias(self._size)
         bias = self._centres[row] = self._biases[key]
         self._vectors[row] = vector
-        self._rows[row] = person.id, self._numbers[key[0]], key[1], weight, np.nan
-        peers = self.model.unit(np.array([vector, *(self._vectors[r] for r in bias.rows()[-16:])]))
+        self._rows[row] = person.id, self._numbers[key[0]], key[1], weight, 0, np.nan
+        members = bias.rows()
+        peers = self.model.unit(np.array([vector, *(self._vectors[r] for r in members[-16:])]))
         trust = min(weight / FULL_WEIGHT, 1)
         self._fix(bias.add(row, tracks[-1].last_seen, vector, trust, peers[1:] @ peers[0]), bias)
         self._templates[row] = self.model.unit(vector - bias.mean)
+        self._rows["common"][row] = bias.commonness(self._templates[members] @ self._templates[row])
 
     def _fix(self, rows: list[int], bias: Bias) -> None:
         for row in rows:
@@ -120,6 +129,6 @@ class Gallery:
     def _release(self, row: int) -> None:
         if isinstance(bias := self._centres[row], Bias):
             bias.drop(row)
-        self._rows[row], self._templates[row] = (0, 0, False, 0, np.nan), 0
+        self._rows[row], self._templates[row] = (0, 0, False, 0, 0, np.nan), 0
         self._vectors[row] = self._centres[row] = np.empty(0)
         self._free.append(row)

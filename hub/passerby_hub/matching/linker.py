@@ -10,6 +10,8 @@ from passerby_hub.matching.site import Site
 from passerby_shared.events import Match
 
 SUFFIX = True
+PROMISING = 0.1
+DELAYS = (2.0, 6.0, 24.0)  # seconds before each second thought about a promising candidate
 DOUBTFUL = 0.02  # the probability from which a candidate is kept, and looked at again
 KEPT_CANDIDATES = 3
 KEPT_LINK = 0.5  # a link is taken back when better crops bring it below this
@@ -34,12 +36,16 @@ class Linker:
             shortlists = self.appearance.shortlists(probes) if probes else []
             heirs: dict[int, int] = {}
             for probe, shortlist in zip(probes, shortlists, strict=True):
-                candidates = self._weigh(probe, [heirs.get(id, id) for id in shortlist])
+                candidates = self._weigh(
+                    probe, [heirs.get(id, id) for id in shortlist], due[probe.id] == 0
+                )
                 if candidates and candidates[0].probability >= self._least:
                     heirs[probe.id] = candidates[0].person.id
                     self._link(probe, candidates[0])
-                elif self._keep(probe, candidates):
-                    self.agenda.again(probe.id, due[probe.id])
+                    continue
+                self._keep(probe, candidates)
+                if 1 - probe.novelty >= PROMISING and (round := due[probe.id]) < len(DELAYS):
+                    self.agenda.soon(probe.id, DELAYS[round], round + 1)
 
     def review(self, track: Track) -> None:
         """Asks for a linked track to be put to the test again."""
@@ -56,7 +62,12 @@ class Linker:
         site, person = self._site, self._site.gallery.persons[track.person]
         if track is person.first or site.labels.binds(track):
             return
-        alone = site.roster.split(person, [track])
+        group = [track] + [
+            t
+            for t in person.tracks
+            if t.started > track.started and t.via in (track.id,) and SUFFIX
+        ]
+        alone = site.roster.split(person, group)
         if challenger and challenger.id in site.gallery.persons:
             self._weigh(challenger, self.appearance.shortlists([challenger])[0])
         [shortlist] = self.appearance.shortlists([alone])
@@ -67,12 +78,12 @@ class Linker:
                 candidate.person.claims.pop(alone.id, None)
         else:
             track.probability = None
-            site.roster.correct([track], person.id, site.time)
+            site.roster.correct(group, person.id, site.time)
             self.agenda.now(alone.id)
             if challenger:
                 self.agenda.now(challenger.id)
 
-    def _weigh(self, probe: Person, shortlist: list[int]) -> list[Candidate]:
+    def _weigh(self, probe: Person, shortlist: list[int], fresh: bool = False) -> list[Candidate]:
         persons, camera = self._site.gallery.persons, self._site.cameras[probe.first.camera]
         for id in probe.guesses:
             if id in persons:
@@ -81,26 +92,24 @@ class Linker:
         if others := [
             persons[id] for id in sorted(set(shortlist)) if id in persons and id != probe.id
         ]:
-            newcomers = camera.newcomers(besides=probe.first.id)
             candidates = self._odds.weigh(
                 probe,
                 others,
-                newcomers,
-                lambda p: self.agenda.soon(p.id, 1),
+                lambda p: fresh and self._wake(p.id),
                 lambda p: self._challenge(probe, p),
             )
         probe.guesses = {c.person.id: c.probability for c in candidates}
-        camera.note(probe.first.id, probe.novelty)
+        if not candidates:
+            camera.note(probe.first.id, 1.0, 0.0)
         self._site.changes.cameras.add(probe.first.camera)
         self._site.changes.persons[probe.id] = probe
         return candidates
 
-    def _keep(self, probe: Person, candidates: list[Candidate]) -> bool:
-        """Stores the doubtful candidates, and says whether there are any."""
+    def _keep(self, probe: Person, candidates: list[Candidate]) -> None:
+        """Stores the doubtful candidates."""
         doubtful = [c for c in candidates[:KEPT_CANDIDATES] if c.probability >= DOUBTFUL]
         rows = [(c.previous.id, c.probability, self._why(probe, c)) for c in doubtful]
         self._site.changes.candidates[probe.first.id] = rows
-        return bool(rows)
 
     def _link(self, probe: Person, best: Candidate) -> None:
         site, time = self._site, self._site.time
@@ -109,7 +118,7 @@ class Linker:
         site.changes.candidates[first.id] = []
         site.roster.merge(probe, best.person)
         site.changes.overlaps |= site.overlaps.learn_from(best.person)
-        first.probability = best.probability
+        first.probability, first.via = best.probability, best.previous.id
         for track in probe.tracks:
             track.checked_weight = track.weight
         if best.previous.camera == first.camera:
@@ -127,7 +136,10 @@ class Linker:
             site.changes.whys[site.changes.last_seq] = why
             site.roster.correct(probe.tracks[1:], probe.id, time)
         for id in (best.person.id, *probe.claims, *best.person.claims):
-            self.agenda.soon(id, 1)
+            self._wake(id)
+
+    def _wake(self, person: int) -> None:
+        self.agenda.soon(person, 1, len(DELAYS) - 1)
 
     def _why(self, probe: Person, candidate: Candidate) -> Why:
         why = self.appearance.shares(probe, candidate.person, candidate.appearance)

@@ -131,7 +131,7 @@ class Matcher:
                     site.gallery.persons[track.person]
                 )
                 if track.camera in site.overlaps.cameras:
-                    self.linker.agenda.soon(track.person, 2)
+                    self.linker.agenda.soon(track.person, 2, 3)
 
     def _end(self, message: Message, end: TrackEnd) -> None:
         camera = self.site.camera(message.camera, message.time)
@@ -144,6 +144,8 @@ class Matcher:
         track.ended, track.in_view = True, False
         self._touch(track)
         self.site.changes.say_of(Left, track.last_seen, track)
+        self.site.changes.routes.update(self.site.routes.depart(track.camera))
+        self.site.changes.cameras.add(track.camera)
         while track.heirs:
             self.site.learn_route(track, track.heirs.pop())
         self.linker.review(track)

@@ -13,18 +13,22 @@ from passerby_hub.matching.site import Site
 
 RECENT_TRACKS = 40  # of one person, checked for conflicts
 NEGLIGIBLE = 0.004  # odds of a candidate not worth weighing further
-NEARBY = 6.0  # how much likelier someone is to turn up just where they vanished
+NEARBY = 60.0  # how much likelier someone is to turn up just where they vanished
 STRAYING = 0.35  # body heights a second
 LOOKALIKES = 0.3  # how far a known stranger who looks like the probe makes that look common
 COMMON_CAP = 4
 CHALLENGING = 3.0
 FAR = 0.3
-BRIDGE = 0.5  # how far a probe that looks like two candidates says that they are one
+WAKING = 3.0
+RETURN_SECONDS = 3.0
+AT_EDGE = 0.1
+BRIDGE = 0.7  # how far a probe that looks like two candidates says that they are one
 
 
 class Odds:
     def __init__(self, site: Site, appearance: Appearance) -> None:
         self._gallery, self._routes, self._labels = site.gallery, site.routes, site.labels
+        self._cameras = site.cameras
         self._overlaps, self._appearance = site.overlaps, appearance
 
     def conflict(self, one: Person, other: Person) -> bool:
@@ -43,7 +47,6 @@ class Odds:
         self,
         probe: Person,
         others: list[Person],
-        newcomers: float,
         wake: Callable[[Person], None],
         challenge: Callable[[Person], None],
     ) -> list[Candidate]:
@@ -65,7 +68,7 @@ class Odds:
                 earlier.append(other)
                 looks.append(ratio)
                 places.append(place)
-            elif ratio + place > 0:
+            elif ratio + place > log(len(self._gallery.persons)) - WAKING:
                 wake(other)
         if not earlier:
             return []
@@ -73,7 +76,10 @@ class Odds:
         near = np.log([_nearness(track, probe.first) for track in previous])
         rest, resting = self._rest(probe, others)
         count = len(earlier) + resting
-        timing = np.log(count * densities / (densities.sum() + rest)) + places + near
+        camera = self._cameras[probe.first.camera]
+        newcomers, untimely = camera.habits(besides=probe.first.id)
+        timely = untimely + (1 - untimely) * count * densities / (densities.sum() + rest)
+        timing = np.log(timely) + places + near
         prior = log((1 - newcomers) / newcomers / count) - log1p(
             LOOKALIKES * common / len(self._gallery.persons)
         )
@@ -82,6 +88,9 @@ class Odds:
         persons = [earlier[i] for i in likely]
         odds = alone[likely] / [1 + self._rivalry(probe, person) for person in persons]
         probe.novelty = float(1 / (1 + odds.sum()))
+        camera.note(
+            probe.first.id, probe.novelty, float(odds @ (untimely / timely[likely])) * probe.novelty
+        )
         for i, person, own in zip(likely, persons, odds.tolist(), strict=True):
             person.claims[probe.id] = float(alone[i] / (1 + max(odds.sum() - own, 0)))
         probabilities = self._merge_duplicates(
@@ -159,7 +168,7 @@ def _nearness(previous: Track, track: Track) -> float:
     height = max(before[3] - before[1], after[3] - after[1], 0.01)
     across = (after[0] + after[2] - before[0] - before[2]) / 2 * 1.5  # views are wider than tall
     down = (after[1] + after[3] - before[1] - before[3]) / 2
-    spread = 0.4 + STRAYING * max(track.started - previous.last_seen, 0)
-    return FAR + (1 - FAR + NEARBY / (1 + spread**2)) * exp(
-        -0.5 * (hypot(across, down) / height / spread) ** 2
-    )
+    gap = max(lapse(previous, track), 0)
+    near = exp(-0.5 * (hypot(across, down) / height / (0.4 + STRAYING * gap)) ** 2)
+    nearby = NEARBY * (AT_EDGE if after[0] < 0.02 or after[2] > 0.98 else 1)
+    return FAR + (1 - FAR + nearby * exp(-gap / RETURN_SECONDS)) * near

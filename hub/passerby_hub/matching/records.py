@@ -29,6 +29,7 @@ class Track:
     grey: bool
     vector: np.ndarray  # its crops' mean projection, weighted by quality
     checked_weight: float = 0.0  # its weight when its person was last put to the test
+    via: int = 0
     in_view: bool = False
     heirs: list["Track"] = field(default_factory=list)  # linked from it while it was open
 

@@ -5,7 +5,6 @@ the person at once. Lapses are compared on the scale asinh(lapse / 2 s), which i
 logarithmic far from it.
 """
 
-from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,7 +18,8 @@ GRID = np.arange(LOWEST, HIGHEST, STEP) + STEP / 2
 LAPSES = UNIT_SECONDS * np.sinh(GRID)
 SECONDS_PER_STEP = UNIT_SECONDS * np.cosh(GRID) * STEP
 
-REMEMBERED = 200  # links per route; the oldest gives way
+REMEMBERED = 400  # departures from a camera; then the older half is forgotten
+LINKED_SHARE = 0.5  # of departures, where people do turn up again
 PRIOR_LINKS = 4.0  # the weight of the first guess against the links made from a camera
 STATED_LINKS = 20.0  # the weight of a route that the user stated
 PATIENCE_SECONDS = 30.0  # in the first guess, all lapses up to about this are alike
@@ -39,25 +39,44 @@ def lapse(previous: Track, track: Track) -> float:
 class Routes:
     def __init__(self, stated: Sequence[Route]) -> None:
         self.numbers: dict[str, int] = {}  # of the cameras
-        self.lapses: dict[tuple[str, str], deque[float]] = {}
+        self.lapses: dict[tuple[str, str], list[float]] = {}
         self._stated = {route.between[::way]: route for route in stated for way in (1, -1)}
         self.has_rules = bool(stated)
         self._tables: dict[str, dict[int, np.ndarray]] = {}  # links per second, by end and start
-        self._sent = np.zeros(0)  # links from each camera
-        for pair in self._stated:
+        self.departures = np.zeros(0)  # from each camera
+        self._stated_links = np.zeros(0)
+        for pair, route in self._stated.items():
             self._tabulate(pair)
+            self._stated_links[self.numbers[pair[0]]] += STATED_LINKS * bool(
+                route.seconds or route.overlap
+            )
 
     def number(self, camera: str) -> int:
         if camera not in self.numbers:
             self.numbers[camera] = len(self.numbers)
-            self._sent = np.append(self._sent, 0)
+            self.departures = np.append(self.departures, 0)
+            self._stated_links = np.append(self._stated_links, 0)
         return self.numbers[camera]
 
     def learn(self, pair: tuple[str, str], lapses: Sequence[float]) -> None:
-        self.lapses.setdefault(pair, deque(maxlen=REMEMBERED)).extend(lapses)
+        self.lapses[pair] = [*self.lapses.get(pair, ()), *lapses][-REMEMBERED:]
         self._tabulate(pair)
 
+    def depart(self, camera: str) -> list[tuple[str, str]]:
+        """Counts a track's end. Returns the routes that forgot something."""
+        origin = self.number(camera)
+        self.departures[origin] += 1
+        if self.departures[origin] < REMEMBERED:
+            return []
+        self.departures[origin] /= 2
+        pairs = [(camera, end) for end in self.numbers if self.lapses.get((camera, end))]
+        for pair in pairs:
+            del self.lapses[pair][: (len(self.lapses[pair]) + 1) // 2]
+            self._tabulate(pair)
+        return pairs
+
     def unlearn(self, camera: str) -> list[tuple[str, str]]:
+        self.departures[self.number(camera)] = 0
         pairs = [pair for pair in self.lapses if camera in pair]
         for pair in pairs:
             del self.lapses[pair]
@@ -76,11 +95,18 @@ class Routes:
     def densities(self, origins: np.ndarray, lapses: np.ndarray, camera: str) -> np.ndarray:
         """The chance per second that someone who does turn up again does so here and now."""
         learned = self._tables.get(camera, {})
-        index = np.full(len(self._sent), -1)
+        index = np.full(len(self.numbers), -1)
         index[list(learned)] = range(len(learned))
         tables = np.array(list(learned.values())).reshape(-1, len(GRID))
-        guess = FIRST_GUESS * (PRIOR_LINKS / len(self._sent))
-        return _densities(origins, lapses, index, tables, guess, self._sent + PRIOR_LINKS)
+        guess = FIRST_GUESS * (PRIOR_LINKS / len(self.numbers))
+        return _densities(
+            origins,
+            lapses,
+            index,
+            tables,
+            guess,
+            LINKED_SHARE * self.departures + self._stated_links + PRIOR_LINKS,
+        )
 
     def _tabulate(self, pair: tuple[str, str]) -> None:
         origin, _ = map(self.number, pair)
@@ -91,9 +117,7 @@ class Routes:
             inside = (least - CLOCK_SLACK < LAPSES) & (1.1 * most + CLOCK_SLACK > LAPSES)
             stated = (inside | (LAPSES < 0) & bool(route.overlap)) * FIRST_GUESS * SECONDS_PER_STEP
             counts += STATED_LINKS * stated / (stated.sum() or 1)
-        tables = self._tables.setdefault(pair[1], {})
-        self._sent[origin] += counts.sum() - tables.get(origin, 0 * GRID) @ SECONDS_PER_STEP
-        tables[origin] = counts / SECONDS_PER_STEP
+        self._tables.setdefault(pair[1], {})[origin] = counts / SECONDS_PER_STEP
 
 
 def _smooth(points: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from itertools import groupby, islice
 
+import msgpack
 import numpy as np
 
 from passerby_hub.learning.model import Model
@@ -25,8 +26,9 @@ def load(db: sqlite3.Connection, model: Model, rules: Rules, projected: Projecte
     counters = db.execute("SELECT last_seq, last_track, last_person FROM hub").fetchone()
     site.changes.last_seq, site.changes.last_track, site.changes.last_person = counters
     for name, since, learned in db.execute("SELECT name, since, learned FROM cameras"):
-        novelty = json.loads(learned)["novelty"]
-        site.camera(name, since).novelty = {int(track): new for track, new in novelty.items()}
+        traffic, camera = msgpack.unpackb(learned, use_list=False), site.camera(name, since)
+        camera.arrivals = dict(traffic["arrivals"])
+        site.routes.departures[site.routes.numbers[name]] = traffic["departures"]
     for origin, destination, lapses in db.execute("SELECT * FROM routes"):
         site.routes.learn((origin, destination), np.frombuffer(lapses, "<f8").tolist())
     if projected is None:

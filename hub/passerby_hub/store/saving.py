@@ -3,6 +3,7 @@
 import json
 import sqlite3
 
+import msgpack
 import numpy as np
 
 from passerby_hub.matching.changes import Changes
@@ -109,8 +110,10 @@ def _save_learning(db: sqlite3.Connection, site: Site, changes: Changes) -> None
         else:
             db.execute("DELETE FROM negatives WHERE person = ?", (person,))
     for name in sorted(changes.cameras):
-        camera = site.cameras[name]
-        learned = json.dumps({"novelty": camera.novelty})
+        camera, departures = site.cameras[name], site.routes.departures[site.routes.number(name)]
+        learned = msgpack.packb(
+            {"arrivals": list(camera.arrivals.items()), "departures": departures}
+        )
         db.execute("REPLACE INTO cameras VALUES (?,?,?)", (name, camera.since, learned))
     for pair in sorted(changes.routes):
         lapses = np.array(site.routes.lapses.get(pair, ()), "<f8").tobytes()

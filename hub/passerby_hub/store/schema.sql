@@ -18,7 +18,7 @@ CREATE TABLE cursors (                         -- the last message taken from ea
 CREATE TABLE cameras (
     name TEXT PRIMARY KEY,
     since REAL NOT NULL,                       -- when it began to look where it looks now
-    learned TEXT NOT NULL                      -- JSON: how many of its arrivals were new
+    learned BLOB NOT NULL                      -- msgpack: how many of its arrivals were new
 ) WITHOUT ROWID;
 
 CREATE TABLE routes (                          -- learned transit times
