@@ -52,10 +52,14 @@ EmbedderOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Your own ONNX embedder, in place of ours.")
 ]
 CacheOption = Annotated[bool, typer.Option(help="Keep the crops' features in your cache folder.")]
+NAMES = "features metric fusion weighting olmans negatives landmarks seed embedder cache"
 
 
-def given(**choices: Any) -> dict[str, Any]:
-    return {name: value for name, value in choices.items() if value is not None}
+def chosen(context: typer.Context) -> dict[str, Any]:
+    """Those of the options above that have a value, by name."""
+    return {
+        name: context.params[name] for name in NAMES.split() if context.params[name] is not None
+    }
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from passerby.commands import _training as shared
 
 
 def command(
+    context: typer.Context,
     data: Annotated[
         Path, typer.Argument(help="A published data set, or a folder of <person>/<camera>/<image>.")
     ],
@@ -45,26 +46,10 @@ def command(
     curve = Plot(plot) if plot else None
     if plot:
         shared.check_destination(plot)
-    choices = shared.given(
-        features=features,
-        metric=metric,
-        fusion=fusion,
-        weighting=weighting,
-        olmans=olmans,
-        landmarks=landmarks,
-        seed=seed,
-    )
     with shared.progress_bars() as progress:
+        choices = shared.chosen(context)
         result = evaluate(
-            data,
-            model,
-            splits=splits,
-            one_pair=one_pair,
-            negatives=negatives,
-            embedder=embedder,
-            cache=cache,
-            progress=progress,
-            **choices,
+            data, model, splits=splits, one_pair=one_pair, progress=progress, **choices
         )
     if result.trained_on_data:
         typer.echo(

@@ -9,6 +9,7 @@ from passerby.commands import _training as shared
 
 
 def command(
+    context: typer.Context,
     data: Annotated[
         list[Path],
         typer.Argument(help="Published data sets, or folders of <person>/<camera>/<image>."),
@@ -32,19 +33,8 @@ def command(
     from passerby.stills.api import train
 
     shared.check_destination(out)
-    choices = shared.given(
-        features=features,
-        metric=metric,
-        fusion=fusion,
-        weighting=weighting,
-        olmans=olmans,
-        landmarks=landmarks,
-        seed=seed,
-    )
     with shared.progress_bars() as progress:
-        model = train(
-            data, negatives=negatives, embedder=embedder, cache=cache, progress=progress, **choices
-        )
+        model = train(data, progress=progress, **shared.chosen(context))
     model.save(out)
     print(f"Wrote model {model.id} to {out} ({out.stat().st_size / 1e6:.1f} MB).")
     print(f"Trained on: {', '.join(model.trained_on)}")

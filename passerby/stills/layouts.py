@@ -12,6 +12,7 @@ from passerby_shared.errors import PasserbyError
 
 MAX_STILLS = 200_000  # 5.5 GB of descriptors
 NO_CAMERA = ""
+MANY_CAMERAS = 10  # with twice as many as people, the folders are swapped or named by track
 # Published sets, by layout and number of people, so that a model can name them however the folder
 # is called and its images are encoded.
 PUBLISHED = {
@@ -102,7 +103,7 @@ LAYOUTS: dict[str, tuple[str, Callable[[Found], list[Still]]]] = {
         _market,
     ),
     "viper": (r"(?P<camera>cam_[ab])/(?P<person>\d+)_\d+", _viper),
-    "prid": (r"(?P<camera>cam_[ab])/person_(?P<person>\d+)", _prid),
+    "prid": (r"(?P<camera>cam_[ab])/person_(?P<person>\d+)(/\d+)?", _prid),
     "3dpes": (r"(?P<person>\d+)_\d+_frame_\d+_rgb", _3dpes),
     "numbered": (r"(?P<person>\d{4})_?(?P<image>\d{3})", _numbered),
 }
@@ -149,6 +150,12 @@ def _by_folders(folder: Path, paths: list[Path]) -> list[Still]:
     if NO_CAMERA in cameras and len(cameras) > 1:
         stray = next(still.path for still in images if still.camera == NO_CAMERA)
         raise PasserbyError(f"{stray} is in no camera's folder: move it to <person>/<camera>/.")
+    people = len({still.person for still in images})
+    if len(cameras) >= max(2 * people, MANY_CAMERAS):
+        raise PasserbyError(
+            f"{folder} would have {people} people and {len(cameras)} cameras: arrange crops as "
+            "<person>/<camera>/<image>, with one name for each camera."
+        )
     return images
 
 

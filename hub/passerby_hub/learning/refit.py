@@ -20,6 +20,7 @@ from passerby_hub.learning.projection import Projection
 from passerby_hub.learning.recipe import LANDMARKS
 from passerby_hub.learning.training import base_cosines, fit_all, score_trials
 from passerby_hub.learning.vectors import Blocks, Floats, blocks_of
+from passerby_hub.learning.weights import matches_in
 from passerby_shared.features import EMBEDDING, Features
 
 # People's worth of belief in the base model. Higher moves away from it more slowly.
@@ -85,11 +86,8 @@ def refit(
 def _prior(base: Model, block: str) -> float:
     """The embedding keeps its weight. The descriptors, which are fitted anew, share the rest."""
     embedding = base.weights.get(EMBEDDING, 0)
-    return (
-        embedding
-        if block == EMBEDDING
-        else (1 - embedding) / len(base.weights.keys() - {EMBEDDING})
-    )
+    descriptors = base.weights.keys() - {EMBEDDING}
+    return (1 - embedding) / len(descriptors) if block in descriptors else embedding
 
 
 def _adapted(base: Model, blocks: Blocks, labels: Labels) -> Ensemble:
@@ -115,9 +113,8 @@ def _negatives(base: Model, ensemble: Ensemble) -> Floats:
         return np.random.default_rng(0).standard_normal(shape, np.float32)
     old, new = (each.projections[EMBEDDING].matrix.astype(np.float32) for each in (base, ensemble))
     rows = np.zeros(shape, np.float32)
-    rows[:, ensemble.blocks[EMBEDDING]] = base.negatives[
-        :, base.blocks[EMBEDDING]
-    ] @ np.linalg.solve(old, new)
+    known = base.negatives[:, base.blocks[EMBEDDING]]
+    rows[:, ensemble.blocks[EMBEDDING]] = known @ np.linalg.solve(old, new)
     return rows
 
 
@@ -131,9 +128,7 @@ def _score(
 def _wrong_pairs(old: Sequence[np.ndarray], new: Sequence[np.ndarray]) -> np.ndarray:
     """(2, pairs): the old and the new scores off the tables' diagonals."""
     pairs = zip(old, new, strict=True)
-    return np.hstack(
-        [np.array(two)[:, ~np.eye(len(two[0]), two[0].shape[1], dtype=np.bool)] for two in pairs]
-    )
+    return np.hstack([np.array(two)[:, ~matches_in(two[0])] for two in pairs])
 
 
 def _bystander_pairs(old: Model, new: Model, features: Features, labels: Labels) -> np.ndarray:

@@ -70,9 +70,14 @@ def cutting_plane(margins: Margins, oracle: Oracle, nu: float) -> np.ndarray:
     return point[:-1]
 
 
+def matches_in(table: np.ndarray) -> np.ndarray:
+    """A mask over (probes, gallery), where probe i's match is in column i."""
+    return np.eye(len(table), table.shape[1], dtype=np.bool)
+
+
 def margins_of(distances: np.ndarray) -> np.ndarray:
-    """(probes, gallery, base metrics), probe i's match in column i -> margins."""
-    match = np.eye(len(distances), distances.shape[1], dtype=np.bool)
+    """(probes, gallery, base metrics) -> margins."""
+    match = matches_in(distances)
     wrong = (distances - distances[match][:, None])[~match]
     return wrong.reshape(len(distances), -1, distances.shape[2])
 

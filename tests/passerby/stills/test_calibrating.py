@@ -7,10 +7,11 @@ import pytest
 
 from bench.calibrate import day, feed, true_persons
 from passerby import describe, evaluate, train
-from passerby.stills.calibrating import BASE_NAME, calibrate
+from passerby.stills.calibrating import BASE_NAME, SITE, calibrate
 from passerby.stills.site_links import read_links
 from passerby_hub.hub import Hub
 from passerby_hub.learning.model import Model
+from passerby_hub.learning.refit import Refit
 from passerby_shared.rules import Rules
 from tests.fixtures.stills import write_crops, write_site
 
@@ -71,6 +72,7 @@ def test_the_refitted_model_ranks_the_next_days_people_better(run, folder, crops
 
 def test_the_refitted_model_holds_no_row_of_anyone_and_the_gallery_outlives_it(folder, crops):
     model = Model.load(calibrate(folder, folder / "model.npz").written)
+    assert model.trained_on[-1] == SITE
     assert not any(projection.kernel for projection in model.projections.values())
     assert (model.negatives @ model.unit(model.project(crops.features)).T).max() < 0.9
     assert not model.has_seen(crops.features)
@@ -100,7 +102,8 @@ def test_a_model_that_is_better_already_is_kept(run, folder, crops):
     assert (folder / "model.npz").read_bytes() == before
 
 
-def test_the_default_model_is_refitted_where_there_is_no_other(folder):
+def test_the_default_model_is_refitted_where_there_is_no_other(folder, monkeypatch):
+    monkeypatch.setattr(Refit, "better", True)
     (folder / "model.npz").rename(folder / BASE_NAME)  # left over from a model no longer in use
     assert Model.load(calibrate(folder, None).written).trained_on[:-1] == Model.load().trained_on
     assert not (folder / BASE_NAME).exists()

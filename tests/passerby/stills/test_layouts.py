@@ -28,6 +28,10 @@ CASES = {
         "single_shot/cam_b/person_0201.png": ("0201cam_b", "cam_b", ""),
         "multi_shot/cam_a/person_0001/0001.png": None,
     },
+    "prid2011, multi-shot": {
+        "cam_a/person_0001/0001.png": ("0001", "cam_a", ""),
+        "cam_b/person_0002/0001.png": ("0002", "cam_b", ""),
+    },
     "3dpes": {
         "RGB/100_3_FRAME_26_RGB.bmp": ("100", "", ""),
         "RGB/9_895_FRAME_27_RGB.bmp": ("9", "", ""),
@@ -82,11 +86,12 @@ def test_a_data_set_is_read_as_it_comes(tmp_path, case):
         (["ann/door/1.jpg", "bob/door/1.jpg"], r"one camera only \(door\)"),
         (["cam_a/001_45.bmp", "cam_a/002_45.bmp"], r"one camera only \(cam_a\)"),
         (["ann/door/1.jpg", "ann/yard/1.jpg", "bob/1.jpg"], r"1\.jpg is in no camera's folder"),
-        ([f"{n}.png" for n in range(10)], "over 9"),
+        ([f"door/{n}/1.png" for n in range(10)], "1 people and 10 cameras"),
+        ([f"{n}.png" for n in range(11)], "over 10"),
     ],
 )
 def test_a_folder_that_cannot_be_used_says_why(tmp_path, monkeypatch, names, message):
-    monkeypatch.setattr(layouts, "MAX_STILLS", 9)
+    monkeypatch.setattr(layouts, "MAX_STILLS", 10)
     with pytest.raises(PasserbyError, match=message):
         read(tmp_path, names)
 
