@@ -1,4 +1,4 @@
-"""Erases from a hub, running or not, and from the spools on its machine."""
+"""Erases from a hub, running or not, from the spools on its machine, and from a replay's files."""
 
 import time
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from contextlib import closing
 
 from pydantic import ValidationError
 
+from passerby.footage.outputs import refresh
 from passerby.moments import read_moment
 from passerby_edge.live.backlog import spool_folder
 from passerby_edge.live.scrubbing import scrub_spools
@@ -15,7 +16,7 @@ from passerby_hub.store.erasure import erase, erasures_of
 from passerby_shared.client import Client
 from passerby_shared.errors import PasserbyError
 from passerby_shared.link import Forget, Receipt
-from passerby_shared.settings import MODEL_NAME, Site
+from passerby_shared.settings import Site
 
 PATIENCE_SECONDS = 600.0  # for a hub to erase a long range
 
@@ -53,9 +54,7 @@ def forget(site: Site, request: Forget) -> Receipt:
     with closing(open_for_reading(database)) as db:
         scrubbed = scrub_spools(site.data, erasures_of(db))
     spools = tuple(name for name in receipt.spools if spool_folder(site.data, name) not in scrubbed)
-    unreached = [*receipt.unreached, *elsewhere]
-    if (site.data / MODEL_NAME).exists():
-        unreached.append(f"{site.data / MODEL_NAME}, if they were in its training: calibrate again")
+    unreached = [*receipt.unreached, *elsewhere, *map(str, refresh(site.data))]
     unreached.append("what subscribers, MQTT brokers and webhooks have kept")
     unreached.append("backups, exports, and the cameras' own recordings")
     return receipt.model_copy(update={"unreached": tuple(unreached), "spools": spools})

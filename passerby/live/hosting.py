@@ -1,5 +1,6 @@
 """A hub with its page and outputs, and perhaps its cameras."""
 
+import gc
 import logging
 import shlex
 import sys
@@ -32,6 +33,9 @@ def host(site: Site, stop: threading.Event, cameras: bool = False, matches: bool
             log.info("keys are admitted at %s", network_endpoints(site.hub.listen).requests)
         page = serve(server, site.data, site.web, site.mqtt, site.webhook, site.embedder)
         _announce(stack.enter_context(page), site.data)
+        # A full collection walks every person in the gallery, and stalls the hub meanwhile.
+        gc.freeze()
+        gc.set_threshold(20_000, 20, 100)
         if matches:
             threading.Thread(
                 target=_print_matches, args=(Subscription(site, quiet=True),), daemon=True

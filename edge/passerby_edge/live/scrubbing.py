@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from passerby_edge.live.segment import LOCK_NAME, Segment, sync_folder
+from passerby_edge.live.segment import LOCK_NAME, Segment
 from passerby_edge.spool import HEADER
 from passerby_shared.erasure import Erasure, unforgotten
 from passerby_shared.messages import decode, encode
@@ -23,7 +23,6 @@ def scrub_spools(data: Path, erasures: Sequence[Erasure]) -> set[Path]:
             with instant_lock(folder / LOCK_NAME):
                 for segment in Segment.find(folder):
                     _scrub(segment, erasures)
-                sync_folder(folder)
         except Timeout:
             continue
         scrubbed.add(folder)

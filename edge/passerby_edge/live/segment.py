@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from passerby_edge.spool import HEADER, Entry, TornSpool, read_entries
+from passerby_shared.private import sync_folder
 
 LOCK_NAME = "lock"  # held by whoever may change the folder
 PATTERN = "[0-9]*.*.*.spool"
@@ -72,11 +73,3 @@ class Segment:
             yield from read_entries(self.path, self.offset)
         except (TornSpool, FileNotFoundError):
             return
-
-
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -31,6 +31,8 @@ def test_what_is_acknowledged_is_stored_and_a_repeat_is_dropped(live_hub, speake
     door.deliver(messages)
     assert live_hub.rows(SIGHTINGS) == [(4,)]
     assert live_hub.server.counters()["duplicate_messages"] == 4
+    flushes = live_hub.server.call(lambda hub, _: hub.db.execute("PRAGMA synchronous").fetchone())
+    assert flushes == (2,)  # FULL: the journal reaches the disk at every commit
 
 
 def test_a_restarted_hub_goes_on_with_the_same_persons(live_hub, speaker):

@@ -36,6 +36,12 @@ def on_disk(folder, needles):
 
 
 @pytest.fixture
+def live_hub(start_hub):
+    apart = [{"between": [camera, "yard"], "never": True} for camera in ("door", "hall")]
+    return start_hub(matching={"routes": apart})
+
+
+@pytest.fixture
 def visited(live_hub, speaker):
     """One person goes from door to hall, and later another is in the yard."""
     door, hall, yard = (speaker(live_hub.site, name) for name in ("door", "hall", "yard"))

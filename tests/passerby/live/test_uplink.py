@@ -4,9 +4,12 @@ import threading
 import time
 from contextlib import closing
 
+import cv2
+import numpy as np
 import pytest
 
 from bench.processes import until
+from bench.rtsp import encode_ramp
 from passerby_edge.live import clock, worker
 from passerby_edge.live.connection import CameraDown, LoginRefused
 from passerby_edge.live.gauge import Gauge
@@ -69,6 +72,14 @@ def test_a_worker_that_is_refused_for_good_ends_with_the_reason(live_hub, demo_f
     camera = Camera(name="door", url=str(demo_footage / "hall.mp4"))
     with pytest.raises(Refused, match="may not speak for camera 'door'"):
         run_worker(site, camera, threading.Event())
+
+
+def test_a_masked_part_is_black_in_the_still_that_reaches_the_hub(live_hub, tmp_path):
+    clip = encode_ramp(tmp_path / "clip.mp4", "libx264", {}, frames=10)
+    camera = Camera(name="door", url=str(clip), masks=[[(0.5, 0), (1, 0), (1, 0.5), (0.5, 0.5)]])
+    run_worker(live_hub.site, camera, threading.Event())
+    still = cv2.imdecode(np.frombuffer(live_hub.server.still("door").jpeg, np.uint8), 0)
+    assert still[10:110, 170:310].max() < 10 and still[130:, 170:].min() > 60
 
 
 def test_a_refused_login_is_retried_slowly_and_any_other_fault_soon(live_hub, monkeypatch):
