@@ -1,74 +1,79 @@
-"""How much two persons' looks speak for their being one."""
+"""How much two persons' looks speak for their being one: ln of a likelihood ratio."""
 
 import numpy as np
 
 from passerby_hub.learning.openset import scores
-from passerby_hub.matching.gallery import Gallery
-from passerby_hub.matching.negatives import RollingNegatives
 from passerby_hub.matching.records import Person
+from passerby_hub.matching.site import Site
 
 SHORTLIST = 24  # templates re-ranked for each of a probe's own
 PROBE_TEMPLATES = 3  # the latest cameras that saw the probe
-SAME_CAMERA_OFFSET = -2.2  # log odds: one camera makes strangers look alike too
-OFFSET = -1.7
-LIFT = 0.7
-COMMON = 14.0
-SAME_SLOPE = 0.75
-BEND, KNEE = 0.3, 8.0
-SOUND_WEIGHT = 0.5
+
+# The model's calibration is a line, fitted across cameras, in colour. These fit it to a site.
+LIFT = 0.7  # the truth is concave: above the line in the middle,
+KNEE, BEND = 8.0, 0.3  # and below it at the top, since everyone has a double somewhere
+SAME_CAMERA = 0.75, -2.2  # factor and offset: one camera makes strangers alike too
+BOTH_GREY = 0.85, -2.0  # and so does the lack of colour
+COMMON = 14.0  # per unit of cosine by which a template's neighbours are nearer than usual
+SOUND_WEIGHT = 0.5  # a template of poorer crops than this says less, either way
+COSINE_SLOPE = 3.0  # the score's change per unit of cosine, near a cosine of 0.5
 
 
-class Appearance:
-    def __init__(self, gallery: Gallery, negatives: RollingNegatives) -> None:
-        self._gallery, self._negatives = gallery, negatives
+def shortlists(site: Site, probes: list[Person]) -> list[list[int]]:
+    """For each probe, the ids of the persons who look most like it. One scan serves all."""
+    own = [_probe_rows(probe) for probe in probes]
+    templates = site.gallery.templates([row for rows in own for row in rows])
+    nearest = iter(site.gallery.nearest(templates, SHORTLIST))
+    owners = site.gallery.rows["person"]
+    return [[id for _ in rows for id in owners[next(nearest)].tolist()] for rows in own]
 
-    def shortlists(self, probes: list[Person]) -> list[list[int]]:
-        """For each probe, the ids of the persons who look most like it. One scan serves all."""
-        own = [list(probe.rows.values())[-PROBE_TEMPLATES:] for probe in probes]
-        templates = self._gallery.templates([row for rows in own for row in rows])
-        nearest = iter(self._gallery.nearest(templates, SHORTLIST))
-        owners = self._gallery.rows["person"]
-        return [
-            np.unique(owners[np.hstack([next(nearest) for _ in rows])]).tolist() for rows in own
-        ]
 
-    def log_ratios(self, probe: Person, others: list[Person]) -> np.ndarray:
-        own = list(probe.rows.values())[-PROBE_TEMPLATES:]
-        return self.compare(self._gallery.templates(own), self._gallery.rows[own], others)
+def log_ratios(site: Site, probe: Person, others: list[Person]) -> np.ndarray:
+    own = _probe_rows(probe)
+    return compare(site, site.gallery.templates(own), site.gallery.rows[own], others)
 
-    def compare(self, templates: np.ndarray, facts: np.ndarray, others: list[Person]) -> np.ndarray:
-        """ln of the likelihood ratio, "one person" against "strangers", for each of `others`."""
-        model, line = self._gallery.model, self._gallery.model.calibration
-        rows = [row for other in others for row in other.rows.values()]
-        theirs, their_facts = self._gallery.templates(rows), self._gallery.rows[rows]
-        table = np.array(
-            [scores(t, theirs, self._negatives.table, model.olmans) for t in templates]
-        )
-        weights, their_weights = facts["weight"][:, None], their_facts["weight"]
-        pooled = 1 - (1 / np.maximum(weights, 1) + 1 / np.maximum(their_weights, 1)) / 2
-        ratios = line.intercept - line.slope * table + OFFSET * pooled + LIFT
-        ratios = np.where(
-            facts["camera"][:, None] == their_facts["camera"],
-            SAME_SLOPE * ratios + SAME_CAMERA_OFFSET,
-            ratios,
-        )
-        ratios -= COMMON * (facts["common"][:, None] + their_facts["common"])
-        ratios -= BEND * np.maximum(ratios - KNEE, 0)
-        ratios *= (
-            np.minimum(weights / SOUND_WEIGHT, 1) * np.minimum(their_weights / SOUND_WEIGHT, 1)
-        ) ** 0.3
-        trust = np.minimum(weights, 1) * np.minimum(their_weights, 1)
-        starts = np.cumsum([0, *(len(other.rows) for other in others[:-1])])
-        total = np.add.reduceat((trust * np.exp(ratios.clip(-60, 60))).sum(axis=0), starts)
-        return np.log(total / np.add.reduceat(trust.sum(axis=0), starts))
 
-    def shares(self, probe: Person, other: Person, log_ratio: float) -> dict[str, float]:
-        """`log_ratio`, split over the model's blocks by what each adds to the likeness."""
-        ours, theirs = (self._gallery.templates(list(p.rows.values())) for p in (probe, other))
-        products, model = ours.mean(axis=0) * theirs.mean(axis=0), self._gallery.model
-        parts = {name: float(products[block].sum()) for name, block in model.blocks.items()}
-        cosine, slope = sum(parts.values()), 3 * model.calibration.slope  # per cosine, near 0.5
-        return {
-            name: model.weights[name] * log_ratio + slope * (part - model.weights[name] * cosine)
-            for name, part in parts.items()
-        }
+def compare(
+    site: Site, templates: np.ndarray, facts: np.ndarray, others: list[Person]
+) -> np.ndarray:
+    """For each of `others`, from the mean ratio over pairs of templates. `facts` are gallery rows."""
+    line, rows = site.model.calibration, [row for other in others for row in other.rows.values()]
+    candidates, ours, theirs = site.gallery.templates(rows), facts[:, None], site.gallery.rows[rows]
+    table = np.array(
+        [scores(t, candidates, site.negatives.table, site.model.olmans) for t in templates]
+    )
+    pooled = 1 - (1 / np.maximum(ours["weight"], 1) + 1 / np.maximum(theirs["weight"], 1)) / 2
+    ratios = line.intercept - line.slope * table + line.pooled_offset * pooled + LIFT
+    for alike, (factor, offset) in (
+        (ours["camera"] == theirs["camera"], SAME_CAMERA),
+        (ours["grey"] & theirs["grey"], BOTH_GREY),
+    ):
+        ratios = np.where(alike, factor * ratios + offset, ratios)
+    ratios -= COMMON * (ours["common"] + theirs["common"])
+    ratios -= BEND * np.maximum(ratios - KNEE, 0)
+    ratios *= (
+        np.minimum(ours["weight"] / SOUND_WEIGHT, 1)
+        * np.minimum(theirs["weight"] / SOUND_WEIGHT, 1)
+    ) ** 0.3
+    trust = np.minimum(ours["weight"], 1) * np.minimum(theirs["weight"], 1)
+    starts = np.cumsum([0, *(len(other.rows) for other in others[:-1])])
+    total = np.add.reduceat((trust * np.exp(ratios.clip(-60, 60))).sum(axis=0), starts)
+    return np.log(total / np.add.reduceat(trust.sum(axis=0), starts))
+
+
+def by_block(site: Site, probe: Person, other: Person, log_ratio: float) -> dict[str, float]:
+    """`log_ratio`, shared among the model's blocks by weight, and by how each one's likeness
+    differs from that of the whole."""
+    model = site.model
+    ours, theirs = (site.gallery.templates(list(p.rows.values())) for p in (probe, other))
+    products = ours.mean(axis=0) * theirs.mean(axis=0)
+    parts = {name: float(products[block].sum()) for name, block in model.blocks.items()}
+    cosine, slope = sum(parts.values()), COSINE_SLOPE * model.calibration.slope
+    return {
+        name: model.weights[name] * log_ratio + slope * (part - model.weights[name] * cosine)
+        for name, part in parts.items()
+    }
+
+
+def _probe_rows(probe: Person) -> list[int]:
+    return list(probe.rows.values())[-PROBE_TEMPLATES:]

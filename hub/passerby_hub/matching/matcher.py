@@ -21,13 +21,14 @@ from passerby_shared.messages import (
 
 FRESH_EVIDENCE = 1.3  # growth in a track's weight that earns its person another look
 REVIEW_EVIDENCE = 2.0  # growth that puts an earlier link to the test
+FLOOR_SECONDS = 2.0  # between looks at someone on a floor that two cameras share
 LAST_LOOKS = 64  # seconds after the last message for which timers run on
 
 
 class Matcher:
     def __init__(self, site: Site) -> None:
         self.site = site
-        self.linker = Linker(site, site.rules.least_probability)
+        self.linker = Linker(site)
 
     def step(self, messages: Sequence[Message], now: float | None = None) -> Changes:
         """The gallery ages against `now`, by default the latest message's time."""
@@ -131,7 +132,7 @@ class Matcher:
                     site.gallery.persons[track.person]
                 )
                 if track.camera in site.overlaps.cameras:
-                    self.linker.agenda.soon(track.person, 2, 3)
+                    self.linker.wake(track.person, FLOOR_SECONDS)
 
     def _end(self, message: Message, end: TrackEnd) -> None:
         camera = self.site.camera(message.camera, message.time)

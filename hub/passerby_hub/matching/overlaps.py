@@ -10,7 +10,6 @@ import cv2
 import numpy as np
 
 from passerby_hub.matching.records import Person, Track
-from passerby_shared.compiled import compiled
 from passerby_shared.messages import Box
 
 STEP = 0.4  # seconds between the footprints of a path
@@ -19,7 +18,7 @@ MOST_PAIRS, FEWEST_PAIRS = 400, 24  # of footprints, per pair of cameras
 LEAST_AGREEING = 0.7  # the share of them that a map must explain
 LEAST_SPREAD = 0.25  # body heights; footprints along one line fix no map
 SAME_SPOT = 0.14  # body heights between two views of one person, at most
-FAMILIAR = 0.8  # body heights from a known footprint, beyond which the map is a guess
+PATCHES = 14  # cells along each side of a view
 STRENGTH = 3.0  # log odds of one clear footprint, for or against
 SECONDS_PER_WITNESS, MOST_WITNESSES = 2.0, 3.5  # footprints close in time say the same thing
 RECENT_TRACKS = 12
@@ -32,7 +31,7 @@ Path = dict[int, tuple[float, float, float]]  # step number -> x, y of the feet,
 class Floor:
     homography: np.ndarray  # feet in the first camera -> feet in the second
     inverse: np.ndarray
-    known: np.ndarray  # (n, 6) pairs of footprints that it explains
+    familiar: np.ndarray  # by cell of the two views
 
 
 class Overlaps:
@@ -74,7 +73,7 @@ class Overlaps:
         for one, other in self._concurrent(person, person):
             taught = self._taught.setdefault(one.id, {})
             steps = [s for s in self._common(one, other) if s > taught.get(other.id, -1)]
-            if len(steps) >= FEWEST_PAIRS // 4:
+            if len(steps) >= FEWEST_PAIRS // 3:
                 taught[other.id] = steps[-1]
                 pair = one.camera, other.camera
                 known = self.footprints.get(pair, np.empty((0, 6)))
@@ -97,13 +96,15 @@ class Overlaps:
 
     def log_ratio(self, probe: Person, other: Person) -> float:
         """What their places, while both were in view, say for their being one person."""
+        if not self._floors:
+            return 0.0
         total, count = 0.0, 0
         for a, b in (*self._concurrent(probe, other), *self._concurrent(other, probe)):
             floor = self._floors.get((a.camera, b.camera))
             if floor and (steps := self._common(a, b)):
                 footprints = self._stack(a, b, steps)
                 apart = _apart(floor.homography, floor.inverse, footprints)[
-                    _familiar(floor.known, footprints)
+                    floor.familiar[_patches(footprints)].any(axis=0)
                 ]
                 total += np.clip(STRENGTH * 2 * (1 - apart / SAME_SPOT), -STRENGTH, STRENGTH).sum()
                 count += len(apart)
@@ -145,34 +146,40 @@ def _fit(footprints: np.ndarray) -> Floor | None:
         np.linalg.eigvalsh(np.cov(known[:, i : i + 2].T)).sum() ** 0.5 / known[:, i + 2].mean()
         for i in (0, 3)
     ]
-    return Floor(homography, inverse, known) if min(spreads) >= LEAST_SPREAD else None
+    return (
+        Floor(homography, inverse, _familiar_patches(known))
+        if min(spreads) >= LEAST_SPREAD
+        else None
+    )
 
 
-@compiled
 def _apart(homography: np.ndarray, inverse: np.ndarray, footprints: np.ndarray) -> np.ndarray:
     """Body heights between the two footprints of each row, averaged over the two views."""
-    apart = np.zeros(len(footprints))
-    for n in range(len(footprints)):
-        for h, here, there in ((homography, 0, 3), (inverse, 3, 0)):
-            x, y = footprints[n, here], footprints[n, here + 1]
-            depth = h[2, 0] * x + h[2, 1] * y + h[2, 2]
-            off_x = (h[0, 0] * x + h[0, 1] * y + h[0, 2]) / depth - footprints[n, there]
-            off_y = (h[1, 0] * x + h[1, 1] * y + h[1, 2]) / depth - footprints[n, there + 1]
-            distance = (off_x**2 + off_y**2) ** 0.5 / footprints[n, there + 2]
-            apart[n] += (distance if distance < 10 else 10) / 2
-    return apart
+    first, second = footprints[:, :3], footprints[:, 3:]
+    apart = [
+        np.hypot(*(cv2.perspectiveTransform(here[None, :, :2], map_)[0] - there[:, :2]).T)
+        / there[:, 2]
+        for map_, here, there in ((homography, first, second), (inverse, second, first))
+    ]
+    return (apart[0] + apart[1]) / 2
 
 
-@compiled
-def _familiar(known: np.ndarray, footprints: np.ndarray) -> np.ndarray:
-    """Whether either footprint of each row is near one that the map was made from."""
-    familiar = np.zeros(len(footprints), np.bool_)
-    for n in range(len(footprints)):
-        for k in range(len(known)):
-            for i in (0, 3):
-                off_x, off_y = (
-                    known[k, i] - footprints[n, i],
-                    known[k, i + 1] - footprints[n, i + 1],
-                )
-                familiar[n] |= off_x**2 + 9 * off_y**2 < (FAMILIAR * footprints[n, i + 2]) ** 2
-    return familiar
+def _patches(footprints: np.ndarray) -> np.ndarray:
+    """(2, n) the cell of each footprint, in a grid over its view."""
+    cells = (footprints[:, [0, 1, 3, 4]] * PATCHES).astype(int).clip(0, PATCHES - 1)
+    return (cells[:, 1::2] * PATCHES + cells[:, ::2]).T + [[0], [PATCHES**2]]
+
+
+def _familiar_patches(known: np.ndarray) -> np.ndarray:
+    """The cells in and around those that the map was made from: elsewhere it is a guess."""
+    grids = np.zeros(2 * PATCHES**2, np.uint8)
+    grids[_patches(known)] = 1
+    return (
+        np.hstack(
+            [
+                cv2.dilate(g, np.ones((3, 5), np.uint8)).ravel()
+                for g in grids.reshape(2, PATCHES, -1)
+            ]
+        )
+        > 0
+    )

@@ -29,7 +29,7 @@ class Track:
     grey: bool
     vector: np.ndarray  # its crops' mean projection, weighted by quality
     checked_weight: float = 0.0  # its weight when its person was last put to the test
-    via: int = 0
+    via: int = 0  # the track that it was linked through
     in_view: bool = False
     heirs: list["Track"] = field(default_factory=list)  # linked from it while it was open
 
@@ -48,7 +48,7 @@ class Person:
     id: int
     tracks: list[Track]  # in order of start
     novelty: float = 1.0  # the probability of being no earlier person
-    challenges: int = 0
+    challenges: int = 0  # reviews of others' links that it has asked for
     rows: dict[tuple[str, bool], int] = field(default_factory=dict)  # by (camera, grey)
     guesses: dict[int, float] = field(default_factory=dict)  # earlier person -> probability
     claims: dict[int, float] = field(default_factory=dict)  # later person -> odds of being this one

@@ -41,7 +41,6 @@ class Routes:
         self.numbers: dict[str, int] = {}  # of the cameras
         self.lapses: dict[tuple[str, str], list[float]] = {}
         self._stated = {route.between[::way]: route for route in stated for way in (1, -1)}
-        self.has_rules = bool(stated)
         self._tables: dict[str, dict[int, np.ndarray]] = {}  # links per second, by end and start
         self.departures = np.zeros(0)  # from each camera
         self._stated_links = np.zeros(0)

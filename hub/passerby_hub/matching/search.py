@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passerby_hub.matching.appearance import Appearance
+from passerby_hub.matching.appearance import compare
 from passerby_hub.matching.gallery import ROW
 from passerby_hub.matching.records import Track
 from passerby_hub.matching.site import Site
@@ -31,7 +31,7 @@ def search(site: Site, vector: np.ndarray, track: Track | None, limit: int) -> l
     persons = [gallery.persons[id] for id in sorted(ids)]
     if not persons or not vector.any():
         return []
-    ratios = Appearance(gallery, site.negatives).compare(probe[None], facts, persons)
+    ratios = compare(site, probe[None], facts, persons)
     odds = np.exp(ratios) / len(gallery.persons)
     hits = []
     for i in np.argsort(-odds, kind="stable")[:limit]:

@@ -31,6 +31,8 @@ def load(db: sqlite3.Connection, model: Model, rules: Rules, projected: Projecte
         site.routes.departures[site.routes.numbers[name]] = traffic["departures"]
     for origin, destination, lapses in db.execute("SELECT * FROM routes"):
         site.routes.learn((origin, destination), np.frombuffer(lapses, "<f8").tolist())
+    for first, second, footprints in db.execute("SELECT * FROM overlaps"):
+        site.overlaps.put((first, second), np.frombuffer(footprints, "<f8").reshape(-1, 6))
     if projected is None:
         for person, time, vector in db.execute("SELECT * FROM negatives ORDER BY time, person"):
             site.negatives.add(person, time, np.frombuffer(vector, "<f4"))

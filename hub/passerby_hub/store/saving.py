@@ -118,3 +118,6 @@ def _save_learning(db: sqlite3.Connection, site: Site, changes: Changes) -> None
     for pair in sorted(changes.routes):
         lapses = np.array(site.routes.lapses.get(pair, ()), "<f8").tobytes()
         db.execute("REPLACE INTO routes VALUES (?,?,?)", (*pair, lapses))
+    for pair in sorted(changes.overlaps):
+        footprints = site.overlaps.footprints[pair].astype("<f8").tobytes()
+        db.execute("REPLACE INTO overlaps VALUES (?,?,?)", (*pair, footprints))

@@ -28,6 +28,13 @@ CREATE TABLE routes (                          -- learned transit times
     PRIMARY KEY (origin, destination)
 ) WITHOUT ROWID;
 
+CREATE TABLE overlaps (                        -- spots on the floor that two cameras both see
+    first TEXT NOT NULL,
+    second TEXT NOT NULL,
+    footprints BLOB NOT NULL,                  -- float64 rows: see matching/overlaps.py
+    PRIMARY KEY (first, second)
+);
+
 CREATE TABLE persons (
     id INTEGER PRIMARY KEY,
     first_seen REAL NOT NULL,

@@ -1,0 +1,63 @@
+"""How well the time and place of an arrival fit each earlier person's departure."""
+
+from dataclasses import dataclass
+from math import exp, hypot
+
+import numpy as np
+
+from passerby_hub.matching.records import Person, Track
+from passerby_hub.matching.routes import lapse
+from passerby_hub.matching.site import Site
+
+# Within one camera, a track that starts where another just ended is probably its continuation.
+NEARBY = 60.0  # the odds for that; higher rejoins more cuts, and joins people who pass in a door
+AT_EDGE = 0.1  # a factor on it at the picture's side, where one may leave as another enters
+FAR = 0.3  # the odds for turning up out of reach
+RETURN_SECONDS = 3.0  # over which NEARBY fades
+SLACK, STRAYING = 0.4, 0.35  # the reach in body heights, and its growth a second
+VIEW_SHAPE = 1.5  # a usual picture's width over its height
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """Each array has an entry for each of the persons asked about."""
+
+    previous: list[Track]  # the track that they would have come from
+    timeliness: np.ndarray  # how much likelier than the average person they are to arrive now
+    nearness: np.ndarray
+    crowd: int  # the persons that the average is over
+
+
+def arrivals(site: Site, probe: Person, earlier: list[Person], shortlist: list[Person]) -> Arrivals:
+    """`earlier` are those of the shortlist whom the probe may be. One term stands for the rest."""
+    track, rows = probe.first, site.gallery.rows
+    previous = [
+        max((t for t in person.tracks if t.started <= track.started), key=lambda t: t.last_seen)
+        for person in earlier
+    ]
+    origins = np.array([site.routes.numbers[t.camera] for t in previous], np.int32)
+    lapses = np.array([lapse(t, track) for t in previous])
+    rest = len(site.gallery.persons) - len(shortlist) - 1
+    if rest:
+        left = rows["left"].copy()
+        left[[row for person in (probe, *shortlist) for row in person.rows.values()]] = np.nan
+        origins, lapses = (
+            np.append(origins, rows["camera"]),
+            np.append(lapses, track.started - left),
+        )
+    densities = site.routes.densities(origins, lapses, track.camera)
+    crowd = len(earlier) + rest
+    timeliness = crowd * densities[: len(earlier)] / densities.sum()
+    return Arrivals(previous, timeliness, np.array([_nearness(t, track) for t in previous]), crowd)
+
+
+def _nearness(previous: Track, track: Track) -> float:
+    if previous.camera != track.camera:
+        return 1.0
+    before, after, gap = previous.box, track.origin, max(lapse(previous, track), 0)
+    height = max(before[3] - before[1], after[3] - after[1], 0.01)
+    across = (after[0] + after[2] - before[0] - before[2]) / 2 * VIEW_SHAPE
+    down = (after[1] + after[3] - before[1] - before[3]) / 2
+    near = exp(-0.5 * (hypot(across, down) / height / (SLACK + STRAYING * gap)) ** 2)
+    nearby = NEARBY * (AT_EDGE if after[0] < 0.02 or after[2] > 0.98 else 1)
+    return FAR + (1 - FAR + nearby * exp(-gap / RETURN_SECONDS)) * near
