@@ -20,6 +20,7 @@ from passerby_edge.detector import Detector
 from passerby_edge.embedder import Embedder
 from passerby_edge.frames import Frame
 from passerby_edge.recording.base import Unreadable
+from passerby_edge.rehearsal import rehearse
 from passerby_edge.spool import SpoolWriter
 from passerby_shared.messages import Body, Boxes
 
@@ -40,7 +41,7 @@ def _load(
 ) -> tuple[Detector, Describer]:
     describer = Describer(Embedder(embedder, providers))
     # After an install this compiles the kernels, once, before the other workers start.
-    describer([np.zeros((128, 64, 3), np.uint8)])
+    rehearse(describer)
     return Detector(detector, providers), describer
 
 

@@ -1,0 +1,32 @@
+"""Runs the core once on made-up frames, so that nothing is compiled while a camera waits."""
+
+from typing import cast
+
+import av
+import numpy as np
+
+from passerby_edge.core import EdgeCore
+from passerby_edge.describer import Describer
+from passerby_edge.detector import Detector
+from passerby_edge.frames import Frame
+
+FRAMES = 6  # enough for a track to be followed
+
+
+class _TwoPeople:
+    fixed_size = None
+
+    def __call__(self, image: np.ndarray, least_score: float) -> np.ndarray:
+        height, width = image.shape[:2]
+        shares = np.array([(0.2, 0.1, 0.4, 0.9, 0.9), (0.6, 0.1, 0.8, 0.9, 0.9)])
+        return shares * (width, height, width, height, 1)
+
+
+def rehearse(describer: Describer) -> None:
+    core, random = EdgeCore(cast(Detector, _TwoPeople()), describer), np.random.default_rng(0)
+    for step in range(FRAMES):
+        blocks = random.integers(0, 256, (12, 16, 3), np.uint8)
+        image = blocks.repeat(16, axis=0).repeat(16, axis=1)
+        core.step(Frame(step / 4, av.VideoFrame.from_ndarray(image, "bgr24")))
+    core.finish()
+    describer([image])
