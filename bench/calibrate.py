@@ -21,7 +21,10 @@ from passerby.stills.api import describe
 from passerby.stills.calibrating import calibrate
 from passerby.stills.described import Described
 from passerby_hub.hub import Hub
+from passerby_hub.learning.folds import HeldOut
+from passerby_hub.learning.labels import centred
 from passerby_hub.learning.model import Model
+from passerby_hub.learning.training import score_trials
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_shared.errors import PasserbyError
 from passerby_shared.events import Match
@@ -90,7 +93,7 @@ def day(data: Described, people: np.ndarray, seed: int, strangers: bool) -> tupl
 
 
 def second_day(model: Model, data: Described, people: np.ndarray) -> str:
-    """Precision / recall of the matches."""
+    """Precision / recall of the matches / rank-1 among all of these people."""
     right, possible = [], 0
     for seed in range(DAYS):
         rows, count = day(data, people, seed, strangers=True)
@@ -100,11 +103,16 @@ def second_day(model: Model, data: Described, people: np.ndarray) -> str:
         ):
             right += feed(hub, data, rows)
         possible += count
-    return f"{100 * np.mean(right):.0f} / {100 * sum(right) / possible:.0f}"
+    visits = np.isin(data.labels.persons, people)
+    r = centred(model.project(data.features[visits]), data.labels.cameras[visits])
+    trial = data.labels[visits].draw(np.random.default_rng(0))
+    [table] = score_trials(HeldOut(model, r, [trial], model.negatives), model.weights, model.olmans)
+    rank1 = (table.argmin(axis=1) == np.arange(len(table))).mean()
+    return " / ".join(f"{100 * x:.0f}" for x in (np.mean(right), sum(right) / possible, rank1))
 
 
 def main(stills: Path, names: Sequence[str]) -> None:
-    print("| set | taught by | people | log loss | precision / recall before | after |")
+    print("| set | taught by | people | log loss | precision / recall / rank-1 before | after |")
     print("| --- " * 6 + "|")
     for name in names:
         data, model = describe(stills / name), for_single_crops(model_without(name, stills))

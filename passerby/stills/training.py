@@ -38,7 +38,10 @@ def train_described(
 
     step()
     fit = fitter(recipe, len(sets))
-    fitted = fit_all(blocks_of(features, recipe.blocks), labels, fit, recipe.seed, step)
+    blocks = blocks_of(features, recipe.blocks)
+    fitted = fit_all(blocks, labels, fit, recipe.seed, step)
+    for x in blocks.values():
+        x.release()  # a kernel's landmarks would keep them for as long as the model lives
     if strangers:
         r = fitted.ensemble.project(strangers.features)
         fitted = replace(fitted, negatives=as_negatives(r, strangers.labels)[:NEGATIVES])

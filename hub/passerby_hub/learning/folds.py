@@ -39,7 +39,8 @@ class HeldOut:
 def hold_out(
     blocks: Blocks, labels: Labels, fit: Fitter, random: np.random.Generator
 ) -> Iterator[HeldOut]:
-    if len(labels) > MAX_REMEMBERED:
+    sampled = len(labels) > MAX_REMEMBERED
+    if sampled:
         rows = _sample(labels, random)
         blocks = {name: Vectors(x[rows].stored(), x.bands) for name, x in blocks.items()}
         labels = labels[rows]
@@ -52,6 +53,8 @@ def hold_out(
         )
         trials = [trial for rows in sites for trial in _trials(labels, rows, random)]
         yield HeldOut(ensemble, r, trials, r[rest[labels[rest].spread(NEGATIVES, random)]])
+    for x in blocks.values() if sampled else ():
+        x.release()
 
 
 def _trials(labels: Labels, rows: Rows, random: np.random.Generator) -> Iterator[Trial]:

@@ -49,6 +49,10 @@ class Vectors:
         chosen._rows, chosen._tables = self._rows[rows], self._tables
         return chosen
 
+    def release(self) -> None:
+        """Frees the distances that all selections share."""
+        self._tables.clear()
+
     def stored(self) -> np.ndarray:
         return self._source[self._rows]
 
