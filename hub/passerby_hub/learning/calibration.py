@@ -8,7 +8,7 @@ from scipy import optimize, special
 
 # Averaging a track's crops draws strangers closer too. Stills cannot teach by how much, so this
 # was fitted on video.
-POOLED_OFFSET = -2.0
+POOLED_OFFSET = -1.5
 GALLERY_SIZES = (1, 10, 100, 1000)  # the fit weighs these alike
 # The share of strangers who look most alike. Lower is nearer to where links are decided, and is
 # thrown further by chance and by missed links among them.
