@@ -8,6 +8,7 @@ import numpy as np
 from passerby_edge.describer import Describer
 from passerby_edge.detector import Detector
 from passerby_edge.frames import Frame
+from passerby_edge.looking.bearings import Bearings
 from passerby_edge.looking.detections import detect
 from passerby_edge.looking.masks import Masks, Polygon
 from passerby_edge.looking.sampler import Sampler
@@ -32,42 +33,35 @@ class EdgeCore:
     ) -> None:
         self.signature = describer.signature
         self._detector, self._describer, self._masks = detector, describer, Masks(masks)
-        self._sampler, self._tracker, self._picker = Sampler(), Tracker(), Picker()
-        self._joiner, self._reporter = Joiner(first_track), Reporter()
-        self._view: View | None = None
+        self._sampler, self._tracker = Sampler(detector.fixed_size), Tracker()
+        self._picker, self._joiner = Picker(), Joiner(first_track)
+        self._reporter, self._bearings = Reporter(), Bearings()
+        self._view: View | None = None  # the last that was sampled
 
     def step(self, frame: Frame) -> list[Body]:
-        bodies = (
-            [] if self._follows_on(frame) else [*self.finish(), Hello(signature=self.signature)]
-        )
-        if not self._sampler.wants(frame.time):
-            return bodies
-        view = self._view = View(frame, self._masks)
-        tracker, joiner = self._tracker, self._joiner
-        look = self._sampler.look(view, tracker.boxes())
+        if self._view and self._view.time <= frame.time and not self._sampler.wants(frame.time):
+            return []
+        view = View(frame, self._masks)
+        bodies = self._greet(view)
+        tracker, carried = self._tracker, self._joiner.carried
+        look = self._sampler.look(view, [(t.last.box, t.detected) for t in tracker.trails])
         ended = tracker.update(view, look and detect(self._detector, view, look))
-        self._sampler.saw(
-            view.time,
-            tracker.heights,
-            tracker.haste(),
-        )
-        crops = [self._picker.last(trail, joiner.carried.get(trail)) for trail in ended]
-        crops += [
-            self._picker.pick(view, trail, joiner.carried.get(trail)) for trail in tracker.trails
-        ]
+        self._sampler.saw(view.time, tracker.heights, tracker.haste())
+        crops = [self._picker.last(trail, carried.get(trail)) for trail in ended]
+        crops += [self._picker.pick(view, trail, carried.get(trail)) for trail in tracker.trails]
         bodies += self._sight(view, crops)
-        over = joiner.settle(view.time, tracker.trails, ended)
-        return bodies + self._reporter.progress(view, joiner.carriers(), over)
+        over = self._joiner.settle(view.time, tracker.trails, ended)
+        return bodies + self._reporter.progress(view, self._joiner.carriers(), over)
 
     def finish(self) -> list[Body]:
         """Ends every track. The core can go on with later frames."""
         view, ended = self._view, self._tracker.trails
         if view is None:
             return []
-        self._view, self._sampler, self._tracker = None, Sampler(), Tracker()
-        bodies = self._sight(
-            view, [self._picker.last(t, self._joiner.carried.get(t)) for t in ended]
-        )
+        self._view = None
+        self._sampler, self._tracker = Sampler(self._detector.fixed_size), Tracker()
+        crops = [self._picker.last(trail, self._joiner.carried.get(trail)) for trail in ended]
+        bodies = self._sight(view, crops)
         return bodies + self._reporter.progress(view, {}, self._joiner.settle(np.inf, [], ended))
 
     def still(self, frame: Frame) -> bytes:
@@ -81,11 +75,18 @@ class EdgeCore:
             cv2.rectangle(image, (left, top), (right, bottom), (120, 220, 60), 2)
         return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, 70))[1].tobytes()
 
-    def _follows_on(self, frame: Frame) -> bool:
-        last = self._view
-        if last is None or abs(frame.time - last.time) > LONGEST_GAP:
-            return False
-        return frame.size == (last.width, last.height)
+    def _greet(self, view: View) -> list[Body]:
+        """Starts afresh, unless this view follows on from the last."""
+        last, moved = self._view, self._bearings.moved(view.time, view.sketch)
+        bodies: list[Body] = []
+        if moved or not (
+            last
+            and 0 <= view.time - last.time <= LONGEST_GAP
+            and (view.width, view.height) == (last.width, last.height)
+        ):
+            bodies = [*self.finish(), Hello(signature=self.signature, moved=moved)]
+        self._view = view
+        return bodies
 
     def _sight(self, view: View, crops: list[Crop | None]) -> list[Body]:
         bodies = []

@@ -45,7 +45,8 @@ def open_video(source: str, hardware: str | None = None, **settings: Any) -> Vid
         container.close()
         raise
     stream.codec_context.thread_count = 1
-    stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS)}
+    # Deblocking B-frames is a tenth of the work, and next to nothing is predicted from them.
+    stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS), "skip_loop_filter": "bidir"}
     return stream
 
 

@@ -13,7 +13,7 @@ _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTA
 _MATRICES = {*range(8), 9}  # FFmpeg converts no others; from a camera, another is a wrong tag
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=8)
 def _scaler(thread: int, width: int, height: int) -> VideoReformatter:
     """Setting a scaler up costs more than using it, so each size keeps its own."""
     return VideoReformatter()

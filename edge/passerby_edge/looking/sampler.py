@@ -11,14 +11,16 @@ from passerby_edge.looking.view import Corners, View
 
 INTERVAL = 0.2  # seconds between looks; longer is cheaper, and loses people at crossings
 CALM_INTERVAL = 0.45  # while nobody moves
-CHEAP_AREA = 192 * 160  # a small region is looked at as closely as this many pixels allow
 LEAST_CHANGE = 3  # pixels of the sketch
-AREAS = (224 * 168, 256 * 192, 320 * 240, 384 * 288, 448 * 336, 512 * 384, 640 * 448)  # pixels
-WANTED_HEIGHT = 64  # pixels at which the detector finds a person about as well as it can
-SURVEY_SECONDS = 2.0  # between closest looks at unexplained change, for far newcomers
-REVIEW_SECONDS = 10.0  # someone who stands still is looked at this often
+MARGIN = 0.08  # around what changed, as a share of the picture's mean side
+
+# How closely: the pixels that the whole picture would have. The detector's cost is linear in them.
+AREAS = (224 * 168, 256 * 192, 320 * 240, 384 * 288, 448 * 336, 512 * 384, 640 * 448)
+CHEAP_AREA = 160 * 160  # a small region is looked at as closely as this many pixels allow
+WANTED_HEIGHT = 56  # pixels at which the detector finds a person about as well as it can
 MEMORY_SECONDS = 3.0  # how long a small person keeps the looks close
-MARGIN = 0.12  # around what changed, as a share of the picture's mean side
+SURVEY_SECONDS = 2.0  # between closest looks at change that nobody explains, for far newcomers
+REVIEW_SECONDS = 10.0  # someone who has not been detected for this long gets a closest look
 
 
 @dataclass(frozen=True)
@@ -29,45 +31,40 @@ class Look:
 
 
 class Sampler:
-    def __init__(self) -> None:
+    def __init__(self, fixed_size: tuple[int, int] | None = None) -> None:
+        """A detector of `fixed_size` costs the same whatever it is shown, so it is shown all."""
+        self._fixed_size = fixed_size
         self._due = self._survey_due = self._review_due = -np.inf
-        self._reference: np.ndarray | None = None
-        self._unexplained: np.ndarray | None = None
+        self._reference = self._unexplained = np.empty((0, 0), np.uint8)
         self._heights: deque[tuple[float, float]] = deque()  # (time, the smallest person's)
 
     def wants(self, time: float) -> bool:
         return time >= self._due - INTERVAL / 4
 
-    def look(self, view: View, people: np.ndarray) -> Look | None:
-        """None when nothing has changed. `people` (n, 4) are the boxes being followed."""
-        whole = (0.0, 0.0, view.width, view.height)
-        if self._reference is None or self._unexplained is None:
+    def look(self, view: View, people: list[tuple[Corners, float]]) -> Look | None:
+        """None when nothing has changed. `people` are the boxes being followed, each with the
+        time that the detector last found it."""
+        whole, boxes = (0.0, 0.0, view.width, view.height), [box for box, _ in people]
+        if self._reference.size:
+            changed = changes(view.sketch, self._reference)
+            wanted = [*_extent(view, changed), *(closely := self._closely(view, people))]
+            self._unexplained |= changed
+            if not wanted:
+                return None
+            region = _around(view, wanted, boxes)
+        else:
             self._reference, self._unexplained = view.sketch, np.zeros_like(view.sketch)
-            self._review_due = view.time + REVIEW_SECONDS
-            return Look(whole, _scale(view, AREAS[-1]), view.sketch)
-        changed = changes(view.sketch, self._reference)
-        if cv2.countNonZero(changed) < LEAST_CHANGE:
-            changed[:] = 0
-        self._unexplained |= changed
-        for left, top, right, bottom in (people * view.sketch_scale).tolist():
-            reach = (right - left) / 2 + 1
-            rows = slice(max(int(top - reach), 0), max(int(bottom + reach), 0))
-            self._unexplained[rows, max(int(left - reach), 0) : max(int(right + reach), 0)] = 0
-        scale, wanted = self._scale_for(view), changed
-        if view.time >= self._survey_due and cv2.countNonZero(self._unexplained) >= LEAST_CHANGE:
-            scale, wanted = _scale(view, AREAS[-1]), changed | self._unexplained
-            self._unexplained[:] = 0
-            self._survey_due = view.time + SURVEY_SECONDS
-        region = _around(view, wanted, people)
-        if len(people) and view.time >= self._review_due:
-            region, scale = _around(view, changed, people, True), _scale(view, AREAS[-1])
-            self._review_due = view.time + REVIEW_SECONDS
-        if region is None:
-            return None
-        share = (region[2] - region[0]) * (region[3] - region[1]) / (view.width * view.height)
-        scale = max([scale, *(_scale(view, area) for area in AREAS if area * share <= CHEAP_AREA)])
+            region, closely = whole, [whole]
         before, self._reference = self._reference, view.sketch
-        return Look(region, scale, before)
+        if self._fixed_size:
+            return Look(
+                whole,
+                min(self._fixed_size[0] / view.width, self._fixed_size[1] / view.height),
+                before,
+            )
+        return Look(
+            region, _scale(view, AREAS[-1]) if closely else self._enough(view, region), before
+        )
 
     def saw(self, time: float, heights: list[float], haste: float) -> None:
         """Tells how tall, in pixels, the people just found were, and how lively: 0 to 1."""
@@ -78,31 +75,61 @@ class Sampler:
         while len(self._heights) > 1 and self._heights[0][0] < time - MEMORY_SECONDS:
             self._heights.popleft()
 
-    def _scale_for(self, view: View) -> float:
-        if not self._heights:
-            return _scale(view, AREAS[len(AREAS) // 2])
-        smallest = sorted(height for _, height in self._heights)[len(self._heights) // 4]
-        scales = [_scale(view, area) for area in AREAS]
-        return next((scale for scale in scales if scale * smallest >= WANTED_HEIGHT), scales[-1])
+    def _closely(self, view: View, people: list[tuple[Corners, float]]) -> list[Corners]:
+        """What is due for the closest look."""
+        for box, _ in people:
+            left, top, right, bottom = (side * view.sketch_scale for side in box)
+            reach = (right - left) / 2 + 1
+            rows = slice(max(int(top - reach), 0), int(bottom + reach))
+            self._unexplained[rows, max(int(left - reach), 0) : int(right + reach)] = 0
+        due = []
+        if view.time >= self._survey_due and (due := _extent(view, self._unexplained)):
+            self._unexplained[:] = 0
+            self._survey_due = view.time + SURVEY_SECONDS
+        stale = [box for box, detected in people if view.time - detected > REVIEW_SECONDS]
+        if stale and view.time >= self._review_due:
+            self._review_due = view.time + REVIEW_SECONDS / 2
+            return due + stale
+        return due
+
+    def _enough(self, view: View, region: Corners) -> float:
+        """The least scale that the camera's people allow, or more where that costs little."""
+        share = (region[2] - region[0]) * (region[3] - region[1]) / (view.width * view.height)
+        area = AREAS[2]
+        if self._heights:
+            smallest = sorted(height for _, height in self._heights)[len(self._heights) // 4]
+            area = next(
+                (a for a in AREAS if _scale(view, a) * smallest >= WANTED_HEIGHT), AREAS[-1]
+            )
+        return _scale(view, max([area, *(a for a in AREAS if a * share <= CHEAP_AREA)]))
 
 
 def _scale(view: View, area: int) -> float:
     return min((area / (view.width * view.height)) ** 0.5, 1.0)
 
 
-def _around(
-    view: View, changed: np.ndarray, people: np.ndarray, everyone: bool = False
-) -> Corners | None:
-    """A region that holds what changed, and the whole of everyone whom it touches."""
+def _extent(view: View, changed: np.ndarray) -> list[Corners]:
+    """The box around a sketch's changed pixels, if there are enough of them."""
+    if cv2.countNonZero(changed) < LEAST_CHANGE:
+        return []
     x, y, width, height = (side / view.sketch_scale for side in cv2.boundingRect(changed))
-    if not width and everyone:
-        x, y = people[0, :2].tolist()
-    elif not width:
-        return None
-    margin = MARGIN * (view.width * view.height) ** 0.5
-    left, top, right, bottom = x - margin, y - margin, x + width + margin, y + height + margin
-    for box in people.tolist():
-        if everyone or (box[0] < right and box[2] > left and box[1] < bottom and box[3] > top):
+    return [(x, y, x + width, y + height)]
+
+
+def _around(view: View, wanted: list[Corners], people: list[Corners]) -> Corners:
+    """A region that holds what is wanted, and the whole of everyone whom it touches."""
+    margin, (lefts, tops, rights, bottoms) = (
+        MARGIN * (view.width * view.height) ** 0.5,
+        zip(*wanted, strict=True),
+    )
+    left, top, right, bottom = (
+        min(lefts) - margin,
+        min(tops) - margin,
+        max(rights) + margin,
+        max(bottoms) + margin,
+    )
+    for box in people:
+        if box[0] < right and box[2] > left and box[1] < bottom and box[3] > top:
             reach = 0.15 * (box[3] - box[1])
             left, top = min(left, box[0] - reach), min(top, box[1] - reach)
             right, bottom = max(right, box[2] + reach), max(bottom, box[3] + reach)

@@ -12,7 +12,7 @@ from passerby_edge.tracking.trails import Position, Trail, shows_life
 from passerby_shared.messages import MAX_TRACKS
 
 HOPELESS = -9.0  # log odds that no likeness makes up for
-SURE = 0.72  # less sure than this, a new track starts and the hub may rejoin it
+SURE = 0.77  # less sure than this, a new track starts and the hub may rejoin it
 CUTS_TRIED = 3
 LEAST_DOUBT = 0.01
 CARRIED = 1.0

@@ -14,6 +14,7 @@ CALM = 0.1  # doubt at one look below which a crossing is over
 FIRST_PATIENCE = 0.7  # seconds to wait for a newcomer's clear view
 DOUBT_PATIENCE = 2.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.35, 4.0  # seconds between routine crops; it grows with each
+PAUSE_GROWTH = 1.5
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Picker:
         elif doubt >= DOUBTFUL:
             due = clear or view.time - since >= DOUBT_PATIENCE
         else:
-            due = waited >= min(FIRST_PAUSE * 1.5**track.weight, LONGEST_PAUSE)
+            due = waited >= min(FIRST_PAUSE * PAUSE_GROWTH ** min(track.weight, 20), LONGEST_PAUSE)
         if not due:
             return None
         self._picked[trail] = view.time

@@ -30,9 +30,6 @@ class Tracker:
         self.heights: list[float] = []  # of those just looked for; less if they were hard to find
         self._time = 0.0
 
-    def boxes(self) -> np.ndarray:
-        return np.array([trail.last.box for trail in self.trails]).reshape(-1, 4)
-
     def haste(self) -> float:
         """0 to 1: how soon the next look is needed, to follow the fast and keep neighbours apart."""
         haste = 0.0
@@ -119,7 +116,7 @@ def _overlaps(box: Corners, other: Corners) -> bool:
 
 def _is_over(trail: Trail, time: float) -> bool:
     lost = time - trail.time > (LOST_SECONDS if trail.confirmed else LOST_SECONDS / 3)
-    return lost or time - trail.last.time > UNDETECTED_SECONDS
+    return lost or time - trail.detected > UNDETECTED_SECONDS
 
 
 def _is_unchanged(view: View, trail: Trail) -> bool:

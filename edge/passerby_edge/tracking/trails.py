@@ -67,6 +67,7 @@ class Trail:
 
     def __init__(self, position: Position, colours: np.ndarray, sketch: np.ndarray) -> None:
         self.last = position
+        self.detected = position.time
         self.time = position.time  # when it was last known to be there
         self.sketch = sketch  # of the whole picture, when it was last detected
         self.pending = [position]  # not yet given to a track
@@ -124,7 +125,8 @@ class Trail:
             blend == blend, blend, np.fmax(colours, self.colours)
         )  # NaN: unseen
         self._evidence += position.score
-        self.last, self.time, self.sketch = position, position.time, sketch
+        self.last, self.sketch = position, sketch
+        self.time = self.detected = position.time
         self.pending.append(position)
 
     def wait(self, time: float) -> None:
