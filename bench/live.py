@@ -12,7 +12,6 @@ against it with a clip whose brightness counts its frames.
 
 import argparse
 import json
-import shlex
 import sqlite3
 import subprocess
 import tempfile
@@ -28,7 +27,7 @@ import av
 import numpy as np
 import zmq
 
-from bench.processes import PASSERBY, cpu_seconds, megabytes, running
+from bench.processes import PASSERBY, cpu_seconds, megabytes, peer_cpu_seconds, running
 from bench.rtsp import RtspServer, encode_ramp
 from bench.score import count_scene, figures
 from passerby import fold, replay, subscribe
@@ -226,12 +225,7 @@ def main() -> None:
                 lags["all events"].append(lag)
                 lags["matches"] += [lag] * (kind == "match")
             if options.peer:
-                command = [
-                    w.format(scene=scene, out=folder / "peer") for w in shlex.split(options.peer)
-                ]
-                peer_cpu += json.loads(subprocess.check_output(command).splitlines()[-1])[
-                    "cpu_seconds"
-                ]
+                peer_cpu += peer_cpu_seconds(options.peer, scene)
         large = try_1080p(min(options.scenes[0].glob("*.mp4")), server, Path(name))
     cpu = {"workers": live["edge_cpu"], "hub": live["hub_cpu"], "peer on files": peer_cpu}
     result = {

@@ -1,9 +1,12 @@
 """Starts passerby's commands, and reads what Linux knows of a process."""
 
+import json
 import os
+import shlex
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -53,6 +56,13 @@ def cpu_seconds(pid: int) -> float:
     """User and system, of all its threads."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def peer_cpu_seconds(command: str, scene: Path) -> float:
+    """Runs a command with {scene} and {out} filled in. Its last line is JSON with cpu_seconds."""
+    with tempfile.TemporaryDirectory() as out:
+        words = [word.format(scene=scene, out=out) for word in shlex.split(command)]
+        return json.loads(subprocess.check_output(words).splitlines()[-1])["cpu_seconds"]
 
 
 def megabytes(pid: int, field: str = "RssAnon") -> float:

@@ -135,6 +135,20 @@ class Hub:
                 self.db.execute(query, (json.dumps(list(persons)),))
             return self._save()
 
+    def expire_tracks(self, tracks: Collection[int]) -> None:
+        """Silently drops ended tracks, and the persons who are left with none."""
+        persons, ids = set(self._persons_of(tracks)), set(tracks)
+        with self._transaction():
+            for id in sorted(persons & self.site.gallery.persons.keys()):
+                self.site.expire(self.site.gallery.persons[id], ids)
+            self._save()
+            self.db.executemany("DELETE FROM tracks WHERE id = ?", zip(tracks))
+            self.db.executemany(
+                """DELETE FROM persons WHERE id = ?1
+                   AND NOT EXISTS (SELECT 1 FROM tracks WHERE person = ?1)""",
+                zip(persons),
+            )
+
     def expire_negatives(self, before: float) -> None:
         with self._transaction():
             self.site.negatives.remove(self.site.negatives.older_than(before))

@@ -36,7 +36,7 @@ def log_ratios(site: Site, probe: Person, others: list[Person]) -> np.ndarray:
 def compare(
     site: Site, templates: np.ndarray, facts: np.ndarray, others: list[Person]
 ) -> np.ndarray:
-    """For each of `others`, from the mean ratio over pairs of templates. `facts` are gallery rows."""
+    """For each of `others`, by the mean ratio over pairs of templates. `facts` are gallery rows."""
     line, rows = site.model.calibration, [row for other in others for row in other.rows.values()]
     candidates, ours, theirs = site.gallery.templates(rows), facts[:, None], site.gallery.rows[rows]
     table = np.array(

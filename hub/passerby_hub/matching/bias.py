@@ -1,6 +1,11 @@
 """What a camera adds to everyone's appearance, learned from its own traffic."""
 
+from math import prod
+from statistics import fmean
+
 import numpy as np
+
+from passerby_shared.compiled import compiled
 
 SHRINKAGE = 3.0  # imagined unbiased persons; fewer learns sooner, and mistakes looks for light
 REMEMBERED = 128  # persons
@@ -31,7 +36,7 @@ class Bias:
     ) -> list[int]:
         """`cosines` are with the other members. Returns the rows that it pushed out."""
         low, high = SAME_LOOK
-        share = trust * float(np.prod(np.clip((high - cosines) / (high - low), 0, 1)))
+        share = trust * prod(max(high - c, 0) / (high - low) for c in cosines.tolist() if c > low)
         self._members[row] = time, share, vector
         self._shift(share, vector)
         pushed_out = []
@@ -48,7 +53,7 @@ class Bias:
         members. The very nearest is left out, since it may be the same person."""
         if len(cosines) < FEWEST_NEIGHBOURS:
             return 0.0
-        nearness = float(np.sort(cosines)[-2 - len(cosines) // 24 : -1].mean())
+        nearness = fmean(np.sort(cosines)[-2 - len(cosines) // 24 : -1].tolist())
         self._neighbourhoods = min(self._neighbourhoods + 1, REMEMBERED)
         self._usual += (nearness - self._usual) / self._neighbourhoods
         return nearness - self._usual
@@ -59,6 +64,15 @@ class Bias:
             self._shift(-share, vector)
 
     def _shift(self, share: float, vector: np.ndarray) -> None:
-        self._sum += share * vector
         self._count += share
-        self.mean = (self._sum / (self._count + SHRINKAGE)).astype(np.float32)
+        self.mean = _add(self._sum, share, vector, self._count + SHRINKAGE)
+
+
+@compiled
+def _add(total: np.ndarray, share: float, vector: np.ndarray, count: float) -> np.ndarray:
+    """Adds to `total` in place, and returns its mean."""
+    mean = np.empty(len(total), np.float32)
+    for i in range(len(total)):
+        total[i] += share * vector[i]
+        mean[i] = total[i] * (1 / count)
+    return mean

@@ -1,6 +1,7 @@
 """What the matcher knows of one camera's traffic."""
 
 from dataclasses import dataclass, field
+from math import fsum
 
 from passerby_hub.matching.records import Track
 
@@ -27,7 +28,7 @@ class Camera:
     def habits(self, besides: int) -> tuple[float, float]:
         """The share of arrivals that are new, and the share of the others that are untimely."""
         others = [shares for track, shares in self.arrivals.items() if track != besides]
-        new, untimely = map(sum, zip((0.0, 0.0), *others, strict=True))
+        new, untimely = map(fsum, zip((0.0, 0.0), *others, strict=True))
         newcomers = (new + PRIOR_ARRIVALS / 2) / (len(others) + PRIOR_ARRIVALS)
         untimely = (untimely + PRIOR_RETURNS * PRIOR_UNTIMELY) / (len(others) - new + PRIOR_RETURNS)
         return min(max(newcomers, FEWEST_NEW), MOST_NEW), untimely

@@ -7,6 +7,7 @@ import numpy as np
 from passerby_hub.learning.model import Model
 from passerby_hub.matching.bias import Bias
 from passerby_hub.matching.records import Person, Track
+from passerby_hub.matching.scan import Scan
 
 POOLED_TRACKS = 8  # the latest of one person in one camera
 FULL_WEIGHT = 2.0  # of crops, at which a template counts in full towards a camera's bias
@@ -33,7 +34,7 @@ class Gallery:
         self._numbers = camera_numbers
         self._size = model.negatives.shape[1]
         self._rows = np.zeros(0, ROW)
-        self._templates = np.zeros((0, self._size), np.float32)  # centred when last written
+        self._scan = Scan(self._size)  # templates as centred when last written
         self._vectors: list[np.ndarray] = []
         self._centres: list[Bias | np.ndarray] = []  # fixed once the bias has moved on
         self._free: list[int] = []
@@ -74,18 +75,19 @@ class Gallery:
 
     def templates(self, rows: Sequence[int]) -> np.ndarray:
         """Unit vectors, with their cameras' bias taken out as it is known now."""
-        centres = [self._centres[row] for row in rows]
-        means = np.array([c.mean if isinstance(c, Bias) else c for c in centres])
-        return self.model.unit(np.array([self._vectors[row] for row in rows]) - means)
+        centred = np.empty((len(rows), self._size), np.float32)
+        for row, out in zip(rows, centred, strict=True):
+            centre = self._centres[row]
+            np.subtract(
+                self._vectors[row], centre.mean if isinstance(centre, Bias) else centre, out
+            )
+        return self.model.unit(centred)
 
     def nearest(self, probes: np.ndarray, count: int) -> list[np.ndarray]:
         """For each unit vector, the rows in use that are most like it."""
-        used = self.rows["person"] > 0
-        if used.sum() <= count:
-            return [np.flatnonzero(used)] * len(probes)
-        cosines = probes @ self._templates[: len(used)].T
-        cosines[:, self._free] = -np.inf
-        return list(cosines.argpartition(-count, axis=1)[:, -count:])
+        if len(self._vectors) - len(self._free) <= count:
+            return [np.flatnonzero(self.rows["person"])] * len(probes)
+        return list(self._scan.nearest(probes, count))
 
     def _write(self, person: Person, key: tuple[str, bool]) -> None:
         if key in person.rows:
@@ -107,13 +109,13 @@ class Gallery:
         peers = self.model.unit(np.array([vector, *(self._vectors[r] for r in members[-16:])]))
         trust = min(weight / FULL_WEIGHT, 1)
         self._fix(bias.add(row, tracks[-1].last_seen, vector, trust, peers[1:] @ peers[0]), bias)
-        self._templates[row] = self.model.unit(vector - bias.mean)
-        self._rows["common"][row] = bias.commonness(self._templates[members] @ self._templates[row])
+        self._scan.put(row, self.model.unit(vector - bias.mean))
+        self._rows["common"][row] = bias.commonness(self._scan.cosines(row, members))
 
     def _fix(self, rows: list[int], bias: Bias) -> None:
         for row in rows:
             self._centres[row] = bias.mean
-            self._templates[row] = self.model.unit(self._vectors[row] - bias.mean)
+            self._scan.put(row, self.model.unit(self._vectors[row] - bias.mean))
 
     def _claim(self) -> int:
         if self._free:
@@ -121,7 +123,7 @@ class Gallery:
         row = len(self._vectors)
         if row == len(self._rows):
             self._rows.resize(row + row // 4 + 64, refcheck=False)
-            self._templates.resize((len(self._rows), self._size), refcheck=False)
+            self._scan.grow(len(self._rows))
         self._vectors.append(np.empty(0))
         self._centres.append(np.empty(0))
         return row
@@ -129,6 +131,7 @@ class Gallery:
     def _release(self, row: int) -> None:
         if isinstance(bias := self._centres[row], Bias):
             bias.drop(row)
-        self._rows[row], self._templates[row] = (0, 0, False, 0, 0, np.nan), 0
+        self._rows[row] = 0, 0, False, 0, 0, np.nan
+        self._scan.drop(row)
         self._vectors[row] = self._centres[row] = np.empty(0)
         self._free.append(row)

@@ -27,12 +27,16 @@ class Roster:
 
     def split(self, person: Person, tracks: Sequence[Track]) -> Person:
         """Some of a person's tracks become a new person. The caller says so."""
+        self.take_from(person, tracks)
+        return self.found(list(tracks))
+
+    def take_from(self, person: Person, tracks: Sequence[Track]) -> None:
+        """At least one of the person's tracks must stay."""
         person.tracks = [track for track in person.tracks if track not in tracks]
         self._gallery.put(person, tracks)
         if not person.rows:
             self._gallery.put(person, person.tracks)
         self._changes.persons[person.id] = person
-        return self.found(list(tracks))
 
     def correct(self, tracks: Sequence[Track], previous: int, time: float) -> None:
         for track in tracks:

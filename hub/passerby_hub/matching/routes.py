@@ -40,7 +40,8 @@ class Routes:
     def __init__(self, stated: Sequence[Route]) -> None:
         self.numbers: dict[str, int] = {}  # of the cameras
         self.lapses: dict[tuple[str, str], list[float]] = {}
-        self._stated = {route.between[::way]: route for route in stated for way in (1, -1)}
+        self._stated = {route.between: route for route in stated}
+        self._stated |= {(end, start): route for (start, end), route in self._stated.items()}
         self._tables: dict[str, dict[int, np.ndarray]] = {}  # links per second, by end and start
         self.departures = np.zeros(0)  # from each camera
         self._stated_links = np.zeros(0)

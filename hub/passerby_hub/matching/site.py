@@ -1,5 +1,7 @@
 """All that the matcher holds about a site."""
 
+from collections.abc import Collection
+
 from passerby_hub.learning.model import Model
 from passerby_hub.matching.cameras import Camera
 from passerby_hub.matching.changes import Changes
@@ -67,7 +69,21 @@ class Site:
 
     def remove(self, person: Person) -> None:
         self.gallery.remove(person)
-        for track in person.tracks:
+        self._let_go(person.tracks)
+
+    def expire(self, person: Person, ids: Collection[int]) -> None:
+        """Drops those of a person's tracks, and the person too if that is all of them."""
+        tracks = [track for track in person.tracks if track.id in ids]
+        if len(tracks) == len(person.tracks):
+            self.remove(person)
+            return
+        self.roster.take_from(person, tracks)
+        self._let_go(tracks)
+        for track in tracks:
+            track.person = 0  # a review may still be waiting for it
+
+    def _let_go(self, tracks: list[Track]) -> None:
+        for track in tracks:
             self.labels.drop(track.id)
             self.overlaps.drop(track.id)
             self.cameras[track.camera].open.pop((track.spool, track.number), None)

@@ -8,6 +8,7 @@ import numpy as np
 from passerby_hub.matching.records import Person, Track
 from passerby_hub.matching.routes import lapse
 from passerby_hub.matching.site import Site
+from passerby_shared.compiled import compiled
 
 # Within one camera, a track that starts where another just ended is probably its continuation.
 NEARBY = 60.0  # the odds for that; higher rejoins more cuts, and joins people who pass in a door
@@ -15,6 +16,8 @@ AT_EDGE = 0.1  # a factor on it at the picture's side, where one may leave as an
 FAR = 0.3  # the odds for turning up out of reach
 RETURN_SECONDS = 3.0  # over which NEARBY fades
 SLACK, STRAYING = 0.4, 0.35  # the reach in body heights, and its growth a second
+# Departures older than this fit an arrival weakly and about alike, so this many speak for all.
+RECENT_SECONDS, SAMPLED = 300.0, 1000
 VIEW_SHAPE = 1.5  # a usual picture's width over its height
 
 
@@ -37,18 +40,41 @@ def arrivals(site: Site, probe: Person, earlier: list[Person], shortlist: list[P
     ]
     origins = np.array([site.routes.numbers[t.camera] for t in previous], np.int32)
     lapses = np.array([lapse(t, track) for t in previous])
-    rest = len(site.gallery.persons) - len(shortlist) - 1
-    if rest:
-        left = rows["left"].copy()
-        left[[row for person in (probe, *shortlist) for row in person.rows.values()]] = np.nan
-        origins, lapses = (
-            np.append(origins, rows["camera"]),
-            np.append(lapses, track.started - left),
-        )
-    densities = site.routes.densities(origins, lapses, track.camera)
-    crowd = len(earlier) + rest
-    timeliness = crowd * densities[: len(earlier)] / densities.sum()
+    listed = [row for person in (probe, *shortlist) for row in person.rows.values()]
+    rest = _departures(rows, np.array(sorted(listed)), track.started)
+    densities = site.routes.densities(
+        np.concatenate((origins, rest[0])), np.concatenate((lapses, rest[1])), track.camera
+    )
+    asked = densities[: len(earlier)]
+    crowd = len(earlier) + len(site.gallery.persons) - len(shortlist) - 1
+    timeliness = crowd * asked / (asked.sum() + densities[len(earlier) :] @ rest[2])
     return Arrivals(previous, timeliness, np.array([_nearness(t, track) for t in previous]), crowd)
+
+
+@compiled
+def _departures(
+    rows: np.ndarray, listed: np.ndarray, now: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The camera, the lapse and the weight of each departure in the gallery's rows, but for those
+    `listed` in order. In a large gallery, a sample stands for those of long ago."""
+    cameras, lapses, weights = (
+        np.empty(len(rows), np.int32),
+        np.empty(len(rows)),
+        np.empty(len(rows)),
+    )
+    stride, count, passed, old = len(rows) // SAMPLED + 1, 0, 0, 0
+    for at in range(len(rows)):
+        if passed < len(listed) and listed[passed] == at:
+            passed += 1
+            continue
+        seconds, weight = now - rows[at].left, 1
+        if seconds > RECENT_SECONDS:
+            old = old + 1 if old + 1 < stride else 0
+            weight = 0 if old else stride
+        if weight and seconds == seconds:  # not NaN
+            cameras[count], lapses[count], weights[count] = rows[at].camera, seconds, weight
+            count += 1
+    return cameras[:count], lapses[:count], weights[:count]
 
 
 def _nearness(previous: Track, track: Track) -> float:

@@ -80,7 +80,7 @@ def _load_gallery(db: sqlite3.Connection, site: Site, projected: Projected | Non
     in_gallery = "person IN (SELECT id FROM persons WHERE in_gallery)"
     for row in db.execute(f"{TRACKS} WHERE {in_gallery} ORDER BY started, t.id"):
         if projected is None:
-            track = _track(row, np.frombuffer(row[-1], "<f4") if row[-1] else blank)
+            track = _track(row, np.frombuffer(row[-1], "<f4").copy() if row[-1] else blank)
         else:
             track = _track(row, projected.get(row[0], (0, blank))[1])
         persons.setdefault(
@@ -89,10 +89,10 @@ def _load_gallery(db: sqlite3.Connection, site: Site, projected: Projected | Non
         if not track.ended:
             site.camera(track.camera, track.started).open[track.spool, track.number] = track
     # In order of time, so that each camera's bias moves as it did.
-    unmoved = dict(site.cameras)
+    unmoved = dict.fromkeys(site.cameras, True)
     for track in sorted((t for p in persons.values() for t in p.tracks), key=lambda t: t.last_seen):
         camera = site.camera(track.camera, track.started)
-        if track.last_seen >= camera.since and unmoved.pop(track.camera, None):
+        if track.last_seen >= camera.since and unmoved.pop(track.camera, False):
             site.gallery.restart_bias(track.camera)
         site.gallery.put(persons[track.person], [track])
     for name in unmoved:
@@ -105,8 +105,18 @@ def _load_gallery(db: sqlite3.Connection, site: Site, projected: Projected | Non
 def _track(row: tuple, vector: np.ndarray) -> Track:
     *head, ended, origin, box, probability, sightings, weight, grey, _ = row
     boxes = tuple(json.loads(origin)), tuple(json.loads(box))
-    tail = (bool(ended), *boxes, probability, sightings, weight, bool(grey), vector, weight)
-    return Track(*head, *tail)
+    fields: list = [
+        *head,
+        bool(ended),
+        *boxes,
+        probability,
+        sightings,
+        weight,
+        bool(grey),
+        vector,
+        weight,
+    ]
+    return Track(*fields)
 
 
 def _chunks(items: list[int], size: int) -> Iterator[list[int]]:

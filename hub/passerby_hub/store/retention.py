@@ -1,12 +1,12 @@
 """Deletes what has outlived [keep], and what does not fit under the size cap."""
 
-import json
 import logging
 import sqlite3
 
 from passerby_hub.hub import Hub
 from passerby_hub.store.ageing import MARK_SECONDS, Ageing, Horizon, Moment
 from passerby_hub.store.erasure import empty_journal
+from passerby_shared.features import DESCRIPTOR_BYTES
 from passerby_shared.rules import Rules
 from passerby_shared.settings import Keep
 
@@ -43,12 +43,12 @@ class Retention:
         ageing.advance(db, now, self._mark_seconds)
         before = db.total_changes
         hub.expire_negatives(ageing.horizon(db, self._negatives).time)
+        counts = [
+            _drop_pictures(db, ageing.horizon(db, self._pictures).sighting),
+            _drop_history(hub, ageing.horizon(db, self._events)),
+            self._make_room(hub),
+        ]
         with db:
-            counts = [
-                _drop_pictures(db, ageing.horizon(db, self._pictures).sighting),
-                _drop_history(db, ageing.horizon(db, self._events)),
-                self._make_room(db),
-            ]
             db.execute("DELETE FROM erasures WHERE age < ?", (ageing.age - self._erasures,))
             ageing.drop_marks(db, self._longest)
         self._journal_stale |= db.total_changes > before
@@ -62,13 +62,14 @@ class Retention:
     def doubt_journal(self) -> None:
         self._journal_stale = True
 
-    def _make_room(self, db: sqlite3.Connection) -> int:
-        used, _ = _used_and_free(db)
-        if used <= self._room:
+    def _make_room(self, hub: Hub) -> int:
+        used, _ = _used_and_free(hub.db)
+        if (excess := int(used - self._room)) <= 0:
             return 0
-        what, count = "pictures", _drop_pictures(db, EVERYTHING)
+        rows = min(excess // DESCRIPTOR_BYTES + 1, ROWS)
+        what, count = "pictures", _drop_pictures(hub.db, EVERYTHING, rows)
         if not count:
-            what, count = "events", _drop_history(db, Horizon(0, *[EVERYTHING] * 3))
+            what, count = "events", _drop_history(hub, Horizon(0, *[EVERYTHING] * 3))
         if count and self._ageing.age - self._warned > HOUR:
             self._warned = self._ageing.age
             log.warning("the store is at keep.store_gigabytes: the oldest %s go early", what)
@@ -90,23 +91,18 @@ def _used_and_free(db: sqlite3.Connection) -> tuple[int, int]:
     return (pages - free) * size, free * size
 
 
-def _drop_pictures(db: sqlite3.Connection, last: int) -> int:
+def _drop_pictures(db: sqlite3.Connection, last: int, rows: int = ROWS) -> int:
     oldest = "SELECT id FROM sightings WHERE id <= ? ORDER BY id LIMIT ?"
-    return db.execute(f"DELETE FROM sightings WHERE id IN ({oldest})", (last, ROWS)).rowcount
+    with db:
+        return db.execute(f"DELETE FROM sightings WHERE id IN ({oldest})", (last, rows)).rowcount
 
 
-def _drop_history(db: sqlite3.Connection, horizon: Horizon) -> int:
-    """Events, tracks that the gallery no longer holds, and persons left with none."""
+def _drop_history(hub: Hub, horizon: Horizon) -> int:
+    """Events, and tracks that have ended."""
     oldest = "SELECT seq FROM events WHERE seq <= ? ORDER BY seq LIMIT ?"
-    events = db.execute(f"DELETE FROM events WHERE seq IN ({oldest})", (horizon.seq, ROWS)).rowcount
-    oldest = """SELECT id FROM tracks WHERE id <= ? AND ended
-                AND NOT EXISTS (SELECT 1 FROM vectors WHERE track = tracks.id)
-                ORDER BY id LIMIT ?"""
-    query = f"DELETE FROM tracks WHERE id IN ({oldest}) RETURNING person"
-    persons = [person for (person,) in db.execute(query, (horizon.track, ROWS))]
-    db.execute(
-        """DELETE FROM persons WHERE id IN (SELECT value FROM json_each(?)) AND NOT in_gallery
-           AND NOT EXISTS (SELECT 1 FROM tracks WHERE person = persons.id)""",
-        (json.dumps(persons),),
-    )
-    return max(events, len(persons))
+    with hub.db as db:
+        events = db.execute(f"DELETE FROM events WHERE seq IN ({oldest})", (horizon.seq, ROWS))
+    oldest = "SELECT id FROM tracks WHERE id <= ? AND ended ORDER BY id LIMIT ?"
+    if tracks := [track for (track,) in db.execute(oldest, (horizon.track, ROWS))]:
+        hub.expire_tracks(tracks)
+    return max(events.rowcount, len(tracks))

@@ -22,11 +22,12 @@ def save(db: sqlite3.Connection, site: Site, changes: Changes) -> None:
     _save_sightings(db, changes)
     _save_persons(db, changes)
     _save_learning(db, site, changes)
+    whys = {seq: json.dumps(why) for seq, why in changes.whys.items()}
     db.executemany(
         "INSERT INTO events (seq, time, type, person, track, json, why) VALUES (?,?,?,?,?,?,?)",
         [
             (e.seq, e.time.timestamp(), e.type, e.person, getattr(e, "track", None),
-             e.model_dump_json(), json.dumps(changes.whys[e.seq]) if e.seq in changes.whys else None)
+             e.model_dump_json(), whys.get(e.seq))
             for e in changes.events
         ],
     )  # fmt: skip
