@@ -1,5 +1,6 @@
 """A connection to a hub that asks one thing at a time."""
 
+import secrets
 import threading
 import time
 from typing import Self, TypeVar
@@ -110,7 +111,7 @@ class Client:
             socket.curve_serverkey = self._key.hub.encode()
             socket.curve_publickey = self._key.public.encode()
             socket.curve_secretkey = self._key.secret.encode()
-        # A closed socket's file descriptor, which the default address is made of, gets reused.
-        monitor = socket.get_monitor_socket(_BREAKS, f"inproc://hub-{id(self)}-{self._last_id}")
+        # libzmq frees an address some time after its socket closes, so none is used twice.
+        monitor = socket.get_monitor_socket(_BREAKS, f"inproc://{secrets.token_hex()}")
         socket.connect(self._endpoint)
         return socket, monitor
