@@ -16,6 +16,7 @@ def data():
     return Path(os.environ["PASSERBY_DATA"])
 
 
+pytest.register_assert_rewrite("tests.fixtures")
 pytest_plugins = [
     f"tests.fixtures.{path.stem}" for path in sorted(Path(__file__).parent.glob("fixtures/*.py"))
 ]

@@ -46,7 +46,7 @@ class Frame:
         width, height = self._stored_size(scale)
         matrix = None if self.picture.colorspace in _MATRICES else "ITU709"
         scaled = _scaler(threading.get_ident(), width, height).reformat(
-            self.picture, width, height, "bgr24", matrix, interpolation="BILINEAR", threads=1
+            self.picture, width, height, "bgr24", matrix, interpolation="FAST_BILINEAR", threads=1
         )
         return self._upright(scaled.to_ndarray())
 
@@ -60,7 +60,8 @@ class Frame:
         return self._upright(cv2.resize(luma, self._stored_size(scale)))
 
     def _stored_size(self, scale: float) -> tuple[int, int]:
-        width, height = (max(round(side * scale), 2) for side in self.size)
+        """Even, since FFmpeg converts an odd width three times more slowly."""
+        width, height = (2 * max(round(side * scale / 2), 1) for side in self.size)
         return (height, width) if self._turn % 180 else (width, height)
 
     def _upright(self, image: np.ndarray) -> np.ndarray:

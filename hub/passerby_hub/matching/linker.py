@@ -13,7 +13,8 @@ from passerby_shared.events import Match
 PROMISING = 0.1  # the probability of being someone earlier that earns second thoughts
 DELAYS = (2.0, 6.0, 24.0)  # seconds before each of them
 DOUBTFUL, KEPT_CANDIDATES = 0.02, 3  # candidates from this probability up can be looked up
-KEPT_LINK = 0.5  # a link is taken back below this
+KEPT_LINK = 0.7  # a link is taken back below this
+LAG_SECONDS = 1.5  # a camera says who is in view once a second
 MOST_CHALLENGES = 3  # by one person
 REVIEW_LOOKS = 3  # what a review costs
 
@@ -38,7 +39,7 @@ class Linker:
             ):
                 round = due[probe.id]
                 candidates = self._look(probe, [merged.get(id, id) for id in shortlist], round == 0)
-                if candidates and candidates[0].probability >= self._site.rules.least_probability:
+                if candidates and self._is_ripe(probe, candidates[0]):
                     merged[probe.id] = candidates[0].person.id
                     self._link(probe, candidates[0])
                 else:
@@ -54,6 +55,11 @@ class Linker:
         """Asks for a track's link, if it has one, to be put to the test again."""
         if track.probability is not None:
             self._reviews.setdefault(track, None)
+
+    def _is_ripe(self, probe: Person, best: Candidate) -> bool:
+        """A camera that lags has not told yet when the person left it, or whether they did."""
+        lagging = best.previous.in_view and lapse(best.previous, probe.first) > LAG_SECONDS
+        return best.probability >= self._site.rules.least_probability and not lagging
 
     def _look(self, probe: Person, shortlist: list[int], thorough: bool = False) -> list[Candidate]:
         persons = self._site.gallery.persons

@@ -21,7 +21,7 @@ NEGLIGIBLE = 0.004  # odds of a candidate not worth weighing further
 NOTABLE = 3.0  # the log ratio of someone who looks much like the probe
 # A known stranger who looks like the probe shows that the look is common here, as a uniform is.
 # One such stranger may be a tracker's slip, so each counts for at most exp(LOOKALIKE_CAP).
-LOOKALIKES, LOOKALIKE_CAP = 0.3, 4.0
+LOOKALIKES, LOOKALIKE_CAP = 0.1, 4.0
 BRIDGE = 0.7  # how far a probe that looks like two candidates says that they are one
 
 
