@@ -2,6 +2,7 @@ import io
 import json
 import pickle
 import zipfile
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,14 +11,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bench.calibrate import feed
 from passerby.stills.api import train
 from passerby_edge.embedder import Embedder
+from passerby_hub.hub import Hub
 from passerby_hub.learning import openset
 from passerby_hub.learning.model import DEFAULT_MODEL, Model
 from passerby_hub.learning.modelfile import MAX_MODEL_BYTES, write_arrays
 from passerby_hub.learning.olmans import Negatives
 from passerby_shared.errors import PasserbyError
 from passerby_shared.features import DESCRIPTOR_BYTES, DESCRIPTOR_SIZES, Features
+from passerby_shared.rules import Rules
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 SAMPLE = SAMPLES / "model-1.npz"
@@ -54,6 +58,9 @@ def test_every_kind_of_model_serves_the_hub_the_same_after_saving(tmp_path, draw
     ratios = loaded.calibration.intercept - loaded.calibration.slope * table
     assert np.median(ratios.diagonal()) > 0 > np.median(ratios)
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
+    with closing(Hub(tmp_path / "hub.db", loaded, Rules(), durable=False)) as hub:
+        feed(hub, drawn_stills, range(120, 192, 12))
+        assert hub.search(drawn_stills.features[133:134])[0].person == 2
 
 
 def test_a_blocks_weight_is_its_share_of_the_likeness(drawn_model, drawn_stills):

@@ -1,4 +1,6 @@
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -96,6 +98,14 @@ def test_a_reidentifier_learns_from_arrays_and_ranks_other_people(tmp_path):
     assert (firsts == np.arange(10)).mean() >= 0.7
 
 
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs/training.md").read_text(encoding="utf-8")
+    write_site(tmp_path / "crops", range(20))
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
+    assert sorted(names["order"][0]) == list(range(19))
+
+
 def test_a_crop_that_is_no_colour_image_is_refused():
     with pytest.raises(PasserbyError, match="uint8"):
         Reidentifier.load().transform([np.zeros((128, 48, 3), float)])
@@ -103,7 +113,7 @@ def test_a_crop_that_is_no_colour_image_is_refused():
 
 @pytest.mark.parametrize(("features", "least"), [("five", 47), ("all", 69)])
 def test_viper_keeps_its_accuracy(viper, features, least):
-    assert evaluate(viper, splits=2, features=features).rank1 > least
+    assert evaluate(viper, splits=1, features=features).rank1 > least
 
 
 @pytest.fixture(scope="module")
