@@ -68,8 +68,8 @@ class EdgeCore:
         """A JPEG of what the camera sees, with its masks and boxes."""
         view = View(frame, self._masks)
         scale = min(STILL_WIDTH / max(frame.size), 1)
-        image = view.colour(scale).copy()
-        cv2.polylines(image, self._masks.outlines(*image.shape[:2]), True, (80, 80, 255), 2)
+        image = view.colour(scale, (0, 0, view.width, view.height))
+        cv2.polylines(image, self._masks.outlines(image), True, (80, 80, 255), 2)
         for trail in list(self._joiner.carried):
             left, top, right, bottom = (round(side * scale) for side in trail.last.box)
             cv2.rectangle(image, (left, top), (right, bottom), (120, 220, 60), 2)

@@ -1,22 +1,20 @@
 """A decoded picture, converted only as far as it is used."""
 
-import threading
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
-_TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
-_MATRICES = {*range(8), 9}  # FFmpeg converts no others; from a camera, another is a wrong tag
+Corners = tuple[float, float, float, float]  # left, top, right, bottom, in the shown pixels
 
-
-@lru_cache(maxsize=8)
-def _scaler(thread: int, width: int, height: int) -> VideoReformatter:
-    """Setting a scaler up costs more than using it, so each size keeps its own."""
-    return VideoReformatter()
+PLANAR = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p")
+FULL_RANGE = 2
+# Red's and blue's shares of brightness, by H.273 matrix number; 2 is "not stated". From a camera,
+# any other number is a wrong tag.
+BT601, BT709, BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)
+LUMA_SHARES = {1: BT709, 2: BT601, 4: BT601, 5: BT601, 6: BT601, 9: BT2020}
 
 
 @dataclass(frozen=True)
@@ -26,43 +24,78 @@ class Frame:
     pixel_aspect: float = 1.0  # a stored pixel's width over its height
 
     @cached_property
-    def _turn(self) -> int:
-        return round(self.picture.rotation / 90) % 4 * 90
-
-    @cached_property
     def size(self) -> tuple[int, int]:
         """Width and height as a player shows it: upright, with square pixels."""
-        width, height = round(self.picture.width * self.pixel_aspect), self.picture.height
-        return (height, width) if self._turn % 180 else (width, height)
+        return self._upright(round(self.picture.width * self.pixel_aspect), self.picture.height)
 
     @property
     def source_size(self) -> tuple[int, int]:
         """Width and height upright, in the stored pixels."""
-        width, height = self.picture.width, self.picture.height
-        return (height, width) if self._turn % 180 else (width, height)
+        return self._upright(self.picture.width, self.picture.height)
 
-    def colour(self, scale: float) -> np.ndarray:
-        """The upright picture in BGR, at `scale` times its size."""
-        width, height = self._stored_size(scale)
-        matrix = None if self.picture.colorspace in _MATRICES else "ITU709"
-        scaled = _scaler(threading.get_ident(), width, height).reformat(
-            self.picture, width, height, "bgr24", matrix, interpolation="FAST_BILINEAR", threads=1
-        )
-        return self._upright(scaled.to_ndarray())
+    def colour(self, scale: float, region: Corners | None = None) -> np.ndarray:
+        """The upright picture, or a region of it, in BGR. The cost goes by the pixels returned."""
+        planes, to_bgr = self._planes
+        return cv2.transform(cv2.merge([self._cut(p, scale, region) for p in planes]), to_bgr)
 
     def grey(self, scale: float) -> np.ndarray:
-        """The upright picture's brightness: rough, but far cheaper than `colour`."""
-        first = self.picture.format.components[0]
-        if not (first.is_luma and first.bits == 8 and self.picture.format.is_planar):
-            return cv2.cvtColor(self.colour(scale), cv2.COLOR_BGR2GRAY)
-        plane = self.picture.planes[0]
-        luma = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
-        return self._upright(cv2.resize(luma, self._stored_size(scale)))
+        return self._cut(self._planes[0][0], scale, None)
 
-    def _stored_size(self, scale: float) -> tuple[int, int]:
-        """Even, since FFmpeg converts an odd width three times more slowly."""
-        width, height = (2 * max(round(side * scale / 2), 1) for side in self.size)
-        return (height, width) if self._turn % 180 else (width, height)
+    @cached_property
+    def _turns(self) -> int:
+        """Quarter turns anticlockwise."""
+        return round(self.picture.rotation / 90) % 4
 
-    def _upright(self, image: np.ndarray) -> np.ndarray:
-        return cv2.rotate(image, _TURNS[self._turn]) if self._turn else image
+    @cached_property
+    def _planes(self) -> tuple[list[np.ndarray], np.ndarray]:
+        """Y, U and V upright, and the matrix that turns them into BGR."""
+        picture = self.picture
+        full = picture.color_range == FULL_RANGE or picture.format.name.startswith("yuvj")
+        shares = LUMA_SHARES.get(picture.colorspace, BT709)
+        if (
+            picture.format.is_rgb
+            or picture.format.has_palette
+            or len(picture.format.components) < 3
+        ):
+            yuv = cv2.cvtColor(picture.to_ndarray(format="bgr24"), cv2.COLOR_BGR2YCrCb)
+            planes, shares, full = [yuv[..., channel] for channel in (0, 2, 1)], BT601, True
+        else:
+            if picture.format.name not in PLANAR:
+                same = {"src_colorspace": "ITU601", "dst_colorspace": "ITU601"}
+                picture = picture.reformat(format="yuv420p", threads=1, **same)  # type: ignore[arg-type]
+            planes = [
+                np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+                for plane in picture.planes
+            ]
+        return [np.rot90(p, self._turns) if self._turns else p for p in planes], _to_bgr(
+            *shares, full
+        )
+
+    def _cut(self, plane: np.ndarray, scale: float, region: Corners | None) -> np.ndarray:
+        width, height = self.size
+        left, top, right, bottom = region or (0, 0, width, height)
+        rows, columns = (
+            _span(top, bottom, height, len(plane)),
+            _span(left, right, width, plane.shape[1]),
+        )
+        size = max(round((right - left) * scale), 1), max(round((bottom - top) * scale), 1)
+        return cv2.resize(plane[rows, columns], size)
+
+    def _upright(self, width: int, height: int) -> tuple[int, int]:
+        return (height, width) if self._turns % 2 else (width, height)
+
+
+def _span(low: float, high: float, shown: int, stored: int) -> slice:
+    start = min(round(low * stored / shown), stored - 1)
+    return slice(start, max(round(high * stored / shown), start + 1))
+
+
+@cache
+def _to_bgr(red: float, blue: float, full: bool) -> np.ndarray:
+    """(3, 4): B, G and R from Y, U, V and 1."""
+    green, to_blue, to_red = 1 - red - blue, 2 * (1 - blue), 2 * (1 - red)
+    matrix = np.array(
+        [(1, to_blue, 0), (1, -blue * to_blue / green, -red * to_red / green), (1, 0, to_red)]
+    )
+    matrix *= 1 if full else (255 / 219, 255 / 224, 255 / 224)
+    return np.column_stack((matrix, -matrix @ (0 if full else 16, 128, 128))).astype(np.float32)

@@ -1,13 +1,15 @@
 """One look's people: where they are, how clearly they show, and their rough colours."""
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
 from passerby_edge.detector import Detector
+from passerby_edge.frames import Corners
 from passerby_edge.looking.motion import stir
 from passerby_edge.looking.sampler import Look
-from passerby_edge.looking.view import Corners, View
+from passerby_edge.looking.view import View
 from passerby_shared.compiled import compiled
 from passerby_shared.messages import MAX_TRACKS
 
@@ -31,25 +33,27 @@ class Detections:
 
 
 def detect(detector: Detector, view: View, look: Look) -> Detections:
-    image = view.colour(look.scale)
-    left, right = _widen(look.region[0], look.region[2], look.scale, image.shape[1])
-    top, bottom = _widen(look.region[1], look.region[3], look.scale, image.shape[0])
-    rows = detector(image[top:bottom, left:right], LEAST_SCORE)[:MAX_TRACKS].astype(float)
-    small = np.clip(rows[:, :4] + (left, top, left, top), 0, image.shape[1::-1] * 2)
+    left, right = _widen(look.region[0], look.region[2], STRIDE / look.scale, view.width)
+    top, bottom = _widen(look.region[1], look.region[3], STRIDE / look.scale, view.height)
+    region = (left, top, right, bottom)
+    image = view.colour(look.scale, region)
+    rows = detector(image, LEAST_SCORE)[:MAX_TRACKS].astype(float)
+    small = np.clip(rows[:, :4], 0, image.shape[1::-1] * 2)
     solid = (small[:, 2:] - small[:, :2]).min(axis=1) >= LEAST_SIDE
     small, scores = small[solid], rows[solid, 4]
-    boxes = np.minimum(small / look.scale, (view.width, view.height) * 2)
+    boxes = np.minimum(small / look.scale + (left, top, left, top), (right, bottom, right, bottom))
     quality, overlap = _clarity(boxes, scores, view.width, view.height)
-    region = (left / look.scale, top / look.scale, right / look.scale, bottom / look.scale)
-    moving = stir(view.sketch, look.before, boxes * view.sketch_scale)
-    return Detections(
-        region, view.height, boxes, scores, _colours(image, small), quality, overlap, moving
+    colours, moving = (
+        _colours(image, small),
+        stir(view.sketch, look.before, boxes * view.sketch_scale),
     )
+    return Detections(region, view.height, boxes, scores, colours, quality, overlap, moving)
 
 
-def _widen(low: float, high: float, scale: float, limit: int) -> tuple[int, int]:
-    length = min(-(-round((high - low) * scale + 0.5) // STRIDE) * STRIDE, limit)
-    start = min(max(round(((low + high) * scale - length) / 2), 0), limit - length)
+def _widen(low: float, high: float, step: float, limit: int) -> tuple[float, float]:
+    """To a whole number of steps, within the picture."""
+    length = min(ceil((high - low) / step - 1e-6) * step, limit)
+    start = min(max((low + high - length) / 2, 0), limit - length)
     return start, start + length
 
 

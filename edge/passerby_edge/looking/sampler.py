@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from passerby_edge.frames import Corners
+from passerby_edge.looking.boxes import area, common_area
 from passerby_edge.looking.motion import changes
-from passerby_edge.looking.view import Corners, View
+from passerby_edge.looking.view import View
 
 INTERVAL = 0.2  # seconds between looks; longer is cheaper, and loses people at crossings
 CALM_INTERVAL = 0.45  # while nobody moves
@@ -62,9 +64,8 @@ class Sampler:
                 min(self._fixed_size[0] / view.width, self._fixed_size[1] / view.height),
                 before,
             )
-        return Look(
-            region, _scale(view, AREAS[-1]) if closely else self._enough(view, region), before
-        )
+        scale = _scale(view, AREAS[-1]) if closely else self._enough(view, region)
+        return Look(region, scale, before)
 
     def saw(self, time: float, heights: list[float], haste: float) -> None:
         """Tells how tall, in pixels, the people just found were, and how lively: 0 to 1."""
@@ -94,18 +95,18 @@ class Sampler:
 
     def _enough(self, view: View, region: Corners) -> float:
         """The least scale that the camera's people allow, or more where that costs little."""
-        share = (region[2] - region[0]) * (region[3] - region[1]) / (view.width * view.height)
-        area = AREAS[2]
+        share = area(region) / (view.width * view.height)
+        least = AREAS[2]
         if self._heights:
             smallest = sorted(height for _, height in self._heights)[len(self._heights) // 4]
-            area = next(
+            least = next(
                 (a for a in AREAS if _scale(view, a) * smallest >= WANTED_HEIGHT), AREAS[-1]
             )
-        return _scale(view, max([area, *(a for a in AREAS if a * share <= CHEAP_AREA)]))
+        return _scale(view, max([least, *(a for a in AREAS if a * share <= CHEAP_AREA)]))
 
 
-def _scale(view: View, area: int) -> float:
-    return min((area / (view.width * view.height)) ** 0.5, 1.0)
+def _scale(view: View, pixels: int) -> float:
+    return min((pixels / (view.width * view.height)) ** 0.5, 1.0)
 
 
 def _extent(view: View, changed: np.ndarray) -> list[Corners]:
@@ -129,7 +130,7 @@ def _around(view: View, wanted: list[Corners], people: list[Corners]) -> Corners
         max(bottoms) + margin,
     )
     for box in people:
-        if box[0] < right and box[2] > left and box[1] < bottom and box[3] > top:
+        if common_area(box, (left, top, right, bottom)):
             reach = 0.15 * (box[3] - box[1])
             left, top = min(left, box[0] - reach), min(top, box[1] - reach)
             right, bottom = max(right, box[2] + reach), max(bottom, box[3] + reach)

@@ -5,12 +5,11 @@ import numpy as np
 from passerby_shared.compiled import compiled
 
 WIDTH_NOISE, HEIGHT_NOISE = 0.3, 0.12  # of their logarithms
-HEIGHT_WEIGHT = 1.2
+HEIGHT_WEIGHT = 1.2  # desks and neighbours cut boxes short, so height counts for less
 UPRIGHT = 2.0  # people stray less up and down the picture than across it
 COLOUR_NOISE = 0.028  # mean difference that costs 1
 WEAK_COST = 4.0  # per unit of score below 0.6
-SPREAD_COST = 0.7
-TEMPER = 1.0  # the costs are rough, so rivals count for more than they say
+SPREAD_COST = 0.7  # favours a trail that is sure of its place over one long unseen
 
 
 @compiled
@@ -56,13 +55,13 @@ def doubts_of(costs: np.ndarray, rows: np.ndarray, columns: np.ndarray, gate: fl
     doubts = np.empty(len(rows))
     for n in range(len(rows)):
         i, j = rows[n], columns[n]
-        odds = np.exp((costs[i, j] - gate) / TEMPER)
+        odds = np.exp(costs[i, j] - gate)
         for other in range(costs.shape[0]):
             if other != i:
                 extra = costs[other, j] - costs[i, j]
                 for m in range(len(rows)):
                     if rows[m] == other and costs[other, columns[m]] < gate:  # the two would swap
                         extra += min(costs[i, columns[m]], gate) - costs[other, columns[m]]
-                odds += np.exp(-extra / TEMPER)
+                odds += np.exp(-extra)
         doubts[n] = odds / (1 + odds)
     return doubts

@@ -13,9 +13,9 @@ from passerby_shared.messages import MAX_TRACKS
 
 HOPELESS = -9.0  # log odds that no likeness makes up for
 SURE = 0.77  # less sure than this, a new track starts and the hub may rejoin it
-CUTS_TRIED = 3
-LEAST_DOUBT = 0.01
-CARRIED = 1.0
+CUTS_TRIED = 3  # the most doubtful places on a trail
+LEAST_DOUBT = 0.01  # a slip can pass unnoticed
+CARRIED = 1.0  # log odds against taking a track from another trail in view
 REJOIN = 1.2  # log odds of a lost person nearby against a newcomer
 STAY = 1.5  # log odds of a trail keeping its track, beyond what its doubt says
 ABSENT_SECONDS = 3.0  # a track waits this long for its person to come out of hiding

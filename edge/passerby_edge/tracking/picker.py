@@ -12,7 +12,7 @@ CLEAR = 0.45  # the quality of a crop that can settle who someone is
 DOUBTFUL = 0.25  # summed doubt that calls for a check
 CALM = 0.1  # doubt at one look below which a crossing is over
 FIRST_PATIENCE = 0.7  # seconds to wait for a newcomer's clear view
-DOUBT_PATIENCE = 2.0
+DOUBT_PATIENCE = 2.0  # and for that of someone in doubt
 FIRST_PAUSE, LONGEST_PAUSE = 0.35, 5.5  # seconds between routine crops; it grows with each
 PAUSE_GROWTH = 1.6  # for each clear crop
 

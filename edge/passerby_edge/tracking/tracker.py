@@ -5,20 +5,22 @@ from math import dist
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from passerby_edge.frames import Corners
+from passerby_edge.looking.boxes import area, common_area
 from passerby_edge.looking.detections import Detections
 from passerby_edge.looking.motion import changes
-from passerby_edge.looking.view import Corners, View
+from passerby_edge.looking.view import View
 from passerby_edge.tracking.fit import doubts_of, fit_costs
 from passerby_edge.tracking.trails import Position, Trail, centre, life, stature
 from passerby_shared.messages import MAX_TRACKS
 
-STARTING_SCORE = 0.4
+STARTING_SCORE = 0.4  # lower finds people sooner, and furniture too
 LOST_SECONDS = 1.3  # after this, only appearance can pick someone up again
 UNCHANGED = 0.2  # the share of a missed person's box that may change while they stay
 UNDETECTED_SECONDS = 30.0  # and how long they may stay so
-NEAR = 0.8
+NEAR = 0.8  # body heights between people who could be mixed up
 CROWD_SPEED, LONE_SPEED = 0.3, 1.0  # body heights a second that call for the highest rate
-EASY_SCORE, HARD = 0.65, 0.5
+EASY_SCORE, HARD = 0.65, 0.5  # below this score a person counts as smaller, down to this share
 GATE = 7.0  # the cost, as a negative log likelihood, at which a box is rather someone else
 ABSENCE_DOUBT = 0.45  # per second unseen
 OVERLAP_DOUBT = 0.1  # per look at a box that another covers
@@ -31,7 +33,7 @@ class Tracker:
         self._time = 0.0
 
     def haste(self) -> float:
-        """0 to 1: how soon the next look is needed, to follow the fast and keep neighbours apart."""
+        """0 to 1: how soon the next look is needed, for the fast and for neighbours."""
         haste = 0.0
         for trail in self.trails:
             if not trail.confirmed and trail.quality:
@@ -56,11 +58,8 @@ class Tracker:
                 trail.hold(time)
         if found:
             self._assign(view, looked_at, found)
-        self.heights = [
-            _apparent_height(t, found)
-            for t in self.trails
-            if found and (t.quality or t in looked_at)
-        ]
+        sought = [trail for trail in self.trails if trail.quality or trail in looked_at]
+        self.heights = [stature(t.last.box) * _ease(t, found) for t in sought] if found else []
         for trail in self.trails:
             if trail.time < time and trail.confirmed and _is_unchanged(view, trail):
                 trail.wait(time)
@@ -102,16 +101,15 @@ class Tracker:
                 self.trails.append(trail)
 
 
-def _apparent_height(trail: Trail, found: Detections) -> float:
-    """Someone in the open whom the detector barely finds needs a closer look, as if smaller."""
+def _ease(trail: Trail, found: Detections) -> float:
+    """How well the detector finds someone, from HARD to 1. No closer look helps with the hidden."""
     box = trail.last.box
     ease = min(trail.last.score / EASY_SCORE, 1) ** 2 if trail.quality else HARD
-    hidden = any(_overlaps(box, other) for other in found.boxes.tolist() if tuple(other) != box)
-    return stature(box) * (1 if hidden else max(ease, HARD))
-
-
-def _overlaps(box: Corners, other: Corners) -> bool:
-    return box[0] < other[2] and other[0] < box[2] and box[1] < other[3] and other[1] < box[3]
+    if ease < 1 and any(
+        common_area(box, other) for other in found.boxes.tolist() if tuple(other) != box
+    ):
+        return 1.0
+    return max(ease, HARD)
 
 
 def _is_over(trail: Trail, time: float) -> bool:
@@ -127,6 +125,4 @@ def _is_unchanged(view: View, trail: Trail) -> bool:
 
 
 def _inside(box: Corners, region: Corners) -> bool:
-    across = min(box[2], region[2]) - max(box[0], region[0])
-    down = min(box[3], region[3]) - max(box[1], region[1])
-    return across > 0 and across * down > 0.7 * (box[2] - box[0]) * (box[3] - box[1])
+    return common_area(box, region) > 0.7 * area(box)

@@ -9,11 +9,11 @@ import numpy as np
 from passerby_edge.tracking.trails import Position, centre, stature
 
 REMEMBERED_CROPS = 16
-FAIR_QUALITY = 0.3
+FAIR_QUALITY = 0.3  # of a crop worth remembering
 UNSEEN_SECONDS = 0.1  # people come and go between two looks
 STEADYING = 0.5  # how far a box moves towards its neighbours'
-SLACK = 0.2
-FADING = 0.3
+SLACK = 0.2  # body heights by which a person may seem to jump
+FADING = 0.3  # log odds against a return, for each second away
 SPEED = 0.45  # body heights a second by which an unseen person typically strays
 
 
@@ -35,7 +35,7 @@ class Track:
                 self._path.append(position)
 
     def report(self, ended: bool) -> list[Position]:
-        """The positions not reported yet, steadied by their neighbours. The newest waits for one."""
+        """The positions not reported yet, steadied by their neighbours; the newest must wait."""
         path, steady = self._path, []
         for i in range(self._reported, len(path) - (not ended)):
             steady.append(_steadied(path[max(i - 1, 0)], path[i], path[min(i + 1, len(path) - 1)]))

@@ -5,7 +5,7 @@ from math import dist
 
 import numpy as np
 
-from passerby_edge.looking.view import Corners
+from passerby_edge.frames import Corners
 
 # Lengths are in body heights, so the same numbers serve near and far.
 JITTER = 0.05  # of a box's centre
