@@ -23,6 +23,7 @@ from passerby_hub.learning.modelfile import (
 from passerby_hub.learning.olmans import Adaptation
 from passerby_hub.learning.projection import Kernel, Projection
 from passerby_hub.learning.vectors import MAX_REMEMBERED, Blocks, Floats, Vectors, blocks_of
+from passerby_shared.compiled import compiled
 from passerby_shared.errors import PasserbyError
 from passerby_shared.features import (
     DESCRIPTOR_SIZES,
@@ -57,12 +58,9 @@ class Ensemble:
 
     def unit(self, r: np.ndarray) -> Floats:
         """Scales each block to length sqrt(weight), so that a dot product is a weighted cosine."""
-        starts, sizes, weights = self._layout
-        r = np.asarray(r, np.float32)
-        squares = np.add.reduceat(r * r, starts, axis=-1)
-        shares = np.where(squares > 1e-20, weights, np.float32(0))  # an empty block gives way
-        total = shares.sum(axis=-1, keepdims=True)
-        return r * np.sqrt(shares / np.maximum(squares * total, 1e-30)).repeat(sizes, axis=-1)
+        rows = np.array(r, np.float32, order="C")
+        _scale_blocks(rows.reshape(-1, rows.shape[-1]), *self._layout)
+        return rows
 
     def as_stored(self, r: np.ndarray) -> Floats:
         """Unit vectors at the precision of a model file, so that saving changes nothing."""
@@ -212,3 +210,23 @@ def fingerprints(features: Features) -> np.ndarray:
     return np.frombuffer(
         b"".join(hashlib.sha256(row.tobytes()).digest()[:8] for row in features.descriptors), "<u8"
     )
+
+
+@compiled
+def _scale_blocks(rows: Floats, starts: np.ndarray, sizes: np.ndarray, weights: Floats) -> None:
+    """In place. An empty block gives way to the others."""
+    squares = np.empty(len(starts), np.float32)
+    for row in range(len(rows)):
+        total = np.float32(0)
+        for b in range(len(starts)):
+            block, square = rows[row, starts[b] : starts[b] + sizes[b]], np.float32(0)
+            for i in range(len(block)):
+                square += block[i] * block[i]
+            squares[b] = square
+            total += weights[b] if square > 1e-20 else np.float32(0)
+        for b in range(len(starts)):
+            share = weights[b] if squares[b] > 1e-20 else np.float32(0)
+            factor = np.float32(np.sqrt(share / max(squares[b] * total, 1e-30)))
+            block = rows[row, starts[b] : starts[b] + sizes[b]]
+            for i in range(len(block)):
+                block[i] *= factor
