@@ -65,9 +65,13 @@ def by_block(site: Site, probe: Person, other: Person, log_ratio: float) -> dict
     """`log_ratio`, shared among the model's blocks by weight, and by how each one's likeness
     differs from that of the whole."""
     model = site.model
-    ours, theirs = (site.gallery.templates(list(p.rows.values())) for p in (probe, other))
-    products = ours.mean(axis=0) * theirs.mean(axis=0)
-    parts = {name: float(products[block].sum()) for name, block in model.blocks.items()}
+    both, count = (
+        site.gallery.templates([*probe.rows.values(), *other.rows.values()]),
+        len(probe.rows),
+    )
+    products = both[:count].sum(axis=0) * both[count:].sum(axis=0) / (count * len(other.rows))
+    sums = np.add.reduceat(products, [block.start for block in model.blocks.values()])
+    parts = dict(zip(model.blocks, sums.tolist(), strict=True))
     cosine, slope = sum(parts.values()), COSINE_SLOPE * model.calibration.slope
     return {
         name: model.weights[name] * log_ratio + slope * (part - model.weights[name] * cosine)

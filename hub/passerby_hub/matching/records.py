@@ -62,7 +62,8 @@ class Person:
         return max(track.last_seen for track in self.tracks)
 
     def precedes(self, other: "Person") -> bool:
-        return (self.first.started, self.first.id) < (other.first.started, other.first.id)
+        ours, theirs = self.tracks[0], other.tracks[0]
+        return (ours.started, ours.id) < (theirs.started, theirs.id)
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,7 +40,8 @@ def divide(site: Site, track: Track, other: Track, time: float) -> None:
         said = site.labels.of(t)
         if kept.id in said or leaving.id in said:
             return said.get(leaving.id, not said.get(kept.id))
-        return t.started > leaving.started and site.model.unit(t.vector) @ (ends[1] - ends[0]) > 0
+        nearer = float(site.model.unit(t.vector) @ (ends[1] - ends[0])) > 0
+        return t.started > leaving.started and nearer
 
     set_apart(site, person, [t for t in person.tracks if leaves(t)], time)
 
