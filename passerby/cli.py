@@ -1,13 +1,16 @@
 """The `passerby` command."""
 
-import pkgutil
 import sys
 from importlib import import_module
 
 import typer
 
-from passerby import commands
 from passerby_shared.errors import PasserbyError
+
+COMMANDS = (  # in the order that a newcomer needs them
+    *("demo", "replay", "view", "run", "watch", "doctor", "search", "forget"),
+    *("hub", "edge", "keys", "tokens", "train", "evaluate", "calibrate"),
+)
 
 app = typer.Typer(
     help="Follows people from camera to camera on plain CPUs.",
@@ -16,18 +19,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they print local variables, which may hold passwords
     rich_markup_mode=None,
 )
-for found in pkgutil.iter_modules(commands.__path__):
-    if not found.name.startswith("_"):
-        command = import_module(f"passerby.commands.{found.name}").command
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=found.name)
-        else:
-            app.command(found.name)(command)
-
-
-@app.callback()
-def root() -> None:
-    pass
+for name in COMMANDS:
+    command = import_module(f"passerby.commands.{name}").command
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name)
+    else:
+        app.command(name)(command)
 
 
 def main() -> None:

@@ -16,6 +16,8 @@ from passerby_shared.messages import MAX_TRACKS
 LEAST_SCORE = 0.2  # enough to go on with someone already followed
 LEAST_SIDE = 4  # pixels
 STRIDE = 32  # the detector pads to this, so pixels up to it are free
+LIT_LEVEL, LIT_SHARE = 60, 0.1  # a well lit crop has this share of its green above this level
+DARK_QUALITY = 0.25  # of one with none
 STRIPES = 6
 BODY_WIDTHS = 2.5  # in a body's height
 
@@ -43,6 +45,7 @@ def detect(detector: Detector, view: View, look: Look) -> Detections:
     small, scores = small[solid], rows[solid, 4]
     boxes = np.minimum(small / look.scale + (left, top, left, top), (right, bottom, right, bottom))
     quality, overlap = _clarity(boxes, scores, view.width, view.height)
+    quality *= _lighting(image, small)
     colours, moving = (
         _colours(image, small),
         stir(view.sketch, look.before, boxes * view.sketch_scale),
@@ -55,6 +58,19 @@ def _widen(low: float, high: float, step: float, limit: int) -> tuple[float, flo
     length = min(ceil((high - low) / step - 1e-6) * step, limit)
     start = min(max((low + high - length) / 2, 0), limit - length)
     return start, start + length
+
+
+@compiled
+def _lighting(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """0 to 1. Even a black coat comes with a face or some floor, unless the place is dark."""
+    lighting = np.empty(len(boxes))
+    for i in range(len(boxes)):
+        lit, count = 0, 0
+        for y in range(int(boxes[i, 1]), int(boxes[i, 3]), 2):
+            for x in range(int(boxes[i, 0]), int(boxes[i, 2]), 2):
+                lit, count = lit + (image[y, x, 1] > LIT_LEVEL), count + 1
+        lighting[i] = min(DARK_QUALITY + lit / count / LIT_SHARE, 1)
+    return lighting
 
 
 @compiled

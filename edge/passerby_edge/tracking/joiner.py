@@ -14,7 +14,8 @@ from passerby_shared.messages import MAX_TRACKS
 HOPELESS = -9.0  # log odds that no likeness makes up for
 SURE = 0.77  # less sure than this, a new track starts and the hub may rejoin it
 CUTS_TRIED = 3  # the most doubtful places on a trail
-LEAST_DOUBT = 0.01  # a slip can pass unnoticed
+LEAST_DOUBT = 0.01  # a slip can pass unnoticed,
+LONE_DOUBT = 1e-4  # though hardly with nobody else in view
 CARRIED = 1.0  # log odds against taking a track from another trail in view
 REJOIN = 1.2  # log odds of a lost person nearby against a newcomer
 STAY = 1.5  # log odds of a trail keeping its track, beyond what its doubt says
@@ -70,7 +71,8 @@ class Joiner:
         own, cuts, slip = self.carried.get(crop.trail), [0], 0.0
         if own:
             cuts = sorted(range(len(checked)), key=lambda i: -checked[i].doubt)[:CUTS_TRIED]
-            slip = log(min(sum(p.doubt for p in checked), 1) + LEAST_DOUBT) - STAY
+            unnoticed = LEAST_DOUBT if len(self.carried) > 1 else LONE_DOUBT
+            slip = log(min(sum(p.doubt for p in checked), 1) + unnoticed) - STAY
         options: list[tuple[float, Track | None, int]] = [(slip, None, cuts[0])]
         for track in self.tracks:
             prior, cut = 0.0, cuts[0]
