@@ -45,7 +45,7 @@ class EdgeCore:
         bodies = self._greet(view)
         tracker, carried = self._tracker, self._joiner.carried
         look = self._sampler.look(view, [(t.last.box, t.detected) for t in tracker.trails])
-        ended = tracker.update(view, look and detect(self._detector, view, look))
+        ended = tracker.update(view, detect(self._detector, view, look) if look else None)
         self._sampler.saw(view.time, tracker.heights, tracker.haste())
         crops = [self._picker.last(trail, carried.get(trail)) for trail in ended]
         crops += [self._picker.pick(view, trail, carried.get(trail)) for trail in tracker.trails]

@@ -64,7 +64,7 @@ class Frame:
                 same = {"src_colorspace": "ITU601", "dst_colorspace": "ITU601"}
                 picture = picture.reformat(format="yuv420p", threads=1, **same)  # type: ignore[arg-type]
             planes = [
-                np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+                np.asarray(memoryview(plane)).reshape(plane.height, -1)[:, : plane.width]
                 for plane in picture.planes
             ]
         return [np.rot90(p, self._turns) if self._turns else p for p in planes], _to_bgr(

@@ -121,7 +121,7 @@ def _is_unchanged(view: View, trail: Trail) -> bool:
     left, top, right, bottom = (round(side * view.sketch_scale) for side in trail.last.box)
     patch = np.s_[top : bottom + 1, left : right + 1]
     changed = changes(view.sketch[patch].copy(), trail.sketch[patch].copy())
-    return np.count_nonzero(changed) < UNCHANGED * changed.size
+    return int(np.count_nonzero(changed)) < UNCHANGED * changed.size
 
 
 def _inside(box: Corners, region: Corners) -> bool:

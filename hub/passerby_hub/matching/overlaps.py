@@ -167,7 +167,7 @@ def _apart(homography: np.ndarray, inverse: np.ndarray, footprints: np.ndarray) 
 def _patches(footprints: np.ndarray) -> np.ndarray:
     """(2, n) the cell of each footprint, in a grid over its view."""
     cells = (footprints[:, [0, 1, 3, 4]] * PATCHES).astype(int).clip(0, PATCHES - 1)
-    return (cells[:, 1::2] * PATCHES + cells[:, ::2]).T + [[0], [PATCHES**2]]
+    return (cells[:, 1::2] * PATCHES + cells[:, ::2]).T + np.array([[0], [PATCHES**2]])
 
 
 def _familiar_patches(known: np.ndarray) -> np.ndarray:
