@@ -70,14 +70,16 @@ def stamp_delay(server: RtspServer, folder: Path) -> float:
     """How much later than its capture a worker times a frame, in seconds."""
     clip = encode_ramp(folder / "ramp.mp4", "libx264", {"qp": "0", "bf": "0"}, frames=95)
     with av.open(str(clip)) as source:
-        levels = np.array([frame.to_ndarray(format="bgr24").mean() for frame in source.decode()])
+        levels = np.array([frame.to_ndarray().mean() for frame in source.decode()])
     camera, seen = Camera(name="ramp", url=server.url("ramp")), []
     with ThreadPoolExecutor() as pool:
         captures = pool.submit(broadcast, clip, server.url("ramp"), time.time() + 3)
         time.sleep(1)
         with suppress(CameraDown):
             for frame in camera_frames(camera, WorkerClock(), Gauge("ramp"), threading.Event()):
-                seen.append((np.abs(levels - frame.colour(1).mean()).argmin(), frame.time))
+                seen.append(
+                    (np.abs(levels - frame.picture.to_ndarray().mean()).argmin(), frame.time)
+                )
     return float(np.median([at - captures.result()[n] for n, at in seen if n > 5]))
 
 

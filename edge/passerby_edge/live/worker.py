@@ -15,7 +15,7 @@ from passerby_edge.live.clock import WorkerClock
 from passerby_edge.live.connection import CameraDown, LoginRefused, is_recording
 from passerby_edge.live.gauge import Gauge
 from passerby_edge.live.playback import play
-from passerby_edge.live.stream import Stream
+from passerby_edge.live.stream import stream_frames
 from passerby_edge.live.uplink import Uplink
 from passerby_edge.rehearsal import rehearse
 from passerby_shared.settings import Camera, Site
@@ -42,7 +42,7 @@ def camera_frames(
     source = resolve(camera.url, camera.username, camera.password)
     if is_recording(source):
         return play(camera, Path(source.get_secret_value()), clock, gauge, stop)
-    return Stream(camera, source, clock, gauge).frames(stop)
+    return stream_frames(camera, source, clock, gauge, stop)
 
 
 def run_worker(site: Site, camera: Camera, stop: threading.Event) -> None:
@@ -69,7 +69,8 @@ def _watch(
             for last in camera_frames(camera, uplink.clock, gauge, stop):
                 refusals = 0
                 gauge.up(last.size)
-                if bodies := core.step(last):
+                # A live hub runs its timers on its own clock, so a heartbeat is not worth a commit.
+                if bodies := [body for body in core.step(last) if body.kind != "heartbeat"]:
                     uplink.send(last.time, bodies)
                 period = WATCHED_STILL_SECONDS if uplink.watched else STILL_SECONDS
                 if time.monotonic() - stilled >= period:
