@@ -3,6 +3,9 @@
 A count of person ids is too high, since each missed link makes two ids of one human. So each id
 counts as its novelty p, the probability that it is nobody seen earlier. Taken as independent
 trials, the ids have the mean sum(p) and the variance sum(p (1 - p)).
+
+The probabilities themselves are only roughly right on a site, and err together. So the interval
+also allows for all their odds being off by one factor.
 """
 
 import math
@@ -11,7 +14,8 @@ from dataclasses import dataclass
 
 from passerby_shared.messages import LATEST_TIME
 
-DEVIATIONS = 1.96  # either side of the mean, for a 95% interval
+DEVIATIONS = 1.96  # cover 95% of the trials' outcomes
+MISCALIBRATION = 4.0  # that factor
 # CROSS JOIN makes SQLite start from the few staff, not from the many tracks.
 STAFF = "SELECT tracks.person FROM staff CROSS JOIN tracks ON tracks.id = staff.track"
 
@@ -29,12 +33,15 @@ def count_visitors(
 ) -> Visitors:
     """The people first seen from `since` to just before `until`, with or without the staff."""
     query = f"""
-        SELECT count(*), total(novelty), total(novelty * (1 - novelty)) FROM persons
-        WHERE first_seen >= ? AND first_seen < ? AND (? OR id NOT IN ({STAFF}))
+        SELECT count(*), total(novelty), total(novelty * (1 - novelty)),
+            total(novelty / (novelty + ?4 * (1 - novelty))),
+            total(novelty / (novelty + (1 - novelty) / ?4))
+        FROM persons WHERE first_seen >= ?1 AND first_seen < ?2 AND (?3 OR id NOT IN ({STAFF}))
     """
-    ids, mean, variance = db.execute(query, (since, until, staff)).fetchone()
+    values = since, until, staff, MISCALIBRATION
+    ids, mean, variance, least, most = db.execute(query, values).fetchone()
     reach = DEVIATIONS * math.sqrt(variance)
-    return Visitors(mean, max(round(mean - reach), 0), min(round(mean + reach), ids), ids)
+    return Visitors(mean, max(round(least - reach), 0), min(round(most + reach), ids), ids)
 
 
 def people_in_view(db: sqlite3.Connection) -> dict[str, int]:

@@ -30,9 +30,12 @@ def test_estimates_lie_in_their_interval_and_add_up_over_time(store, novelties, 
     assert parts == pytest.approx(whole.estimate)
 
 
-def test_the_interval_holds_the_truth_19_times_in_20_when_novelty_is_calibrated(store):
+@pytest.mark.parametrize("error", [1 / 4, 1, 4])
+def test_the_interval_holds_the_truth_even_when_all_odds_are_off_by_a_factor(store, error):
     random = np.random.default_rng(0)
-    novelties = random.beta(2, 1, 400)
+    novelties = random.beta(4, 0.5, 400)
     visitors = count_visitors(store(novelties.tolist()))
-    truths = (random.random((4000, 400)) < novelties).sum(axis=1)
-    assert 0.93 < np.mean((visitors.low <= truths) & (truths <= visitors.high)) < 0.975
+    true = novelties / (novelties + (1 - novelties) * error)
+    truths = (random.random((4000, 400)) < true).sum(axis=1)
+    assert np.mean((visitors.low <= truths) & (truths <= visitors.high)) > 0.93
+    assert visitors.high - visitors.low < 0.35 * visitors.estimate

@@ -10,8 +10,9 @@ SHORTLIST = 24  # templates re-ranked for each of a probe's own
 PROBE_TEMPLATES = 3  # the latest cameras that saw the probe
 
 # The model's calibration is a line, fitted across cameras, in colour. These fit it to a site.
-LIFT = 0.7  # the truth is concave: above the line in the middle,
-KNEE, BEND = 8.0, 0.3  # and below it at the top, since everyone has a double somewhere
+LIFT = 0.8  # the truth is concave: above the line in the middle,
+KNEE, BEND = 8.0, 0.2  # and below it at the top, since everyone has a double somewhere
+COLD = 1.0  # taken off while the cameras' bias is unknown
 SAME_CAMERA = 0.75, -2.2  # factor and offset: one camera makes strangers alike too
 BOTH_GREY = 0.85, -2.0  # and so does the lack of colour
 COMMON = 14.0  # per unit of cosine by which a template's neighbours are nearer than usual
@@ -30,13 +31,22 @@ def shortlists(site: Site, probes: list[Person]) -> list[list[int]]:
 
 def log_ratios(site: Site, probe: Person, others: list[Person]) -> np.ndarray:
     own = _probe_rows(probe)
-    return compare(site, site.gallery.templates(own), site.gallery.rows[own], others)
+    return compare(
+        site,
+        site.gallery.templates(own),
+        site.gallery.rows[own],
+        site.gallery.unknown_bias(own),
+        others,
+    )
 
 
 def compare(
-    site: Site, templates: np.ndarray, facts: np.ndarray, others: list[Person]
+    site: Site, templates: np.ndarray, facts: np.ndarray, unknown: np.ndarray, others: list[Person]
 ) -> np.ndarray:
-    """For each of `others`, by the mean ratio over pairs of templates. `facts` are gallery rows."""
+    """For each of `others`, by the mean ratio over pairs of templates.
+
+    `facts` are the templates' gallery rows, and `unknown` the share of bias left in each.
+    """
     line, rows = site.model.calibration, [row for other in others for row in other.rows.values()]
     candidates, ours, theirs = site.gallery.templates(rows), facts[:, None], site.gallery.rows[rows]
     table = np.array(
@@ -44,6 +54,7 @@ def compare(
     )
     pooled = 1 - (1 / np.maximum(ours["weight"], 1) + 1 / np.maximum(theirs["weight"], 1)) / 2
     ratios = line.intercept - line.slope * table + line.pooled_offset * pooled + LIFT
+    ratios -= COLD * (unknown[:, None] + site.gallery.unknown_bias(rows)) / 2
     for alike, (factor, offset) in (
         (ours["camera"] == theirs["camera"], SAME_CAMERA),
         (ours["grey"] & theirs["grey"], BOTH_GREY),

@@ -28,6 +28,11 @@ class Bias:
         self._usual, self._neighbourhoods = 0.0, 0
         self._sum, self._count = np.zeros(size), 0.0
 
+    @property
+    def unknown(self) -> float:
+        """The share of the camera's true bias that its mean does not take out yet."""
+        return SHRINKAGE / (self._count + SHRINKAGE)
+
     def rows(self) -> list[int]:
         return list(self._members)
 

@@ -83,6 +83,9 @@ class Gallery:
             )
         return self.model.unit(centred)
 
+    def unknown_bias(self, rows: Sequence[int]) -> np.ndarray:
+        return np.array([c.unknown if isinstance(c := self._centres[r], Bias) else 0 for r in rows])
+
     def nearest(self, probes: np.ndarray, count: int) -> list[np.ndarray]:
         """For each unit vector, the rows in use that are most like it."""
         if len(self._vectors) - len(self._free) <= count:

@@ -31,7 +31,7 @@ def search(site: Site, vector: np.ndarray, track: Track | None, limit: int) -> l
     persons = [gallery.persons[id] for id in sorted(ids)]
     if not persons or not vector.any():
         return []
-    ratios = compare(site, probe[None], facts, persons)
+    ratios = compare(site, probe[None], facts, np.zeros(1), persons)
     odds = np.exp(ratios) / len(gallery.persons)
     hits = []
     for i in np.argsort(-odds, kind="stable")[:limit]:
