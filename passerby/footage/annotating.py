@@ -13,7 +13,7 @@ import numpy as np
 from passerby.footage.parts import Part
 from passerby.footage.report import hue
 from passerby.footage.timeline.clips import Timeline
-from passerby.footage.tracks import SLACK, Persons, boxes, numbered
+from passerby.footage.tracks import SLACK, Persons, boxes, persons_by_number
 from passerby.footage.watched import Watched
 from passerby.footage.watching import Advance
 from passerby_edge.frames import Frame
@@ -72,7 +72,7 @@ def colour(person: int) -> tuple[int, ...]:
 def _shots(part: Part, watched: Watched, persons: Persons) -> Iterator[tuple[Frame, np.ndarray]]:
     """Every frame that was used, with its rows of `boxes`."""
     times, clips = watched.times(), {str(clip.path): clip for clip in part.clips}
-    windows, rows = boxes(times, watched.positions(), numbered(persons)), np.empty((0, 7))
+    windows, rows = boxes(times, watched.positions(), persons_by_number(persons)), np.empty((0, 7))
     for source in watched.sources:
         try:
             for frame in clips[source.path].open(source.start, part.setup.hardware).frames(True):

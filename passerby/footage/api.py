@@ -12,7 +12,7 @@ from pathlib import Path
 from passerby.footage.annotating import annotate
 from passerby.footage.cluster import watch_on_ray
 from passerby.footage.folder import VIDEO, check_folder, workspace
-from passerby.footage.lanes import run_tasks, usable_cores
+from passerby.footage.lanes import run_tasks
 from passerby.footage.matching import match
 from passerby.footage.outputs import assign_persons, write_outputs
 from passerby.footage.parts import Part, Setup, cut_into_parts
@@ -25,6 +25,7 @@ from passerby.footage.watched import Watched
 from passerby.footage.watching import one_thread, watch
 from passerby_hub.hub import Hub
 from passerby_hub.store.database import DATABASE_NAME
+from passerby_shared.cores import usable_cores
 from passerby_shared.errors import PasserbyError
 from passerby_shared.settings import MODEL_NAME
 from passerby_shared.site_file import load_site

@@ -23,10 +23,6 @@ START_HELPER = (
 )
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def run_tasks(tasks: Sequence[Task], lanes: int, advance: Advance) -> None:
     """Starts them in order. The first failure stops all. `advance` is called from any thread."""
     lanes = min(lanes, len(tasks))

@@ -9,6 +9,7 @@ from passerby.footage.timeline.clips import ORIGIN, Timeline
 from passerby.footage.timeline.zones import read_zone
 from passerby.footage.watched import Source
 from passerby_shared.errors import PasserbyError
+from passerby_shared.formats import check_format
 from passerby_shared.private import write_private
 
 FORMAT_VERSION = 1
@@ -38,8 +39,7 @@ class Manifest:
     def load(cls, path: Path) -> Self:
         try:
             fields = json.loads(path.read_bytes())
-            if fields.pop("version") > FORMAT_VERSION:
-                raise PasserbyError(f"{path} is from a later release: upgrade passerby")
+            check_format(path, fields.pop("version"), FORMAT_VERSION)
             del fields["origin"]
             cameras = {
                 name: [Source(**s) for s in files] for name, files in fields["cameras"].items()

@@ -35,7 +35,7 @@ def write_tracks(path: Path, parts: Sequence[tuple[Watched, Persons]]) -> TrackR
             frames = first_frame + np.searchsorted(times, positions[firsts, 1] - SLACK)
             begun = zip(numbers.tolist(), frames.tolist(), strict=True)
             tracks += [(*persons[number], frame) for number, frame in begun if number in persons]
-            for rows in boxes(times, positions, numbered(persons)):
+            for rows in boxes(times, positions, persons_by_number(persons)):
                 since = np.searchsorted(sizes[1:, 0], times[rows[:, 0].astype(int)], "right")
                 rows[:, 0] += first_frame
                 rows[:, 4:6] -= rows[:, 2:4]
@@ -65,7 +65,7 @@ def revise_tracks(path: Path, tracks: TrackRows, persons: Mapping[int, int]) -> 
     return revised
 
 
-def numbered(persons: Persons) -> dict[int, int]:
+def persons_by_number(persons: Persons) -> dict[int, int]:
     """The edge's number for a track -> its person."""
     return {number: person for number, (_, person) in persons.items()}
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from passerby.stills.described import Described, one_site
-from passerby.stills.describing import Progress, describe_stills, quietly
+from passerby.stills.describing import StepsDone, describe_stills, quietly
 from passerby.stills.estimator import Reidentifier
 from passerby.stills.layouts import Stills, load_stills
 from passerby.stills.measures import Evaluation
@@ -28,7 +28,10 @@ Data = str | Path | Stills | Described
 
 
 def describe(
-    data: Data, embedder: str | Path | None = None, cache: bool = True, progress: Progress = quietly
+    data: Data,
+    embedder: str | Path | None = None,
+    cache: bool = True,
+    progress: StepsDone = quietly,
 ) -> Described:
     """A data set's features and labels. `embedder` is an ONNX file to use in place of ours."""
     if isinstance(data, Described):
@@ -51,7 +54,7 @@ def train(
     negatives: Data | None = None,
     embedder: str | Path | None = None,
     cache: bool = True,
-    progress: Progress = quietly,
+    progress: StepsDone = quietly,
     **choices: Any,
 ) -> Model:
     """Fits a model to one site's labelled crops or, given several sets, for unseen cameras.
@@ -74,7 +77,7 @@ def evaluate(
     negatives: Data | None = None,
     embedder: str | Path | None = None,
     cache: bool = True,
-    progress: Progress = quietly,
+    progress: StepsDone = quietly,
     **choices: Any,
 ) -> Evaluation:
     """Trains on half of the people and ranks the rest, `splits` times; `choices` as in `train`.

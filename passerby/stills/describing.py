@@ -1,7 +1,6 @@
 """A data set's features, computed on every core and kept in the user's cache."""
 
 import hashlib
-import os
 import zipfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,20 +14,21 @@ from passerby.stills.layouts import Stills
 from passerby_edge.describer import Describer
 from passerby_edge.photos import read_photo
 from passerby_hub.learning.modelfile import write_arrays
+from passerby_shared.cores import usable_cores
 from passerby_shared.errors import PasserbyError
 from passerby_shared.features import DESCRIPTOR_BYTES, Features
 
 Crop = np.ndarray | Path | str  # a BGR image, or its file
-Progress = Callable[[str, int, int], None]  # (what is being done, steps done, steps in all)
+StepsDone = Callable[[str, int, int], None]  # (what is being done, steps done, steps in all)
 BATCH = 32
 
 
 def quietly(stage: str, done: int, total: int) -> None:
-    """The Progress that shows nothing."""
+    """The StepsDone that shows nothing."""
 
 
 def describe_crops(
-    crops: Sequence[Crop], describer: Describer, progress: Progress = quietly, stage: str = ""
+    crops: Sequence[Crop], describer: Describer, progress: StepsDone = quietly, stage: str = ""
 ) -> Features:
     features = Features(
         np.empty((len(crops), DESCRIPTOR_BYTES), np.uint8),
@@ -42,14 +42,14 @@ def describe_crops(
             features.descriptors[row], features.embeddings[row] = one.descriptors, one.embeddings
         return rows.stop
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         for done in pool.map(fill, range(0, len(crops), BATCH)):
             progress(stage, done, len(crops))
     return features
 
 
 def describe_stills(
-    stills: Stills, describer: Describer, cache: bool = True, progress: Progress = quietly
+    stills: Stills, describer: Describer, cache: bool = True, progress: StepsDone = quietly
 ) -> Features:
     """One cache file per folder and embedder, replaced when any image in the folder changes."""
     paths = [still.path for still in stills.images]

@@ -29,8 +29,8 @@ TRACKS = f"""
     ORDER BY started DESC, id"""
 
 
-class Visit(NamedTuple):
-    track: int
+class StoredTrack(NamedTuple):
+    id: int
     camera: str  # a camera's infrared picture counts as another camera
     confident: bool
     sightings: list[int]
@@ -47,30 +47,30 @@ class SiteLinks:
 def read_links(db: sqlite3.Connection, embedding_size: int) -> SiteLinks:
     """The latest people who were seen by two cameras, and a crop each of some who were not."""
     db.execute("BEGIN")  # one view of the store, whatever the hub erases meanwhile
-    persons = defaultdict[int, list[Visit]](list)
+    persons = defaultdict[int, list[StoredTrack]](list)
     for person, track, camera, sure, crops in db.execute(TRACKS, {"bytes": 4 * embedding_size}):
-        persons[person].append(Visit(track, camera, sure, json.loads(crops)))
+        persons[person].append(StoredTrack(track, camera, sure, json.loads(crops)))
     answers = db.execute("SELECT track, other, same FROM labels").fetchall()
     confirmed = {track for *pair, same in answers if same for track in pair}
     [(store,)] = db.execute("SELECT id FROM hub")
-    people = [_trusted(visits, confirmed) for visits in persons.values()]
-    linked = [visits for visits in people if len({visit.camera for visit in visits}) > 1]
-    counts = np.cumsum([sum(len(visit.sightings) for visit in visits) for visits in linked])
+    people = [_trusted(tracks, confirmed) for tracks in persons.values()]
+    linked = [tracks for tracks in people if len({track.camera for track in tracks}) > 1]
+    counts = np.cumsum([sum(len(track.sightings) for track in tracks) for tracks in linked])
     bystanders = [
-        [visits[0]._replace(sightings=visits[0].sightings[:1])]
-        for visits in people
-        if len({visit.camera for visit in visits}) == 1
+        [tracks[0]._replace(sightings=tracks[0].sightings[:1])]
+        for tracks in people
+        if len({track.camera for track in tracks}) == 1
     ]
     chosen = (
         linked[: min((counts <= MAX_CROPS).sum(), MAX_FINGERPRINTS)] + bystanders[:MAX_BYSTANDERS]
     )
     rows = [
-        (_key(store, visits), visit.camera, crop)
-        for visits in chosen
-        for visit in visits
-        for crop in visit.sightings
+        (_key(store, tracks), track.camera, crop)
+        for tracks in chosen
+        for track in tracks
+        for crop in track.sightings
     ]
-    used = {visit.track for visits in chosen for visit in visits}
+    used = {track.id for tracks in chosen for track in tracks}
     keys = np.array([key for key, _, _ in rows], np.uint64)
     return SiteLinks(
         _features(db, [sighting for _, _, sighting in rows], embedding_size),
@@ -80,22 +80,22 @@ def read_links(db: sqlite3.Connection, embedding_size: int) -> SiteLinks:
     )
 
 
-def _key(store: str, visits: list[Visit]) -> int:
-    tracks = sorted(visit.track for visit in visits)
-    return int.from_bytes(hashlib.sha256(f"{store}{tracks}".encode()).digest()[:7])
+def _key(store: str, tracks: list[StoredTrack]) -> int:
+    ids = sorted(track.id for track in tracks)
+    return int.from_bytes(hashlib.sha256(f"{store}{ids}".encode()).digest()[:7])
 
 
-def _trusted(visits: list[Visit], confirmed: set[int]) -> list[Visit]:
+def _trusted(tracks: list[StoredTrack], confirmed: set[int]) -> list[StoredTrack]:
     """A person's tracks up to the first doubtful link, and a few from each camera."""
-    sure: list[Visit] = []
-    for visit in reversed(visits):  # from the earliest
-        if sure and not visit.confident and visit.track not in confirmed:
+    sure: list[StoredTrack] = []
+    for track in reversed(tracks):  # from the earliest
+        if sure and not track.confident and track.id not in confirmed:
             break
-        sure.append(visit)
-    by_camera = defaultdict[str, list[Visit]](list)
-    for visit in sorted(sure, key=lambda visit: visit.track not in confirmed):
-        by_camera[visit.camera].append(visit)
-    return [visit for group in by_camera.values() for visit in group[:TRACKS_PER_CAMERA]]
+        sure.append(track)
+    by_camera = defaultdict[str, list[StoredTrack]](list)
+    for track in sorted(sure, key=lambda track: track.id not in confirmed):
+        by_camera[track.camera].append(track)
+    return [track for group in by_camera.values() for track in group[:TRACKS_PER_CAMERA]]
 
 
 def _features(db: sqlite3.Connection, sightings: list[int], embedding_size: int) -> Features:

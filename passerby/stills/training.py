@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from passerby.stills.described import Described, pooled
-from passerby.stills.describing import Progress, quietly
+from passerby.stills.describing import StepsDone, quietly
 from passerby.stills.protocol import as_negatives
 from passerby_hub.learning.folds import FOLDS, MIN_PEOPLE, NEGATIVES
 from passerby_hub.learning.model import MAX_FINGERPRINTS, Model, fingerprints
@@ -21,7 +21,7 @@ def train_described(
     sets: Sequence[Described],
     recipe: Recipe,
     strangers: Described | None = None,
-    progress: Progress = quietly,
+    progress: StepsDone = quietly,
 ) -> Model:
     """`strangers` give the negatives, in place of the training crops."""
     if len({each.signature for each in sets}) != 1:

@@ -16,8 +16,8 @@ from pydantic import BaseModel, Field, PositiveInt, field_validator, model_valid
 from passerby_hub.learning.calibration import Calibration
 from passerby_hub.learning.olmans import Adaptation
 from passerby_hub.learning.vectors import Distance
-from passerby_shared.errors import PasserbyError
 from passerby_shared.features import DESCRIPTOR_SIZES, EMBEDDING, Signature
+from passerby_shared.formats import check_format
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 256 << 20  # the largest that training makes has about 140 MB
@@ -89,11 +89,7 @@ class ModelArchive:
 
     def header(self) -> Header:
         fields = json.loads(self.array("header", "u", range(MAX_HEADER_BYTES)).tobytes())
-        if fields["version"] > FORMAT_VERSION:
-            raise PasserbyError(
-                f"{self._archive.filename} is a model of format {fields['version']}, and this "
-                f"passerby knows up to {FORMAT_VERSION}: upgrade passerby."
-            )
+        check_format(self._archive.filename, fields["version"], FORMAT_VERSION)
         return Header.model_validate(fields)
 
     def array(self, name: str, kind: str, *shape: int | range) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Labelled features in, a model out."""
 
-import os
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from passerby_hub.learning.projection import Projection
 from passerby_hub.learning.recipe import Recipe
 from passerby_hub.learning.vectors import Blocks, Floats, select
 from passerby_hub.learning.weights import learn_weights, margins_of
+from passerby_shared.cores import usable_cores
 from passerby_shared.features import EMBEDDING, Signature
 
 MAX_KERNEL_CELLS = 80_000_000  # crops x landmarks in work at once; about 25 bytes each
@@ -89,7 +89,7 @@ def fitter(recipe: Recipe, sites: int = 1) -> Fitter:
             return (fit_whitening if name == EMBEDDING else metric)(blocks[name], labels, landmarks)
 
         room = max(1, MAX_KERNEL_CELLS // (len(labels) * len(landmarks)))
-        with ThreadPoolExecutor(min(room, os.cpu_count() or 1)) as pool:
+        with ThreadPoolExecutor(min(room, usable_cores())) as pool:
             projections = dict(zip(blocks, pool.map(fit_block, blocks), strict=True))
         return Ensemble(projections, dict.fromkeys(blocks, 1 / len(blocks)))
 

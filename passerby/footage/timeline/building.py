@@ -10,10 +10,7 @@ from passerby.footage.timeline.clips import ORIGIN, Clip, Timeline, printable
 from passerby.footage.timeline.finding import find_recordings
 from passerby.footage.timeline.labels import REOLINK, Label, common_root, read_label
 from passerby.footage.timeline.overlaps import in_order
-from passerby.footage.timeline.series import (
-    Layout,
-    by_metadata,
-)
+from passerby.footage.timeline.series import Layout, by_metadata
 from passerby.footage.timeline.zones import read_zone, timestamp
 from passerby_edge.recording import open_recording
 from passerby_edge.recording.base import Header, Unreadable

@@ -7,12 +7,7 @@ from pathlib import Path
 
 from passerby.footage.timeline.clips import printable
 from passerby.footage.timeline.labels import Label
-from passerby.footage.timeline.series import (
-    Layout,
-    is_counted,
-    natural_order,
-    sort_out,
-)
+from passerby.footage.timeline.series import Layout, is_counted, natural_order, sort_out
 from passerby_edge.recording.base import Header
 from passerby_shared.errors import PasserbyError
 from passerby_shared.settings import MAX_CAMERAS

@@ -82,9 +82,8 @@ def _series(label: Label, header: Header) -> tuple[tuple[str, ...], str]:
     if channel := CHANNEL.search(name):
         head, tail = name[: channel.end()], name[channel.end() :]
         place = tuple(folder for folder in place if not re.fullmatch(r"[\d_.:h-]+", folder))
-        return place, head if re.search(r"\d", tail) or PERIOD.fullmatch(
-            tail.strip(SEPARATORS)
-        ) else name
+        counted = re.search(r"\d", tail) or PERIOD.fullmatch(tail.strip(SEPARATORS))
+        return place, head if counted else name
     if titled and is_counted(name):
         return place, titled[0]
     if CHANNEL.fullmatch(label.path.parent.name):
