@@ -67,17 +67,14 @@ class Frame:
                 np.asarray(memoryview(plane)).reshape(plane.height, -1)[:, : plane.width]
                 for plane in picture.planes
             ]
-        return [np.rot90(p, self._turns) if self._turns else p for p in planes], _to_bgr(
-            *shares, full
-        )
+        upright = [np.rot90(plane, self._turns) for plane in planes] if self._turns else planes
+        return upright, _to_bgr(*shares, full)
 
     def _cut(self, plane: np.ndarray, scale: float, region: Corners | None) -> np.ndarray:
         width, height = self.size
         left, top, right, bottom = region or (0, 0, width, height)
-        rows, columns = (
-            _span(top, bottom, height, len(plane)),
-            _span(left, right, width, plane.shape[1]),
-        )
+        rows = _span(top, bottom, height, len(plane))
+        columns = _span(left, right, width, plane.shape[1])
         size = max(round((right - left) * scale), 1), max(round((bottom - top) * scale), 1)
         return cv2.resize(plane[rows, columns], size)
 

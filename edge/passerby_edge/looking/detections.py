@@ -46,10 +46,8 @@ def detect(detector: Detector, view: View, look: Look) -> Detections:
     boxes = np.minimum(small / look.scale + (left, top, left, top), (right, bottom, right, bottom))
     quality, overlap = _clarity(boxes, scores, view.width, view.height)
     quality *= _lighting(image, small)
-    colours, moving = (
-        _colours(image, small),
-        stir(view.sketch, look.before, boxes * view.sketch_scale),
-    )
+    colours = _colours(image, small)
+    moving = stir(view.sketch, look.before, boxes * view.sketch_scale)
     return Detections(region, view.height, boxes, scores, colours, quality, overlap, moving)
 
 

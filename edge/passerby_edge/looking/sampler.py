@@ -59,11 +59,8 @@ class Sampler:
             region, closely = whole, [whole]
         before, self._reference = self._reference, view.sketch
         if self._fixed_size:
-            return Look(
-                whole,
-                min(self._fixed_size[0] / view.width, self._fixed_size[1] / view.height),
-                before,
-            )
+            width, height = self._fixed_size
+            return Look(whole, min(width / view.width, height / view.height), before)
         scale = _scale(view, AREAS[-1]) if closely else self._enough(view, region)
         return Look(region, scale, before)
 
@@ -119,16 +116,10 @@ def _extent(view: View, changed: np.ndarray) -> list[Corners]:
 
 def _around(view: View, wanted: list[Corners], people: list[Corners]) -> Corners:
     """A region that holds what is wanted, and the whole of everyone whom it touches."""
-    margin, (lefts, tops, rights, bottoms) = (
-        MARGIN * (view.width * view.height) ** 0.5,
-        zip(*wanted, strict=True),
-    )
-    left, top, right, bottom = (
-        min(lefts) - margin,
-        min(tops) - margin,
-        max(rights) + margin,
-        max(bottoms) + margin,
-    )
+    margin = MARGIN * (view.width * view.height) ** 0.5
+    lefts, tops, rights, bottoms = zip(*wanted, strict=True)
+    left, top = min(lefts) - margin, min(tops) - margin
+    right, bottom = max(rights) + margin, max(bottoms) + margin
     for box in people:
         if common_area(box, (left, top, right, bottom)):
             reach = 0.15 * (box[3] - box[1])

@@ -52,7 +52,9 @@ class Picker:
         if trail not in self._offers or not (track or (trail.confirmed and trail.alive)):
             return None
         clear = trail.quality >= CLEAR and trail.last.doubt < CALM
-        waited = view.time - self._picked.setdefault(trail, trail.pending[0].time)
+        if trail not in self._picked:
+            self._picked[trail] = trail.pending[0].time
+        waited = view.time - self._picked[trail]
         if track is None:
             due = clear or waited >= FIRST_PATIENCE
         elif doubt >= DOUBTFUL:

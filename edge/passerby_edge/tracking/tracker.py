@@ -92,11 +92,8 @@ class Tracker:
         for j in sorted(unclaimed):
             fresh = not any(_inside(boxes[j], box) for box in held)
             if scores[j] >= STARTING_SCORE and fresh and len(self.trails) < MAX_TRACKS:
-                trail = Trail(
-                    Position(time, boxes[j], scores[j], 0.0, life(*found.stir[j])),
-                    found.colours[j],
-                    view.sketch,
-                )
+                position = Position(time, boxes[j], scores[j], 0.0, life(*found.stir[j]))
+                trail = Trail(position, found.colours[j], view.sketch)
                 trail.quality = float(found.quality[j])
                 self.trails.append(trail)
 

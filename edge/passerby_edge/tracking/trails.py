@@ -121,9 +121,8 @@ class Trail:
         left, top, right, bottom = position.box
         self._size = ((width + right - left) / 2, (height + bottom - top) / 2)
         blend = self.colours + (0.1 + 0.4 * trust) * (colours - self.colours)
-        self.colours = np.where(
-            blend == blend, blend, np.fmax(colours, self.colours)
-        )  # NaN: unseen
+        # A stripe that only one of the two has seen is NaN in the blend.
+        self.colours = np.where(blend == blend, blend, np.fmax(colours, self.colours))
         self._evidence += position.score
         self.last, self.sketch = position, sketch
         self.time = self.detected = position.time
