@@ -14,7 +14,7 @@ from passerby_hub.matching.records import Track
 from passerby_hub.matching.search import Hit, search
 from passerby_hub.matching.site import Site
 from passerby_hub.store.database import open_for_reading, open_for_writing
-from passerby_hub.store.loading import Projected, load, load_person, project_tracks
+from passerby_hub.store.loading import Projected, load, load_labels, load_person, project_tracks
 from passerby_hub.store.saving import save, save_vectors
 from passerby_shared.errors import PasserbyError
 from passerby_shared.events import Event
@@ -117,13 +117,15 @@ class Hub:
 
     def separate(self, tracks: Collection[int], now: float) -> list[Event]:
         """Moves these tracks to new persons, by corrections, unless they are all of a person."""
-        persons = self._persons_of(tracks)
+        groups: dict[int, list[int]] = {}
+        for track, person in zip(tracks, self._persons_of(tracks), strict=True):
+            groups.setdefault(person, []).append(track)
+        query = "SELECT count(*) FROM tracks WHERE person = ?"
         with self._transaction():
-            groups: dict[int, list[Track]] = {}
-            for track, person in zip(tracks, persons, strict=True):
-                groups.setdefault(person, []).append(self._recall(track, person))
-            for person, group in groups.items():
-                verdicts.set_apart(self.site, self.site.gallery.persons[person], group, now)
+            for person, ids in groups.items():
+                if len(ids) < self.db.execute(query, (person,)).fetchone()[0]:
+                    group = [self._recall(track, person) for track in ids]
+                    verdicts.set_apart(self.site, self.site.gallery.persons[person], group, now)
             return self._save()
 
     def forget(self, persons: Collection[int], now: float) -> list[Event]:
@@ -220,4 +222,5 @@ class Hub:
             self.site.changes.negatives[person] = None
             self.db.execute("UPDATE persons SET in_gallery = 1 WHERE id = ?", (person,))
             save_vectors(self.db, {t.id: t.vector for t in recalled.tracks})
+            load_labels(self.db, self.site, person)
         return next(t for t in self.site.gallery.persons[person].tracks if t.id == track)

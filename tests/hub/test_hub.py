@@ -132,3 +132,16 @@ def test_a_database_of_format_1_opens_whole(tmp_path):
         assert len(persons) == 5 and sum(event.type == "match" for event in events) == 8
         assert all(track.vector.any() for person in persons for track in person.tracks)
         assert hub.site.routes.lapses["entrance", "hall"]
+
+
+def test_a_camera_may_be_turned_before_it_has_seen_anyone(stage):
+    stage.move("door", 0)
+    visits = stage.visit("door", 5, 1), stage.visit("hall", 15, 1)
+    assert stage.play().linked(*visits)
+
+
+def test_separating_all_of_a_person_does_not_bring_them_back_to_the_gallery(stages):
+    stage = stages(gallery_hours=0.005)
+    visit = stage.visit("door", 0, 1)
+    assert stage.play().hub.separate([stage.track(visit)], 70) == []
+    assert not stage.hub.site.gallery.persons

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from math import fsum
 
 from passerby_hub.matching.records import Track
+from passerby_shared.messages import Box
 
 REMEMBERED = 128  # arrivals
 PRIOR_ARRIVALS = 4.0  # imagined, half of them new
@@ -19,6 +20,8 @@ class Camera:
     since: float  # when it began to look where it looks now
     arrivals: dict[int, tuple[float, float]] = field(default_factory=dict)
     open: dict[tuple[str, int], Track] = field(default_factory=dict)  # by (spool, number)
+    # When and where the hub ended tracks for a silent worker, which may yet go on with them.
+    cut_short: dict[tuple[str, int], tuple[float, Box]] = field(default_factory=dict)
 
     def note(self, track: int, new: float, untimely: float) -> None:
         self.arrivals[track] = new, untimely

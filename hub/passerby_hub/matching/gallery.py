@@ -56,8 +56,10 @@ class Gallery:
     def touch(self, person: Person) -> None:
         """Notes where and when the person was last seen."""
         last = max(person.tracks, key=lambda track: track.last_seen)
-        for key, row in person.rows.items():
-            self._rows["left"][row] = last.last_seen if key == (last.camera, last.grey) else np.nan
+        # That camera's template may have given way, yet the person must still age out.
+        latest = person.rows.get((last.camera, last.grey), next(reversed(person.rows.values()), 0))
+        for row in person.rows.values():
+            self._rows["left"][row] = last.last_seen if row == latest else np.nan
 
     def remove(self, person: Person) -> None:
         del self.persons[person.id]

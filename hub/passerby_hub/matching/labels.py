@@ -1,5 +1,7 @@
 """An operator's answers, which the matcher never overrules."""
 
+from collections.abc import Iterable
+
 from passerby_hub.matching.records import Person, Track
 
 
@@ -22,6 +24,13 @@ class Labels:
 
     def binds(self, track: Track) -> bool:
         return any(self.of(track).values())
+
+    def tied(self, tracks: Iterable[Track], among: Iterable[Track]) -> set[Track]:
+        """The tracks, and those of `among` that a chain of answers makes one with any of them."""
+        found, rest = list(tracks), {track.id: track for track in among}
+        for track in found:
+            found += [rest.pop(id) for id, same in self.of(track).items() if same and id in rest]
+        return set(found)
 
     def part(self, one: Person, other: Person) -> bool:
         """Whether a track of one was said not to be a track of the other."""

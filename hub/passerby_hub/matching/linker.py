@@ -16,6 +16,8 @@ DOUBTFUL, KEPT_CANDIDATES = 0.02, 3  # candidates from this probability up can b
 KEPT_LINK = 0.7  # a link is taken back below this
 LAG_SECONDS = 1.5  # a camera says who is in view once a second
 MOST_CHALLENGES = 3  # by one person
+CHALLENGED_TRACKS = 8  # the latest of the other person
+OUTBID = 4.0  # the log ratio by which a challenger must look more like a track to take it
 REVIEW_LOOKS = 3  # what a review costs
 
 
@@ -68,30 +70,44 @@ class Linker:
         for later in weighing.later:
             self.wake(later.id)
         for other in weighing.lookalikes:
-            # If one track is all that stands between them, perhaps that track's link is wrong.
-            rivals = [t for t in other.tracks[1:][-8:] if any(map(t.is_beside, probe.tracks))]
-            if len(rivals) == 1 and probe.challenges < MOST_CHALLENGES:
-                probe.challenges += 1
-                self._reviews[rivals[0]] = probe
+            self._challenge(probe, other)
         return weighing.candidates
+
+    def _challenge(self, probe: Person, other: Person) -> None:
+        """The probe looks like someone whom it cannot be. Perhaps the one track that stands between
+        them was linked wrongly, or else the least sure of them is really the probe's."""
+        linked = other.tracks[1:][-CHALLENGED_TRACKS:]
+        rivals = [track for track in linked if any(map(track.is_beside, probe.tracks))]
+        if len(rivals) == 1 and probe.challenges < MOST_CHALLENGES:
+            probe.challenges += 1
+            weakest = min(linked, key=lambda track: track.probability or 1)
+            self._reviews |= {rivals[0]: probe, weakest: probe}
 
     def _review(self, track: Track, challenger: Person | None) -> None:
         """Sets the track apart, with those linked through it, and sees whether it comes back."""
         site, person = self._site, self._site.gallery.persons[track.person]
-        group = [t for t in person.tracks if t is track or t.via == track.id]
-        if person.first in group or any(map(site.labels.binds, group)):
+        if challenger and site.gallery.persons.get(challenger.id) is not challenger:
+            challenger = None
+        claimed = challenger and not any(map(track.is_beside, challenger.tracks))
+        group = [t for t in person.tracks if t is track or (t.via == track.id and not claimed)]
+        if track not in group or person.first in group or any(map(site.labels.binds, group)):
             return
         alone = site.roster.split(person, group)
-        probes = (
-            [challenger, alone] if challenger and challenger.id in site.gallery.persons else [alone]
-        )
-        for probe, shortlist in zip(probes, shortlists(site, probes), strict=True):
-            candidates = self._look(probe, [*shortlist, person.id])
-        if any(c.person is person and c.probability >= KEPT_LINK for c in candidates):
+        probes = [challenger, alone] if challenger else [alone]
+        looks = [
+            self._look(probe, [*shortlist, person.id])
+            for probe, shortlist in zip(probes, shortlists(site, probes), strict=True)
+        ]
+        back = next((c for c in looks[-1] if c.person is person), None)
+        claim = next((c for c in looks[0][:1] if claimed and c.person is alone), None)
+        outbid = claim and self._is_ripe(probes[0], claim) and claim.appearance > OUTBID + (back.appearance if back else 0)
+        if back and back.probability >= KEPT_LINK and not outbid:
             site.roster.merge(alone, person)
             return
         track.probability = None
         site.roster.correct(group, person.id, site.time)
+        if claim and outbid:
+            self._link(probes[0], claim)
         for probe in reversed(probes):
             self.agenda.now(probe.id)
 

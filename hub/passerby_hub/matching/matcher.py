@@ -66,6 +66,7 @@ class Matcher:
 
     def close_camera(self, name: str) -> None:
         if camera := self.site.cameras.get(name):
+            camera.cut_short = {key: (t.last_seen, t.box) for key, t in camera.open.items()}
             for track in list(camera.open.values()):
                 self._close(track)
 
@@ -73,21 +74,23 @@ class Matcher:
         site, camera = self.site, self.site.camera(message.camera, message.time)
         if not np.isfinite(vector).all():
             return
-        track = camera.open.get((message.spool, sighting.track))
+        key = message.spool, sighting.track
+        track = camera.open.get(key)
         if track is None:
             if len(camera.open) >= MAX_TRACKS:
                 self._close(next(iter(camera.open.values())))
             site.changes.last_track += 1
-            track = camera.open[message.spool, sighting.track] = Track(
+            started, origin = camera.cut_short.pop(key, (sighting.started, sighting.origin))
+            track = camera.open[key] = Track(
                 id=site.changes.last_track,
                 camera=message.camera,
                 spool=message.spool,
                 number=sighting.track,
                 person=0,
-                started=sighting.started,
-                last_seen=max(sighting.taken, sighting.started),
+                started=started,
+                last_seen=max(sighting.taken, started),
                 ended=False,
-                origin=sighting.origin,
+                origin=origin,
                 box=sighting.box,
                 probability=None,
                 sightings=1,

@@ -76,7 +76,8 @@ class Routes:
         return pairs
 
     def unlearn(self, camera: str) -> list[tuple[str, str]]:
-        self.departures[self.number(camera)] = 0
+        number = self.number(camera)  # a new camera replaces the array
+        self.departures[number] = 0
         pairs = [pair for pair in self.lapses if camera in pair]
         for pair in pairs:
             del self.lapses[pair]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passerby_hub.matching.appearance import compare
+from passerby_hub.matching.appearance import SOUND_WEIGHT, compare
 from passerby_hub.matching.gallery import ROW
 from passerby_hub.matching.records import Track
 from passerby_hub.matching.site import Site
@@ -22,9 +22,10 @@ class Hit:
 def search(site: Site, vector: np.ndarray, track: Track | None, limit: int) -> list[Hit]:
     """`track`, if the vector is a track's, is left out with the rest of its person."""
     gallery, facts = site.gallery, np.zeros(1, ROW)
-    facts["camera"], facts["weight"] = (
-        (site.routes.number(track.camera), track.weight) if track else (-1, 0.5)
-    )
+    facts["camera"], facts["weight"] = -1, SOUND_WEIGHT  # a photo
+    if track:
+        facts["camera"], facts["weight"] = site.routes.number(track.camera), track.weight
+        facts["grey"] = track.grey
     probe = site.model.unit(vector - gallery.bias(track) if track else vector)
     [rows] = gallery.nearest(probe[None], ROWS_PER_HIT * limit)
     ids = set(gallery.rows["person"][rows].tolist()) - {track.person if track else 0}

@@ -86,4 +86,5 @@ class Site:
         for track in tracks:
             self.labels.drop(track.id)
             self.overlaps.drop(track.id)
-            self.cameras[track.camera].open.pop((track.spool, track.number), None)
+            if not track.ended:  # else its number may have gone on as another track
+                self.cameras[track.camera].open.pop((track.spool, track.number), None)

@@ -12,12 +12,8 @@ def unite(site: Site, track: Track, other: Track, time: float) -> None:
     if track.person == other.person:
         return
     persons = site.gallery.persons
-    for mine, theirs in ((track, other), (other, track)):
-        person, opposite = persons[mine.person], persons[theirs.person].tracks
-        if mine is track:
-            opposite = [theirs]
-        misfits = [t for t in person.tracks if t is not mine and _clashes(site, t, opposite)]
-        set_apart(site, person, misfits, time)
+    _shed_misfits(site, track, site.labels.tied([other], persons[other.person].tracks), time)
+    _shed_misfits(site, other, persons[track.person].tracks, time)
     earlier, later = persons[track.person], persons[other.person]
     if later.precedes(earlier):
         earlier, later = later, earlier
@@ -32,18 +28,13 @@ def divide(site: Site, track: Track, other: Track, time: float) -> None:
         return
     person = site.gallery.persons[track.person]
     kept, leaving = sorted((track, other), key=person.tracks.index)
-    ends = site.model.unit(kept.vector), site.model.unit(leaving.vector)
-
-    def leaves(t: Track) -> bool:
-        if t in (kept, leaving):
-            return t is leaving
-        said = site.labels.of(t)
-        if kept.id in said or leaving.id in said:
-            return said.get(leaving.id, not said.get(kept.id))
-        nearer = float(site.model.unit(t.vector) @ (ends[1] - ends[0])) > 0
-        return t.started > leaving.started and nearer
-
-    set_apart(site, person, [t for t in person.tracks if leaves(t)], time)
+    towards = site.model.unit(leaving.vector) - site.model.unit(kept.vector)
+    others = [t for t in person.tracks if t not in (kept, leaving)]
+    staying = site.labels.tied([kept], others)
+    free = [t for t in others if t not in staying and t.started > leaving.started]
+    resembling = [t for t in free if site.model.unit(t.vector) @ towards > 0]
+    going = site.labels.tied([leaving, *resembling], others)
+    set_apart(site, person, [t for t in person.tracks if t in going], time)
 
 
 def set_apart(site: Site, person: Person, tracks: list[Track], time: float) -> None:
@@ -61,5 +52,14 @@ def forget(site: Site, persons: Collection[int], time: float) -> None:
         site.changes.say(Forgotten, time, person=id)
 
 
-def _clashes(site: Site, track: Track, others: list[Track]) -> bool:
+def _shed_misfits(site: Site, track: Track, joining: Collection[Track], time: float) -> None:
+    """Takes from the track's person whatever cannot be one with those who join it."""
+    person, labels = site.gallery.persons[track.person], site.labels
+    staying = labels.tied([track], person.tracks)
+    clashing = [t for t in person.tracks if t not in staying and _clashes(site, t, joining)]
+    going = labels.tied(clashing, person.tracks)
+    set_apart(site, person, [t for t in person.tracks if t in going], time)
+
+
+def _clashes(site: Site, track: Track, others: Collection[Track]) -> bool:
     return any(track.is_beside(t) or site.labels.of(track).get(t.id) is False for t in others)

@@ -2,8 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
-from itertools import groupby, islice
+from itertools import groupby
 
 import msgpack
 import numpy as np
@@ -14,6 +13,7 @@ from passerby_hub.matching.site import Site
 from passerby_shared.features import Features
 from passerby_shared.rules import Rules
 
+PROJECTED_AT_ONCE = 64  # tracks; more is faster, and holds more crops in memory
 TRACKS = """SELECT t.id, camera, spool, number, person, started, t.last_seen, ended, origin, box,
                    probability, sightings, weight, grey, vector
             FROM tracks t LEFT JOIN vectors v ON v.track = t.id"""
@@ -37,8 +37,19 @@ def load(db: sqlite3.Connection, model: Model, rules: Rules, projected: Projecte
         for person, time, vector in db.execute("SELECT * FROM negatives ORDER BY time, person"):
             site.negatives.add(person, time, np.frombuffer(vector, "<f4"))
     _load_gallery(db, site, projected)
+    load_labels(db, site)
     site.changes.take()
     return site
+
+
+def load_labels(db: sqlite3.Connection, site: Site, person: int | None = None) -> None:
+    """Those between two tracks of the gallery: all, or those of one person."""
+    query = """SELECT track, other, same, a.person, b.person
+               FROM labels JOIN tracks a ON a.id = track JOIN tracks b ON b.id = other
+               WHERE coalesce(?, a.person) IN (a.person, b.person)"""
+    for track, other, same, *persons in db.execute(query, (person,)):
+        if all(id in site.gallery.persons for id in persons):
+            site.labels.put(track, other, bool(same))
 
 
 def load_person(db: sqlite3.Connection, model: Model, id: int) -> Person:
@@ -53,12 +64,12 @@ def load_person(db: sqlite3.Connection, model: Model, id: int) -> Person:
 def project_tracks(db: sqlite3.Connection, model: Model, tracks: list[int]) -> Projected:
     """From the sightings that are still stored."""
     projected = {}
-    for chunk in _chunks(tracks, 64):
+    for start in range(0, len(tracks), PROJECTED_AT_ONCE):
         rows = db.execute(
             """SELECT track, id, quality, descriptors, embedding FROM sightings
                WHERE track IN (SELECT value FROM json_each(?))
                    AND descriptors IS NOT NULL AND embedding IS NOT NULL ORDER BY track""",
-            (json.dumps(chunk),),
+            (json.dumps(tracks[start : start + PROJECTED_AT_ONCE]),),
         ).fetchall()
         if not rows:
             continue
@@ -97,28 +108,12 @@ def _load_gallery(db: sqlite3.Connection, site: Site, projected: Projected | Non
         site.gallery.put(persons[track.person], [track])
     for name in unmoved:
         site.gallery.restart_bias(name)
-    query = f"SELECT track, other, same FROM labels JOIN tracks ON id = track WHERE {in_gallery}"
-    for track_id, other, same in db.execute(query):
-        site.labels.put(track_id, other, bool(same))
 
 
 def _track(row: tuple, vector: np.ndarray) -> Track:
     *head, ended, origin, box, probability, sightings, weight, grey, _ = row
     boxes = tuple(json.loads(origin)), tuple(json.loads(box))
-    fields: list = [
-        *head,
-        bool(ended),
-        *boxes,
-        probability,
-        sightings,
-        weight,
-        bool(grey),
-        vector,
-        weight,
-    ]
-    return Track(*fields)
-
-
-def _chunks(items: list[int], size: int) -> Iterator[list[int]]:
-    remaining = iter(items)
-    return iter(lambda: list(islice(remaining, size)), [])
+    fields: list = [*head, bool(ended), *boxes, probability, sightings, weight, bool(grey), vector]
+    track = Track(*fields)
+    track.checked_weight = weight
+    return track

@@ -1,0 +1,124 @@
+"""Whatever cameras, operators and restarts do in whatever order, the hub stays whole."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from passerby_hub.store.erasure import erase
+from passerby_hub.store.log import events_after
+from passerby_shared.events import EVENT, fold
+from passerby_shared.link import Forget
+from tests.fixtures.stage import Stage
+
+CAMERAS = st.sampled_from("abcdefgh")
+PICK = st.integers(0, 99)
+VISITS = st.lists(
+    st.tuples(CAMERAS, st.integers(0, 12), st.integers(1, 2), st.floats(0.4, 1), st.booleans()),
+    min_size=1,
+    max_size=8,
+)
+with_tracks = precondition(lambda self: self.tracks())
+
+
+class History(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        self.stage = Stage(Path(self.folder.name) / "hub.db", gallery_hours=0.05)
+        self.now, self.expired = 100.0, set()
+
+    def teardown(self):
+        self.stage.hub.close()
+        self.folder.cleanup()
+
+    def tracks(self):
+        return dict(self.stage.rows("SELECT id, person FROM tracks"))
+
+    def pick(self, number):
+        return sorted(self.tracks())[number % len(self.tracks())]
+
+    @rule(visits=VISITS)
+    def people_come(self, visits):
+        for camera, after, who, likeness, grey in visits:
+            self.stage.visit(camera, self.now + after, who, likeness=likeness, grey=grey)
+
+    @rule(seconds=st.sampled_from([2, 8, 20, 400]))
+    def time_passes(self, seconds):
+        self.now += seconds
+        self.stage.deliver(self.now)
+        self.stage.hub.receive([], self.now)
+        assert seconds < 400 or not self.stage.hub.site.gallery.persons
+
+    @rule(camera=CAMERAS)
+    def a_camera_is_turned(self, camera):
+        self.stage.move(camera, self.now)
+
+    @with_tracks
+    @rule(one=PICK, other=PICK, same=st.booleans())
+    def an_operator_answers(self, one, other, same):
+        one, other = self.pick(one), self.pick(other)
+        if one != other:
+            self.stage.hub.judge(one, other, same, self.now)
+            assert (self.tracks()[one] == self.tracks()[other]) == same
+
+    @with_tracks
+    @rule(track=PICK)
+    def someone_is_forgotten(self, track):
+        erase(self.stage.hub, Forget(persons=(self.tracks()[self.pick(track)],)), self.now)
+
+    @rule(ago=st.integers(0, 30))
+    def a_moment_is_forgotten(self, ago):
+        erase(self.stage.hub, Forget(between=(self.now - ago - 1, self.now - ago)), self.now)
+
+    @rule(count=st.integers(1, 3))
+    def old_tracks_expire(self, count):
+        old = [id for (id,) in self.stage.rows("SELECT id FROM tracks WHERE ended LIMIT ?", count)]
+        self.stage.hub.expire_tracks(old)
+        self.expired.update(old)
+
+    @rule()
+    def the_hub_restarts(self):
+        self.stage.restart()
+
+    @with_tracks
+    @rule(track=PICK)
+    def someone_is_searched_for(self, track):
+        assert all(0 <= hit.probability <= 1 for hit in self.stage.hub.search(self.pick(track)))
+
+    @invariant()
+    def events_fold_to_the_store(self):
+        log = events_after(self.stage.hub.db, 0, 10**6)
+        told = fold(EVENT.validate_json(text) for _, text in log)
+        assert {t: p for t, p in told.items() if t not in self.expired} == self.tracks()
+        persons = {id for (id,) in self.stage.rows("SELECT id FROM persons")}
+        assert persons == set(self.tracks().values())
+
+    @invariant()
+    def memory_holds_what_the_store_does(self):
+        site = self.stage.hub.site
+        query = """SELECT t.id, person, t.last_seen, ended, probability
+                   FROM tracks t JOIN persons p ON p.id = person WHERE in_gallery"""
+        tracks = [track for person in site.gallery.persons.values() for track in person.tracks]
+        held = {(t.id, t.person, t.last_seen, t.ended, t.probability) for t in tracks}
+        assert held == set(self.stage.rows(query))
+        assert {(t.id,) for t in tracks} == set(self.stage.rows("SELECT track FROM vectors"))
+        assert len(site.negatives) == len(self.stage.rows("SELECT 1 FROM negatives"))
+        answers = self.stage.rows("SELECT * FROM labels")
+        by_id = {track.id: track for track in tracks}
+        for one, other, same in answers:
+            if one in by_id and other in by_id:
+                assert site.labels.of(by_id[one]).get(other) == same
+
+    @invariant()
+    def everyone_in_the_gallery_has_one_departure(self):
+        gallery = self.stage.hub.site.gallery
+        departed = gallery.rows["person"][~np.isnan(gallery.rows["left"])]
+        assert sorted(departed.tolist()) == sorted(gallery.persons)
+
+
+TestHistory = History.TestCase
+TestHistory.settings = settings(max_examples=15, stateful_step_count=30)
