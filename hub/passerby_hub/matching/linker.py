@@ -100,7 +100,11 @@ class Linker:
         ]
         back = next((c for c in looks[-1] if c.person is person), None)
         claim = next((c for c in looks[0][:1] if claimed and c.person is alone), None)
-        outbid = claim and self._is_ripe(probes[0], claim) and claim.appearance > OUTBID + (back.appearance if back else 0)
+        outbid = (
+            claim
+            and self._is_ripe(probes[0], claim)
+            and claim.appearance > OUTBID + (back.appearance if back else 0)
+        )
         if back and back.probability >= KEPT_LINK and not outbid:
             site.roster.merge(alone, person)
             return

@@ -140,3 +140,14 @@ def test_whatever_happens_events_fold_to_the_store_and_nobody_is_beside_themselv
         "SELECT DISTINCT person FROM tracks ORDER BY 1"
     )
     stage.hub.close()
+
+
+def test_a_weak_link_is_undone_when_its_track_turns_out_to_be_someone_elses(stage):
+    red = stage.visit("door", 0, 1, likeness=1)
+    yellow = akin(look(1), 0.45, 99)
+    mistaken = stage.visit("yard", 5, yellow, likeness=1)
+    assert stage.play(settle=2).linked(red, mistaken)
+    red_again, yellow_again = stage.visit("hall", 12, 1, stay=6), stage.visit("hall", 14, yellow)
+    stage.play()
+    assert stage.linked(red, red_again) and stage.linked(mistaken, yellow_again)
+    assert not stage.linked(red, mistaken)
