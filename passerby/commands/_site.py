@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 SiteArgument = Annotated[
-    Path | None, typer.Argument(metavar="[SITE.TOML]", help="The site's settings.")
+    Path | None, typer.Argument(metavar="SITE.TOML", help="The site's settings.")
 ]
 SiteOption = Annotated[Path | None, typer.Option("--site", help="The site's settings file.")]
 DataOption = Annotated[

@@ -1,5 +1,6 @@
 """The options that `train` and `evaluate` share, and their progress display."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -89,3 +90,5 @@ def check_destination(path: Path) -> None:
     if path.is_dir():
         raise PasserbyError(f"{path} is a folder: name a file to write.")
     path.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(path.parent, os.W_OK):
+        raise PasserbyError(f"You may not write in {path.parent}: name a file in another folder.")

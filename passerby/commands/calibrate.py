@@ -11,7 +11,7 @@ from passerby.commands._site import DataOption, SiteOption
 def command(
     place: Annotated[
         Path | None,
-        typer.Argument(metavar="[SITE.TOML|DIR]", help="A site, or a replay's output folder."),
+        typer.Argument(metavar="SITE.TOML|DIR", help="A site, or a replay's output folder."),
     ] = None,
     site_file: SiteOption = None,
     data: DataOption = None,
@@ -20,8 +20,9 @@ def command(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Compare, and write nothing.")] = False,
 ) -> None:
-    """Refit the model to this site, from its confident links and the operators' answers.
+    """Refit the model to this site.
 
+    Learns from the hub's confident links and the operators' answers.
     The old model stays unless the new one is better. A running hub takes the new one up.
     """
     from passerby.stills.calibrating import calibrate

@@ -12,7 +12,10 @@ def command(
     key: KeyOption = None,
     data: DataOption = None,
 ) -> None:
-    """Check a site's settings, cameras, hub, keys and clocks, and what this machine can carry."""
+    """Check a site, and say what to do about each fault.
+
+    Looks at the settings, cameras, hub, keys and clocks, and at what this machine can carry.
+    """
     from passerby.live.process import use_one_thread
 
     use_one_thread()

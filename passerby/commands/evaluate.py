@@ -12,7 +12,10 @@ from passerby.commands import _training as shared
 def command(
     context: typer.Context,
     data: Annotated[
-        Path, typer.Argument(help="A published data set, or a folder of <person>/<camera>/<image>.")
+        Path,
+        typer.Argument(
+            metavar="DATA", help="A published data set, or a folder of <person>/<camera>/<image>."
+        ),
     ],
     model: Annotated[
         str | None, typer.Option(metavar="FILE|default", help="Only test this model.")

@@ -9,7 +9,7 @@ _TIME = 'Such as "2026-03-01 14:30", in this machine\'s zone unless it names one
 
 def command(
     persons: Annotated[
-        list[int] | None, typer.Argument(metavar="[PERSON]...", help="Person numbers.")
+        list[int] | None, typer.Argument(metavar="PERSON", help="Person numbers.")
     ] = None,
     start: Annotated[str | None, typer.Option("--from", metavar="TIME", help=_TIME)] = None,
     end: Annotated[

@@ -22,7 +22,7 @@ def _option(text: str, metavar: str, *names: str) -> typer.models.OptionInfo:
 
 def command(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Video files, or folders of them.")
+        list[Path], typer.Argument(metavar="PATH", help="Video files, or folders of them.")
     ],
     out: Annotated[Path, _option("The folder for the results.", "DIR")],
     overwrite: OverwriteOption = False,

@@ -13,7 +13,9 @@ _TIME = 'Such as "2026-03-01 14:30"; or 0:01:30 in footage that has no dates.'
 
 
 def command(
-    photo: Annotated[Path | None, typer.Argument(help="Find the largest person in it.")] = None,
+    photo: Annotated[
+        Path | None, typer.Argument(metavar="PHOTO", help="Find the largest person in it.")
+    ] = None,
     track: Annotated[int | None, typer.Option(min=1, max=1 << 62, help="Find its like.")] = None,
     camera: Annotated[str | None, typer.Option(help="List who this camera saw.")] = None,
     start: Annotated[str | None, typer.Option("--from", metavar="TIME", help=_TIME)] = None,

@@ -36,7 +36,10 @@ def link(site: SiteOption = None, data: DataOption = None) -> None:
 @command.command("list")
 def list_(site: SiteOption = None, data: DataOption = None) -> None:
     """List programs' tokens, signed-in browsers, and links that still work."""
-    for token in _tokens(site, data).listed():
+    tokens = _tokens(site, data).listed()
+    if not tokens:
+        print("There is no token.")
+    for token in tokens:
         until = time.strftime("%F %H:%M", time.localtime(token.expires)) if token.expires else None
         rights = "operator" if token.may_write else "read-only"
         print(f"{token.name:24} {rights:10} until {until or 'revoked'}")

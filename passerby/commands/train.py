@@ -6,13 +6,16 @@ from typing import Annotated
 import typer
 
 from passerby.commands import _training as shared
+from passerby_shared.errors import PasserbyError
 
 
 def command(
     context: typer.Context,
     data: Annotated[
         list[Path],
-        typer.Argument(help="Published data sets, or folders of <person>/<camera>/<image>."),
+        typer.Argument(
+            metavar="DATA", help="Published data sets, or folders of <person>/<camera>/<image>."
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
     features: shared.FeaturesOption = None,
@@ -33,6 +36,8 @@ def command(
     from passerby.stills.api import train
 
     shared.check_destination(out)
+    if out.exists() and out.suffix.lower() != ".npz":
+        raise PasserbyError(f"{out} would be replaced: name a new file, or an earlier .npz model.")
     with shared.progress_bars() as progress:
         model = train(data, progress=progress, **shared.chosen(context))
     model.save(out)

@@ -14,11 +14,14 @@ EmbedderOption = Annotated[
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(help="The --out folder of a replay.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of a replay.")],
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
     embedder: EmbedderOption = None,
 ) -> None:
-    """Open a replay's output in the page, on this machine only, until Ctrl-C."""
+    """Open a replay's output in the page.
+
+    Serves on this machine only, until Ctrl-C.
+    """
     from passerby.browsing.recording import open_recording
     from passerby.browsing.serving import serve
     from passerby_shared.outputs import Web

@@ -51,10 +51,14 @@ def _read(path: Path) -> dict[str, Any]:
         if len(text) > MAX_FILE_BYTES:
             raise PasserbyError(f"{path} is over {MAX_FILE_BYTES >> 20} MB: is it a site.toml?")
         return tomllib.loads(text)
+    except IsADirectoryError:
+        raise PasserbyError(f"{path} is a folder: name a site.toml, or give it as --data") from None
     except OSError as error:
         raise PasserbyError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeError:
-        raise PasserbyError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+        raise PasserbyError(
+            f"{path} is not UTF-8 text: if it is a site.toml, save it as UTF-8"
+        ) from None
     except RecursionError:
         raise PasserbyError(f"{path} nests its brackets too deeply") from None
     except ValueError as error:
