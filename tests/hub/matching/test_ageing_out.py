@@ -31,3 +31,11 @@ def test_a_track_that_outlasts_an_outage_ends_though_its_first_half_has_expired(
     stage.hub.expire_tracks([1])
     stage.deliver()
     assert stage.rows("SELECT id, ended FROM tracks") == [(2, True)]
+
+
+def test_a_track_whose_end_was_lost_from_a_full_spool_is_ended_all_the_same(stage):
+    stage.visit("door", 0, 1, stay=30)
+    stage.deliver(5)
+    stage._script.clear()
+    stage.visit("door", 1000, 2)
+    assert stage.play().rows("SELECT last_seen, ended FROM tracks") == [(5, True), (1003, True)]
