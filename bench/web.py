@@ -25,11 +25,13 @@ from playwright.sync_api import sync_playwright
 
 from passerby.browsing.recording import open_recording
 from passerby.browsing.serving import serve
+from passerby_hub.hub import Hub
 from passerby_hub.learning.model import Model
-from passerby_hub.store.database import DATABASE_NAME, open_for_writing
+from passerby_hub.store.database import DATABASE_NAME
 from passerby_shared.events import Appeared, Left, Match
 from passerby_shared.features import DESCRIPTOR_BYTES
 from passerby_shared.outputs import Web
+from passerby_shared.rules import Rules
 
 PICTURED_TRACKS = 80_000  # 10 GB at four crops a track; a search reads only the best one
 GALLERY_TRACKS = 25_000  # about 10,000 persons
@@ -60,7 +62,11 @@ def fill(folder: Path, events: int, days: float, cameras: int) -> None:
     why = json.dumps(dict.fromkeys([*model.blocks, "timing", "prior"], 0.5))
     tracks = int(events / (2 + RETURN_SHARE) * 1.01) + 1
     recent: deque[tuple[int, int, int]] = deque(maxlen=30)  # (person, track, camera)
-    with closing(open_for_writing(folder / DATABASE_NAME, durable=False)) as db, db:
+    names = [f"camera {n}" for n in range(cameras)]
+    with closing(Hub(folder / DATABASE_NAME, model, Rules(), durable=False)) as hub, hub.db as db:
+        for name in names:
+            hub.site.camera(name, 0)
+        hub.finish()  # which stores them
 
         def say(kind: type[Appeared | Left | Match], at: float, **fields: object) -> None:
             seq = db.execute("UPDATE hub SET last_seq = last_seq + 1 RETURNING last_seq").fetchone()
@@ -72,8 +78,6 @@ def fill(folder: Path, events: int, days: float, cameras: int) -> None:
                 "INSERT INTO events VALUES (?,?,?,?,?,?,?)", (*row, why if kind is Match else None)
             )
 
-        names = [f"camera {n}" for n in range(cameras)]
-        db.executemany("""INSERT INTO cameras VALUES (?, 0, '{"novelty": {}}')""", zip(names))
         starts = np.linspace(time.time() - days * 86400, time.time() - 60, tracks).tolist()
         for track, start in enumerate(starts, 1):
             end, chance = start + random.uniform(2, 30), random.uniform(0.9, 1)
@@ -119,15 +123,15 @@ def fill(folder: Path, events: int, days: float, cameras: int) -> None:
                 db.execute("INSERT INTO candidates VALUES (?,?,?,?)", doubt)
             say(Left, end, person=person, **seen)
             recent.append((person, track, camera))
-        db.execute(
-            "UPDATE hub SET model = ?, last_track = ?2, last_person = ?2", (model.id, tracks)
-        )
+        db.execute("UPDATE hub SET last_track = ?1, last_person = ?1", (tracks,))
         db.execute("INSERT INTO staff SELECT id FROM tracks WHERE id % 5000 = 0")
 
 
-def report(name: str, measure: Callable[[], float]) -> None:
-    times = [measure() for _ in range(REPEATS)]
-    print(f"{name:64} {statistics.median(times):7.0f} {max(times):7.0f}", flush=True)
+def report(name: str, measure: Callable[[], tuple[float, float]]) -> None:
+    """`measure` gives milliseconds of wall time, and of CPU time in the server and the client."""
+    walls, cpus = zip(*(measure() for _ in range(REPEATS)), strict=True)
+    figures = statistics.median(walls), max(walls), statistics.median(cpus)
+    print(f"{name:64}", *(f"{figure:7.0f}" for figure in figures), flush=True)
 
 
 def time_views(link: str, track: int) -> None:
@@ -140,24 +144,30 @@ def time_views(link: str, track: int) -> None:
         "site?days=30&staff=false",
     ]
     with sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page, tools = browser.new_page(), browser.new_browser_cdp_session()
         page.goto(link)
         page.wait_for_selector(".pair")
 
-        def show(view: str) -> float:
+        def cpu() -> float:
+            processes = tools.send("SystemInfo.getProcessInfo")["processInfo"]
+            return time.process_time() + sum(process["cpuTime"] for process in processes)
+
+        def show(view: str) -> tuple[float, float]:
             page.evaluate(SHOW_VIEW, "cameras?from=1")
             page.wait_for_timeout(PAUSE_MS)
-            return page.evaluate(SHOW_VIEW, view)
+            used = cpu()
+            return page.evaluate(SHOW_VIEW, view), 1000 * (cpu() - used)
 
         for view in views:
             report(f"view {view}", lambda view=view: show(view))
 
 
 def time_calls(api: httpx.Client, track: int, seq: int) -> None:
-    def call(path: str, method: str = "GET", **body: object) -> float:
-        began = time.perf_counter()
+    def call(path: str, method: str = "GET", **body: object) -> tuple[float, float]:
+        began, used = time.perf_counter(), time.process_time()
         api.request(method, path, **body).raise_for_status()
-        return 1000 * (time.perf_counter() - began)
+        return 1000 * (time.perf_counter() - began), 1000 * (time.process_time() - used)
 
     since = f"since={datetime.fromtimestamp(time.time() - 30 * 86400, UTC):%FT%TZ}"
     for path in (
@@ -201,7 +211,7 @@ def main() -> None:
             with httpx.Client(base_url=f"{address}api", headers=headers, timeout=60) as api:
                 seq = api.get("status").json()["seq"]
                 track = api.get("matches").json()["items"][0]["later"]["id"]
-                print(f"{f'{seq:,} events; milliseconds':64} {'median':>7} {'worst':>7}")
+                print(f"{f'{seq:,} events; milliseconds':64} {'median':>7} {'worst':>7} {'CPU':>7}")
                 time_views(link, track)
                 time_calls(api, track, seq)
 

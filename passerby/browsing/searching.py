@@ -26,7 +26,10 @@ def find_seen(
         raise PasserbyError("--from is after --to: swap them")
     with closing(open_for_reading(database_in(folder))) as db:
         if camera and camera not in (names := camera_names(db)):
-            raise PasserbyError(f"there is no camera {camera!r}: there are {', '.join(names[:20])}")
+            listed = ", ".join(names[:20]) or "none"
+            raise PasserbyError(
+                f"no camera named {camera!r} has seen anybody; these have: {listed}"
+            )
         return find_tracks(db, limit, camera, since, until)
 
 

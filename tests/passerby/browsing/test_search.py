@@ -71,7 +71,7 @@ def test_the_manuals_searches_work_beside_an_open_hub(results, portrait, tmp_pat
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--camera", "Hall"], "there are entrance, hall, yard"),
+        (["--camera", "Hall"], "these have: entrance, hall, yard"),
         (["--from", "2026-03-01"], "no dates"),
         (["--from", "0:09", "--to", "0:01"], "swap"),
         (["--track", "999"], "no such track"),

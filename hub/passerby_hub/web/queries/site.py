@@ -18,7 +18,7 @@ from passerby_shared.errors import PasserbyError
 Step = Literal["minute", "hour", "day"]
 STEP_SECONDS = {"minute": 60, "hour": 3600, "day": 86400}
 MAX_PERIODS = 2400  # 100 days of hours
-SAMPLE_TRACKS = 15_000  # beyond this many, only a sample is read: more is exacter and slower
+SAMPLE_TRACKS = 10_000  # beyond this many, only a sample is read: more is exacter and slower
 # Multiples of the golden ratio spread any run of numbers evenly over 0..1 (Knuth's hash).
 DRAWN = "({}) * 2654435761 % 4294967296 < ?3 * 4294967296"
 

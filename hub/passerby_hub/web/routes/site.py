@@ -66,7 +66,7 @@ def present(context: Context) -> float:
 
 @router.get("/visitors")
 def visitors(context: Given, asked: Asked) -> VisitorFigures:
-    """How many different people arrived, with a 95% interval: in all, and by hour or day."""
+    """How many different people arrived, with an interval: in all, and by hour or day."""
     with context.reading() as db:
         range_ = asked.since, asked.until, asked.staff
         periods = site.visitors_by_period(db, *range_, asked.step, asked.zone)

@@ -112,7 +112,7 @@ async function figures(asked) {
     h(
       "dl.figures",
       null,
-      figure("Visitors", number(total.estimate), `${interval(total)}, 95% interval`),
+      figure("Visitors", number(total.estimate), `likely ${interval(total)}`),
       figure("Person ids", number(total.ids), "a missed link adds one"),
       figure("Moves", number(moves), `along ${count(flows.length, "route")}`),
       stay && figure("Typical stay", duration(stay.median), middleHalf(stay)),
