@@ -22,7 +22,7 @@ def command(
 
     Serves on this machine only, until Ctrl-C.
     """
-    from passerby.browsing.replays import open_replay
+    from passerby.browsing.recording import open_recording
     from passerby.browsing.serving import serve
     from passerby_shared.outputs import Web
 
@@ -30,8 +30,8 @@ def command(
         signal.signal(ending, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        open_replay(folder) as host,
-        serve(host, folder, Web(port=port), embedder=embedder, recorded=True) as address,
+        open_recording(folder) as recording,
+        serve(recording, folder, Web(port=port), embedder=embedder, recorded=True) as address,
     ):
         print(f"Open {address}", flush=True)
         while True:

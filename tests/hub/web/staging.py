@@ -12,7 +12,7 @@ import httpx
 import numpy as np
 from PIL import Image
 
-from passerby.browsing.replays import ReplayHost
+from passerby.browsing.recording import Recording
 from passerby.browsing.serving import serve
 from passerby_hub.host import CameraHealth, Still
 from passerby_hub.serving.keeper import Keeper
@@ -36,7 +36,7 @@ def looks(who):
     return descriptors.tobytes(), (embedding / np.linalg.norm(embedding)).tobytes(), jpeg.getvalue()
 
 
-class StagedHub(ReplayHost):
+class StagedHub(Recording):
     """People walk past its cameras when a test says so."""
 
     def __init__(self, keeper):

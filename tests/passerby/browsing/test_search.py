@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from passerby.browsing.replays import open_replay
+from passerby.browsing.recording import open_recording
 from passerby.cli import app
 from passerby_shared.errors import PasserbyError
 from tests.hub.web.examples import examples
@@ -20,9 +20,9 @@ def search(results, *arguments):
 
 
 def retire_everyone(results):
-    with open_replay(results) as host:
-        host.call(lambda hub, now: hub.receive([], now + 86400))
-        assert not host.call(lambda hub, _: hub.site.gallery.persons)
+    with open_recording(results) as recording:
+        recording.call(lambda hub, now: hub.receive([], now + 86400))
+        assert not recording.call(lambda hub, _: hub.site.gallery.persons)
 
 
 def test_a_photo_finds_its_person_however_it_was_saved(results, portrait, tmp_path):
@@ -63,7 +63,7 @@ def test_a_search_by_time_and_camera_finds_who_was_there(results, demo_truth):
 def test_the_manuals_searches_work_beside_an_open_hub(results, portrait, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     portrait[0].save("photo.jpg")
-    with open_replay(results):
+    with open_recording(results):
         for line in examples("page.md", "sh")[0].splitlines():
             assert "person" in CliRunner().invoke(app, shlex.split(line)[1:]).stdout, line
 

@@ -21,7 +21,7 @@ from passerby_shared.settings import Site
 T = TypeVar("T")
 
 
-class ReplayHost:
+class Recording:
     """A `Host`."""
 
     def __init__(self, keeper: Keeper) -> None:
@@ -77,7 +77,7 @@ class ReplayHost:
 
 
 @contextmanager
-def open_replay(folder: Path) -> Iterator[ReplayHost]:
+def open_recording(folder: Path) -> Iterator[Recording]:
     database_in(folder)
     try:
         keeper = Keeper(Site(data=folder))
@@ -85,5 +85,5 @@ def open_replay(folder: Path) -> Iterator[ReplayHost]:
         raise PasserbyError(
             f"{folder} is open already: `passerby tokens link --data {folder}` signs you in there"
         ) from None
-    with keeper, closing(ReplayHost(keeper)) as host:
-        yield host
+    with keeper, closing(Recording(keeper)) as recording:
+        yield recording
