@@ -13,9 +13,9 @@ from passerby_shared.messages import MAX_POSITIONS, Body, Boxes, Heartbeat, Sigh
 EARLY_SIGHTINGS = 6  # every crop is sent until the hub has this many
 SIGHTING_PAUSE = 0.25  # after those, the pause as a share of the track's age
 LONGEST_PAUSE = 120.0  # seconds
-THUMBNAIL_HEIGHT = 160
+THUMBNAIL_HEIGHT = 160  # pixels; taller is easier to judge, and takes more room
 GREY_SPREAD = 2.0  # levels between channels below which a crop has no colour
-PULSE_SECONDS, IDLE_PULSE_SECONDS = 1.0, 30.0
+PULSE_SECONDS, IDLE_PULSE_SECONDS = 1.0, 30.0  # between reports; shorter tells the hub sooner
 BUSY_SECONDS = 40.0  # the hub's timers run on for this long after the last track
 
 

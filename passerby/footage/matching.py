@@ -11,7 +11,7 @@ from passerby.footage.watched import SPOOL, Watched
 from passerby_edge.spool import read_spool
 from passerby_hub.hub import Hub
 
-BATCH_SECONDS = 1.0
+BATCH_SECONDS = 1.0  # of capture time; longer shares more work, and makes matches later
 FEW_CAMERAS = 200  # macOS allows a process 256 open files at first
 
 

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-CHECK_SECONDS = 10.0
+CHECK_SECONDS = 10.0  # shorter notices a turn sooner, and takes a passing van for one
 SAME_VIEW = 0.35  # correlation of two pictures' edges; light changes them little
 LEAST_CONTRAST = 6.0  # grey levels; a darker or blanker picture says nothing
 STEADY_CHECKS = 3  # a new view must last this long, as a parked van or a crowd rarely fills one
-SIZE = (64, 48)
+SIZE = (64, 48)  # so coarse that a shaken camera is not a turned one
 
 
 class Bearings:

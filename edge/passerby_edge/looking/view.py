@@ -6,7 +6,7 @@ from passerby_edge.frames import Corners, Frame
 from passerby_edge.looking.masks import Masks
 from passerby_shared.messages import Box
 
-SKETCH_PIXELS = 160 * 120
+SKETCH_PIXELS = 160 * 120  # more notices smaller people move, at a cost in every sampled frame
 CROP_HEIGHT = 320  # twice what the embedder takes, so that its area filter has pixels to average
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from passerby_edge.tracking.trails import Position, centre, stature
 
-REMEMBERED_CROPS = 16
+REMEMBERED_CROPS = 16  # more knows a person from more sides, and lets a stranger fit one of them
 FAIR_QUALITY = 0.3  # of a crop worth remembering
 UNSEEN_SECONDS = 0.1  # people come and go between two looks
 STEADYING = 0.5  # how far a box moves towards its neighbours'

@@ -14,7 +14,7 @@ from passerby_hub.learning.vectors import MAX_REMEMBERED, Blocks, Floats, Rows, 
 
 Fitter = Callable[[Blocks, Labels], Ensemble]
 
-FOLDS = 3
+FOLDS = 3  # more fits each on more of the people, and takes longer
 MIN_PEOPLE = 2 * FOLDS  # seen by two cameras: a fold needs a match and a stranger
 NEGATIVES = 1000  # in a model. Each costs the hub time at every look
 PROBES = 300  # from a fold or site, so that each has a like say; small ones are drawn again

@@ -9,7 +9,7 @@ from passerby_hub.learning.vectors import Floats
 # metric; lower drops the hardest true negatives.
 OWN_COSINE = 0.5
 YARDSTICKS = 64  # the first negatives, against which local distances are measured: keep them fixed
-LOCAL_SHARE = 0.5
+LOCAL_SHARE = 0.5  # the weight of OL-MANS beside the plain distance
 FLOOR = 1e-4  # of a distance, so that identical crops score finitely
 
 

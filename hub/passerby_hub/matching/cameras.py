@@ -8,7 +8,7 @@ from passerby_shared.messages import Box
 
 REMEMBERED = 128  # arrivals
 PRIOR_ARRIVALS = 4.0  # imagined, half of them new
-FEWEST_NEW, MOST_NEW = 0.2, 0.99
+FEWEST_NEW, MOST_NEW = 0.2, 0.99  # so that neither estimate can feed itself up to certainty
 PRIOR_RETURNS, PRIOR_UNTIMELY = 2.0, 0.05  # imagined, and the share of them that keep no timetable
 
 

@@ -21,7 +21,7 @@ SAME_SPOT = 0.14  # body heights between two views of one person, at most
 PATCHES = 14  # cells along each side of a view
 STRENGTH = 3.0  # log odds of one clear footprint, for or against
 SECONDS_PER_WITNESS, MOST_WITNESSES = 2.0, 3.5  # footprints close in time say the same thing
-RECENT_TRACKS = 12
+RECENT_TRACKS = 12  # of one person; older ones rarely still have footprints
 
 Pair = tuple[str, str]  # of cameras, in alphabetical order
 Path = dict[int, tuple[float, float, float]]  # step number -> x, y of the feet, and the height

@@ -9,7 +9,7 @@ from passerby_hub.matching.gallery import ROW
 from passerby_hub.matching.records import Track
 from passerby_hub.matching.site import Site
 
-ROWS_PER_HIT = 4
+ROWS_PER_HIT = 4  # templates scanned, since one person may have several
 
 
 @dataclass(frozen=True)
