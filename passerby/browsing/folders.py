@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 
 from passerby.footage.folder import MANIFEST
+from passerby.footage.timeline.zones import read_zone
+from passerby.moments import Timekeeping
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_shared.errors import PasserbyError
 
@@ -17,11 +19,11 @@ def database_in(folder: Path) -> Path:
     return folder / DATABASE_NAME
 
 
-def origin_of(folder: Path) -> float | None:
-    """The made-up time at which a replay starts, if its footage had no dates."""
+def timekeeping_of(folder: Path) -> Timekeeping:
     try:
-        return json.loads((folder / MANIFEST).read_bytes())["origin"]
-    except FileNotFoundError:
-        return None
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        return Timekeeping(read_zone(manifest["zone"]), manifest["origin"])
+    except (FileNotFoundError, NotADirectoryError):
+        return Timekeeping()
     except (ValueError, LookupError, TypeError):
         raise PasserbyError(f"{folder / MANIFEST} is damaged: replay the footage again") from None

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from passerby.browsing.folders import origin_of
+from passerby.browsing.folders import timekeeping_of
 from passerby_hub.host import Host
 from passerby_hub.outputs.follower import Follower, Output
 from passerby_hub.outputs.mqtt import MqttOutput
@@ -39,7 +39,8 @@ def serve(
     outputs += [MqttOutput(mqtt, host)] if mqtt else []
     database, tokens = folder / DATABASE_NAME, Tokens(folder)
     followers = [Follower(output, host, database) for output in outputs]
-    context = Context(host, database, tokens, describe, followers, recorded, origin_of(folder))
+    origin = timekeeping_of(folder).origin
+    context = Context(host, database, tokens, describe, followers, recorded, origin)
     with ExitStack() as running:
         tokens.keep_address(running.enter_context(serve_page(context, web or Web())))
         for follower in followers:

@@ -2,16 +2,14 @@ from typing import Annotated
 
 import typer
 
-from passerby.commands._site import DataOption, SiteOption
-
-_TIME = 'Such as "2026-03-01 14:30", in this machine\'s zone unless it names one.'
+from passerby.commands._site import TIME_HELP, DataOption, SiteOption
 
 
 def command(
     persons: Annotated[
         list[int] | None, typer.Argument(metavar="PERSON", help="Person numbers.")
     ] = None,
-    start: Annotated[str | None, typer.Option("--from", metavar="TIME", help=_TIME)] = None,
+    start: Annotated[str | None, typer.Option("--from", metavar="TIME", help=TIME_HELP)] = None,
     end: Annotated[
         str | None, typer.Option("--to", metavar="TIME", help='The same, or "now".')
     ] = None,
@@ -19,11 +17,17 @@ def command(
     site: SiteOption = None,
     data: DataOption = None,
 ) -> None:
-    """Erase persons, or all who were seen in a time range. Run it on the hub's machine."""
+    """Erase persons, or all who were seen in a time range.
+
+    Run it on the hub's machine. --data may name a replay's output folder.
+    """
+    from passerby.browsing.folders import timekeeping_of
     from passerby.live.forgetting import forget, request_for
     from passerby_shared.site_file import load_site
 
-    receipt = forget(load_site(site, data), request_for(persons or [], start, end, camera))
+    settings = load_site(site, data)
+    request = request_for(persons or [], start, end, camera, timekeeping_of(settings.data))
+    receipt = forget(settings, request)
     print(f"Erased {receipt.persons} persons and {receipt.tracks} tracks. Subscribers are told.")
     print("Copies that this command cannot reach:")
     for copy in receipt.copies:

@@ -5,11 +5,9 @@ from typing import Annotated
 
 import typer
 
-from passerby.commands._site import DataOption, SiteOption
+from passerby.commands._site import TIME_HELP, DataOption, SiteOption
 from passerby.commands.view import EmbedderOption
 from passerby_shared.errors import PasserbyError
-
-_TIME = 'Such as "2026-03-01 14:30"; or 0:01:30 in footage that has no dates.'
 
 
 def command(
@@ -18,7 +16,7 @@ def command(
     ] = None,
     track: Annotated[int | None, typer.Option(min=1, max=1 << 62, help="Find its like.")] = None,
     camera: Annotated[str | None, typer.Option(help="List who this camera saw.")] = None,
-    start: Annotated[str | None, typer.Option("--from", metavar="TIME", help=_TIME)] = None,
+    start: Annotated[str | None, typer.Option("--from", metavar="TIME", help=TIME_HELP)] = None,
     end: Annotated[str | None, typer.Option("--to", metavar="TIME", help="The same.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=10_000, help="The most results.")] = 20,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line.")] = False,
@@ -30,24 +28,24 @@ def command(
 
     --data may name a replay's output folder.
     """
-    from passerby.browsing.folders import origin_of
+    from passerby.browsing.folders import timekeeping_of
     from passerby.browsing.searching import find_seen, track_line
     from passerby_shared.site_file import load_site
 
     if sum(map(bool, (photo, track, camera or start or end))) > 1:
         raise PasserbyError("search by one of these: a photo, --track, or --camera and times")
     settings = load_site(site, data)
-    origin = origin_of(settings.data)
+    times = timekeeping_of(settings.data)
     if sought := photo or track:
         from passerby.browsing.alike import find_alike
 
         lines = [
             hit.model_dump_json()
             if as_json
-            else f"{hit.probability:5.3f}  {track_line(hit.track, origin)}"
+            else f"{hit.probability:5.3f}  {track_line(hit.track, times)}"
             for hit in find_alike(settings, sought, limit, embedder)
         ]
     else:
         tracks = find_seen(settings.data, limit, camera, start, end)
-        lines = [seen.model_dump_json() if as_json else track_line(seen, origin) for seen in tracks]
+        lines = [seen.model_dump_json() if as_json else track_line(seen, times) for seen in tracks]
     typer.echo("\n".join(lines) or "Nobody was found.", err=not lines)

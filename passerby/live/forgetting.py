@@ -7,7 +7,7 @@ from contextlib import closing
 from pydantic import ValidationError
 
 from passerby.footage.outputs import refresh
-from passerby.moments import read_moment
+from passerby.moments import Timekeeping
 from passerby_edge.live.backlog import spool_folder
 from passerby_edge.live.scrubbing import scrub_spools
 from passerby_hub.serving.keeper import HubRunning, Keeper
@@ -22,14 +22,18 @@ PATIENCE_SECONDS = 600.0  # for a hub to erase a long range
 
 
 def request_for(
-    persons: Sequence[int], start: str | None, end: str | None, camera: str | None
+    persons: Sequence[int],
+    start: str | None,
+    end: str | None,
+    camera: str | None,
+    times: Timekeeping,
 ) -> Forget:
     if (start is None) != (end is None) or (camera and start is None):
         raise PasserbyError('a time range needs both --from and --to (which may be "now")')
     if not persons and start is None:
         raise PasserbyError("say what to forget: person numbers, or --from TIME --to TIME")
     between = (
-        (read_moment(start, False), read_moment(end, True))
+        (times.read(start, False), times.read(end, True))
         if start is not None and end is not None
         else None
     )

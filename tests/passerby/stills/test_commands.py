@@ -41,6 +41,7 @@ def test_evaluate_prints_a_table_and_draws_a_curve(run, tmp_path):
         ("train broken --out m", "bad.jpg"),
         ("train absent --out m", "absent is not a folder"),
         ("train few --out few", "is a folder"),
+        ("train few --out single/notes.txt", "would be replaced"),
         ("train few few --out m", "twice"),
         ("train few --out m --features lab,nose", "'nose' is no feature"),
         ("train few --out m --metric svm", "choose from"),
@@ -55,6 +56,7 @@ def test_a_mistake_ends_in_a_line_that_names_it(run, tmp_path, monkeypatch, word
     monkeypatch.chdir(tmp_path)
     write_site(tmp_path / "few", range(5))
     write_site(tmp_path / "single", range(2), cameras=1)
+    (tmp_path / "single/notes.txt").touch()
     (write_site(tmp_path / "broken", range(2)) / "person 000/cam0/bad.jpg").write_text("?")
     code, out, error = run(*words.split())
     assert (code, out) == (1, "")
