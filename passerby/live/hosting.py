@@ -2,12 +2,13 @@
 
 import gc
 import logging
+import os
 import shlex
+import stat
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from pathlib import Path
 
 from passerby.browsing.serving import serve
 from passerby.live.narration import is_news, narrate
@@ -32,7 +33,7 @@ def host(site: Site, stop: threading.Event, cameras: bool = False, matches: bool
         if site.hub.listen:
             log.info("keys are admitted at %s", network_endpoints(site.hub.listen).requests)
         page = serve(server, site.data, site.web, site.mqtt, site.webhook, site.embedder)
-        _announce(stack.enter_context(page), site.data)
+        _announce(stack.enter_context(page), site)
         # A full collection walks every person in the gallery, and stalls the hub meanwhile.
         gc.freeze()
         gc.set_threshold(20_000, 20, 100)
@@ -46,10 +47,12 @@ def host(site: Site, stop: threading.Event, cameras: bool = False, matches: bool
     loop.result()
 
 
-def _announce(link: str, data: Path) -> None:
-    """The link signs its holder in, so it is shown to a person and kept out of logs."""
-    if not sys.stdout.isatty():
-        command = shlex.join(["passerby", "tokens", "link", "--data", str(data)])
+def _announce(link: str, site: Site) -> None:
+    """The link signs its holder in, so it is shown to a person or a program, and kept out of logs:
+    files, the journal's socket, and the pipe of a container, whose page is never on loopback."""
+    piped = stat.S_ISFIFO(os.fstat(1).st_mode) and site.web.on_loopback
+    if not (piped or sys.stdout.isatty()):
+        command = shlex.join(["passerby", "tokens", "link", "--data", str(site.data)])
         link = f"{link.partition('?')[0]} (to sign in: {command})"
     print(f"The page is at {link}", flush=True)
 

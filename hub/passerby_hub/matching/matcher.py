@@ -21,7 +21,7 @@ from passerby_shared.messages import (
 
 FRESH_EVIDENCE = 1.3  # growth in a track's weight that earns its person another look
 REVIEW_EVIDENCE = 2.0  # growth that puts an earlier link to the test
-FLOOR_SECONDS = 2.0  # between looks at someone on a floor that two cameras share
+FLOOR_SECONDS = 4.0  # between looks at someone on a floor that two cameras share
 LOST_SECONDS = 300.0  # a track that its camera has left out for this long had its end lost
 LAST_LOOKS = 64  # seconds after the last message for which timers run on
 
