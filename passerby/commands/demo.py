@@ -28,6 +28,8 @@ def command(
 
     if serve and (overwrite or video):
         raise PasserbyError("--serve writes no replay: leave out --overwrite and --video")
+    if port and not serve:
+        raise PasserbyError("--port is for the live page: add --serve")
     if serve:
         stop = prepare_process()
         from passerby.demo.living import serve_demo

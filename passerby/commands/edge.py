@@ -29,7 +29,7 @@ def command(
         list[str] | None, typer.Option(help="An ONNX Runtime execution provider.")
     ] = None,
     hardware: Annotated[
-        str | None, typer.Option(help="An FFmpeg device type to decode on, such as vaapi.")
+        str | None, typer.Option(help="An FFmpeg device type to decode on, such as cuda.")
     ] = None,
 ) -> None:
     """Watch a camera, and send what it sees to a hub."""

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from passerby_edge.recording import open_recording
 from passerby_edge.recording.base import Unreadable
 from passerby_edge.recording.stamps import Clock, Reorderer
+from passerby_shared.errors import PasserbyError
 from tests.fixtures.videos import H264, KINDS, TONE, Kind
 
 STEP = 1 / 25
@@ -181,6 +182,11 @@ def test_what_is_no_video_is_refused_by_cause(content, cause, counting, ffmpeg, 
         (tmp_path / name).write_bytes(content)
         with pytest.raises(Unreadable, match=cause):
             open_recording(tmp_path / name).header()
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(PasserbyError, match=r"cam\.mp4: there is no such file"):
+        open_recording(tmp_path / "cam.mp4")
 
 
 def test_an_mp4_without_its_index_says_so(counting, convert, tmp_path):

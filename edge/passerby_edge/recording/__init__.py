@@ -5,6 +5,7 @@ from pathlib import Path
 from passerby_edge.recording.base import Recording
 from passerby_edge.recording.folder import FrameFolder
 from passerby_edge.recording.video import VideoFile
+from passerby_shared.errors import PasserbyError
 
 
 def open_recording(
@@ -17,6 +18,8 @@ def open_recording(
 ) -> Recording:
     """`rate` is the frame rate of footage without timestamps. `pauses` says that the recorder
     follows the wall clock, and may have stopped and started within the file."""
+    if not path.exists():
+        raise PasserbyError(f"cannot read {path}: there is no such file")
     if path.is_dir():
         return FrameFolder(path, start, rate)
     return VideoFile(path, start, rate, pauses, hardware)

@@ -59,7 +59,8 @@ def _listen(settings: Web) -> socket.socket:
         listener = socket.create_server((settings.host, settings.port), family=family)
     except OSError as error:
         raise PasserbyError(
-            f"cannot serve the page: {error.strerror}. Choose another port or host under [web]"
+            f"cannot serve the page: {error.strerror}. Choose another port or host: "
+            "under [web] in site.toml, or with --port for `view` and `demo`"
         ) from None
     # Connections inherit this. asyncio sets it only on sockets that were made as IPPROTO_TCP,
     # and without it each answer waits 40 ms for an acknowledgement of its headers.
