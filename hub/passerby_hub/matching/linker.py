@@ -92,7 +92,7 @@ class Linker:
         group = [t for t in person.tracks if t is track or (t.via == track.id and not claimed)]
         if track not in group or person.first in group or any(map(site.labels.binds, group)):
             return
-        alone = site.roster.split(person, group)
+        alone = site.membership.split(person, group)
         probes = [challenger, alone] if challenger else [alone]
         looks = [
             self._look(probe, [*shortlist, person.id])
@@ -106,10 +106,10 @@ class Linker:
             and claim.appearance > OUTBID + (back.appearance if back else 0)
         )
         if back and back.probability >= KEPT_LINK and not outbid:
-            site.roster.merge(alone, person)
+            site.membership.merge(alone, person)
             return
         track.probability = None
-        site.roster.correct(group, person.id, site.time)
+        site.membership.correct(group, person.id, site.time)
         if claim and outbid:
             self._link(probes[0], claim)
         for probe in reversed(probes):
@@ -125,7 +125,7 @@ class Linker:
         crossed = previous.camera != first.camera
         why = self._why(probe, best) if crossed else {}
         site.learn_route(previous, first)
-        site.roster.merge(probe, best.person)
+        site.membership.merge(probe, best.person)
         site.changes.candidates[first.id] = []
         site.changes.overlaps |= site.overlaps.learn_from(best.person)
         first.probability, first.via = best.probability, previous.id
@@ -142,7 +142,7 @@ class Linker:
                 probability=round(best.probability, 4),
             )
             site.changes.whys[site.changes.last_seq] = why
-        site.roster.correct(probe.tracks[crossed:], probe.id, site.time)
+        site.membership.correct(probe.tracks[crossed:], probe.id, site.time)
         for id in (best.person.id, *probe.claims, *best.person.claims):
             self.wake(id)
 

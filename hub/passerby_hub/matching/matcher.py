@@ -101,7 +101,7 @@ class Matcher:
                 checked_weight=sighting.quality,
                 in_view=True,
             )
-            self.linker.agenda.now(site.roster.found([track]).id)
+            self.linker.agenda.now(site.membership.found([track]).id)
             site.changes.say_of(Appeared, track.started, track)
         else:
             track.sightings += 1

@@ -7,10 +7,10 @@ from passerby_hub.matching.cameras import Camera
 from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.gallery import Gallery
 from passerby_hub.matching.labels import Labels
+from passerby_hub.matching.membership import Membership
 from passerby_hub.matching.negatives import RollingNegatives
 from passerby_hub.matching.overlaps import Overlaps
 from passerby_hub.matching.records import Person, Track
-from passerby_hub.matching.roster import Roster
 from passerby_hub.matching.routes import Routes, lapse
 from passerby_shared.rules import Rules
 
@@ -23,7 +23,7 @@ class Site:
         self.cameras: dict[str, Camera] = {}
         self.routes = Routes(rules.routes)
         self.gallery = Gallery(model, self.routes.numbers)
-        self.roster = Roster(self.gallery, self.changes)
+        self.membership = Membership(self.gallery, self.changes)
         self.negatives = RollingNegatives(model.negatives)
         self.overlaps = Overlaps()
         self.labels = Labels()
@@ -77,7 +77,7 @@ class Site:
         if len(tracks) == len(person.tracks):
             self.remove(person)
             return
-        self.roster.take_from(person, tracks)
+        self.membership.take_from(person, tracks)
         self._let_go(tracks)
         for track in tracks:
             track.person = 0  # a review may still be waiting for it

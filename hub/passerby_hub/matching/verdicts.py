@@ -18,8 +18,8 @@ def unite(site: Site, track: Track, other: Track, time: float) -> None:
     if later.precedes(earlier):
         earlier, later = later, earlier
     later.first.probability = 1.0
-    site.roster.merge(later, earlier)
-    site.roster.correct(later.tracks, later.id, time)
+    site.membership.merge(later, earlier)
+    site.membership.correct(later.tracks, later.id, time)
 
 
 def divide(site: Site, track: Track, other: Track, time: float) -> None:
@@ -40,8 +40,8 @@ def divide(site: Site, track: Track, other: Track, time: float) -> None:
 def set_apart(site: Site, person: Person, tracks: list[Track], time: float) -> None:
     """Moves some tracks to a new person, unless they are none or all of them."""
     if 0 < len(tracks) < len(person.tracks):
-        site.roster.split(person, tracks).first.probability = None
-        site.roster.correct(tracks, person.id, time)
+        site.membership.split(person, tracks).first.probability = None
+        site.membership.correct(tracks, person.id, time)
 
 
 def forget(site: Site, persons: Collection[int], time: float) -> None:

@@ -8,7 +8,7 @@ from passerby_hub.matching.records import Person, Track
 from passerby_shared.events import Correction
 
 
-class Roster:
+class Membership:
     def __init__(self, gallery: Gallery, changes: Changes) -> None:
         self._gallery, self._changes = gallery, changes
 
