@@ -5,6 +5,7 @@ import sqlite3
 from pathlib import Path
 
 from passerby_shared.errors import PasserbyError
+from passerby_shared.formats import check_format
 
 DATABASE_NAME = "hub.db"  # in a hub's data folder, and in a replay's output folder
 FORMAT_VERSION = 1
@@ -33,14 +34,13 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
         [(version,)] = db.execute("PRAGMA user_version")
     except sqlite3.DatabaseError as error:
         raise PasserbyError(f"cannot open {path}: {error}") from None
-    if application != APPLICATION_ID or version > FORMAT_VERSION:
-        db.close()
+    try:
         if application != APPLICATION_ID:
             raise PasserbyError(f"{path} is not a passerby database")
-        raise PasserbyError(
-            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}: "
-            "upgrade passerby"
-        )
+        check_format(path, version, FORMAT_VERSION)
+    except PasserbyError:
+        db.close()
+        raise
     return db
 
 

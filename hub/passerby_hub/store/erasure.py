@@ -42,8 +42,9 @@ def erase(hub: Hub, request: Forget, now: float) -> Receipt:
         for _, person, camera, spool, number, ended in tracks
         if person in request.persons or not ended
     ]
+    erased = _expired_tracks(db, request) | {track: person for track, person, *_ in tracks}
     with db:
-        _blank_events(db, {track: person for track, person, *_ in tracks}, persons, now)
+        _blank_events(db, erased, persons, now)
         db.executemany(
             "INSERT INTO erasures SELECT ?, ?, ?, ?, ?, coalesce(max(age), 0) FROM marks",
             map(astuple, erasures),
@@ -73,6 +74,20 @@ def _known(db: sqlite3.Connection, persons: Collection[int]) -> set[int]:
     query = f"""SELECT id FROM persons WHERE id IN {_LISTED}
                 UNION SELECT person FROM negatives WHERE person IN {_LISTED}"""
     return {person for (person,) in db.execute(query, [json.dumps([*persons])] * 2)}
+
+
+def _expired_tracks(db: sqlite3.Connection, request: Forget) -> dict[int, int]:
+    """A track's last events expire after it does. Those that the request covers, by track, with
+    the person that they last named."""
+    query = f"""
+        SELECT track, person FROM events WHERE track IN (
+            SELECT track FROM events
+            WHERE (person IN {_LISTED} OR time BETWEEN ? AND ?
+                    AND (?4 IS NULL OR json_extract(json, '$.camera') = ?4))
+                AND track NOT IN (SELECT id FROM tracks)
+        ) ORDER BY seq"""
+    start, end = request.between or (None, None)
+    return dict(db.execute(query, (json.dumps(request.persons), start, end, request.camera)))
 
 
 def _blank_events(
