@@ -27,7 +27,7 @@ import av
 import numpy as np
 import zmq
 
-from bench.processes import PASSERBY, cpu_seconds, megabytes, peer_cpu_seconds, running
+from bench.processes import PASSERBY, cpu_seconds, megabytes, peer_cpu_seconds, running, until
 from bench.rtsp import RtspServer, encode_ramp
 from bench.score import count_scene, figures
 from passerby import fold, replay, subscribe
@@ -121,13 +121,11 @@ def tapped(workers: Path, hub: Path):
 def stream_scene(scene: Path, server: RtspServer, folder: Path, delay: float) -> tuple:
     clips, hub_data, edge_data = sorted(scene.glob("*.mp4")), folder / "hub", folder / "edge"
     (folder / "site.toml").write_text('data = "hub"\nweb.port = 0\n')
-    start, quiet = (
-        time.time() + LEAD_IN,
-        {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL},
-    )
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with ExitStack() as stack, ThreadPoolExecutor(len(clips) + 1) as pool:
         hub = stack.enter_context(running(*PASSERBY, "hub", folder / "site.toml", **quiet))
-        requests = stack.enter_context(tapped(edge_data, hub_data))
+        until(lambda: subscribe(data=hub_data).store)
+        requests, start = stack.enter_context(tapped(edge_data, hub_data)), time.time() + LEAD_IN
         captures = [pool.submit(broadcast, c, server.url(c.stem), start) for c in clips]
         edge = (*PASSERBY, "edge", "--data", edge_data)
         workers = [
@@ -135,12 +133,12 @@ def stream_scene(scene: Path, server: RtspServer, folder: Path, delay: float) ->
             for c in clips
         ]
         time.sleep(start - time.time())
-        heard, subscription = [], subscribe(data=hub_data, after=0, timeout=1)
+        heard, subscription = [], subscribe(data=hub_data, after=0, timeout=3)
         before = [cpu_seconds(process.pid) for process in (hub, *workers)]
         while not all(capture.done() for capture in captures):
             heard += [(event, time.time()) for event in subscription]
         hub_cpu, *edge_cpu = np.subtract([cpu_seconds(p.pid) for p in (hub, *workers)], before)
-        for _ in range(4):
+        for _ in range(2):
             heard += [(event, time.time()) for event in subscription]
         with closing(sqlite3.connect(hub_data / "hub.db")) as db:
             tracks = {

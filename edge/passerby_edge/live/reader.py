@@ -67,7 +67,8 @@ class Reader:
         container, tick = self.video.container, float(self.video.time_base or 0)
         assert isinstance(container, av.container.InputContainer)
         # JPEGs are chosen, and often timed, by their arrival, so they are taken as they come.
-        pause = 0 if self.video.codec_context.codec.intra_only else GATHER_SECONDS
+        context = self.video.codec_context
+        pause = 0 if context.codec.intra_only else GATHER_SECONDS
         handful, asked, paused_at = list[Arrival](), self._clock.now(), 0.0
         for packet in container.demux(self.video):
             arrival = self._clock.now()
@@ -82,7 +83,8 @@ class Reader:
                 return "this machine cannot decode it in time: use a smaller stream"
             # On a busy machine every read seems to wait. Pauses must not outrun the stream then.
             stamp = (packet.pts or 0) * tick
-            if waited and pause and stamp - paused_at > 1.4 * pause:
+            due = waited and pause and stamp - paused_at > 1.4 * pause
+            if due and not context.has_b_frames:  # reordering adds latency enough
                 paused_at = stamp
                 time.sleep(pause)
             asked = self._clock.now()
