@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import resource
+import signal
 import sys
 import threading
 import time
@@ -10,7 +11,6 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from passerby.live.doctor.finding import Finding
@@ -45,13 +45,21 @@ def check_cameras(site: Site, seconds: float) -> Iterator[Finding]:
     cores, trials = _cores(), []
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(max(round(2 * cores), 4), spawn) as pool:
-        results = pool.map(partial(_try_camera, seconds=seconds), site.camera)
-        for camera, result in zip(site.camera, results, strict=True):
-            if isinstance(result, str):
-                yield Finding("FAIL", camera.name, result)
-            else:
-                trials.append(result)
-                yield _describe(camera, result)
+        # The children inherit this mask: Ctrl-C is for us, and we stop them.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        results = [pool.submit(_try_camera, camera, seconds) for camera in site.camera]
+        try:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            for camera, future in zip(site.camera, results, strict=True):
+                if isinstance(result := future.result(), str):
+                    yield Finding("FAIL", camera.name, result)
+                else:
+                    trials.append(result)
+                    yield _describe(camera, result)
+        except KeyboardInterrupt:
+            for child in multiprocessing.active_children():
+                child.terminate()
+            raise
     if trials:
         yield _weigh(trials, cores)
 
