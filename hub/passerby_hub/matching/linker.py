@@ -105,7 +105,8 @@ class Linker:
             and self._is_ripe(probes[0], claim)
             and claim.appearance > OUTBID + (back.appearance if back else 0)
         )
-        if back and back.probability >= KEPT_LINK and not outbid:
+        kept = min(KEPT_LINK, site.rules.least_probability)  # or it would be linked again at once
+        if back and back.probability >= kept and not outbid:
             site.membership.merge(alone, person)
             return
         track.probability = None

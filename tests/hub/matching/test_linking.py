@@ -46,6 +46,14 @@ def test_the_least_probability_is_the_only_setting_and_the_rest_can_be_looked_up
     assert outcomes[0][1] == pytest.approx(outcomes[1][1], abs=0.05)
 
 
+def test_a_weak_link_that_the_setting_allows_is_told_once(stages):
+    stage = stages(least_probability=0.5)
+    stage.visit("door", 0, 1, likeness=1)
+    stage.visit("hall", 10, 1, likeness=0.05, stay=8)
+    [match] = stage.play().matches
+    assert match.probability < 0.7
+
+
 def test_staff_in_one_uniform_are_left_unlinked(stage):
     staff = [akin(look(1), 0.93, 100 + n) for n in range(5)]
     for n, member in enumerate(staff):
