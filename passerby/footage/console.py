@@ -86,7 +86,8 @@ def summary_text(replay: Replay) -> str:
     visitors, out = replay.visitors, printable(replay.out)
     people = f"{_count(visitors.ids, 'person')}"
     if round(visitors.estimate) != visitors.ids:
-        people += f" (likely {visitors.low:,} to {visitors.high:,} different people)"
+        span = " to ".join(f"{bound:,}" for bound in sorted({visitors.low, visitors.high}))
+        people += f" (likely {span} different people)"
     return "\n".join(
         [
             f"Watched {clock_text(replay.seconds)} of footage from "

@@ -51,7 +51,7 @@ class Camera(Table, frozen=True):
     detector: SitePath | None = None
     embedder: SitePath | None = None
     providers: tuple[str, ...] = ()
-    hardware: str | None = None  # an FFmpeg device type to decode on, such as "vaapi"
+    hardware: str | None = None  # an FFmpeg device type to decode on, such as "cuda"
 
 
 class HubSettings(Table, frozen=True):
