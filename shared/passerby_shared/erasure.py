@@ -43,8 +43,16 @@ class Erasure:
 
 
 def unforgotten(message: Message, erasures: Iterable[Erasure]) -> Message | None:
-    for erasure in erasures:
+    # Forgetting a regular leaves an erasure for each of thousands of tracks.
+    concerned = {None, *_tracks_in(message.body)}
+    for erasure in [erasure for erasure in erasures if erasure.track in concerned]:
         if not (rest := erasure.apply(message)):
             return None
         message = rest
     return message
+
+
+def _tracks_in(body: Body) -> list[int]:
+    if isinstance(body, Boxes):
+        return [row[0] for row in (*body.positions, *body.open)]
+    return [body.track] if isinstance(body, Sighting | TrackEnd) else []
