@@ -1,5 +1,6 @@
 """The `passerby` command."""
 
+import gc
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -56,6 +57,7 @@ def _in_words(error: OSError) -> str:
 
 
 def main() -> None:
+    gc.set_threshold(20_000, 20, 100)  # a full collection walks all that numba has loaded
     if isinstance(sys.stdout, TextIOWrapper):  # the locale may lack a camera name's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from passerby_shared.errors import PasserbyError
+from passerby_shared.formats import check_format
 from passerby_shared.messages import MAX_MESSAGE_BYTES, Body, Message, decode, encode
 
 FORMAT_VERSION = 1
@@ -44,12 +45,7 @@ def read_entries(path: Path, offset: int = len(HEADER)) -> Iterator[Entry]:
         header = file.read(len(HEADER))
         if len(header) < len(HEADER) or not header.startswith(MAGIC):
             raise TornSpool(f"{path} does not begin as a spool file does")
-        version = int.from_bytes(header[len(MAGIC) :], "little")
-        if version > FORMAT_VERSION:
-            raise PasserbyError(
-                f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}: "
-                "upgrade passerby"
-            )
+        check_format(path, int.from_bytes(header[len(MAGIC) :], "little"), FORMAT_VERSION)
         file.seek(offset)
         while prefix := file.read(_PREFIX_BYTES):
             fields = prefix[_CHECKSUM.size :].ljust(_FIELDS.size)

@@ -28,7 +28,7 @@ def command(
     settings = load_site(site, data)
     request = request_for(persons or [], start, end, camera, timekeeping_of(settings.data))
     receipt = forget(settings, request)
-    print(f"Erased {receipt.persons} persons and {receipt.tracks} tracks. Subscribers are told.")
+    print(f"Persons erased: {receipt.persons}. Tracks: {receipt.tracks}. Subscribers are told.")
     print("Copies that this command cannot reach:")
     for copy in receipt.copies:
         print(f"  - {copy}")

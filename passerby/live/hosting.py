@@ -36,7 +36,6 @@ def host(site: Site, stop: threading.Event, cameras: bool = False, matches: bool
         _announce(stack.enter_context(page), site)
         # A full collection walks every person in the gallery, and stalls the hub meanwhile.
         gc.freeze()
-        gc.set_threshold(20_000, 20, 100)
         if matches:
             threading.Thread(
                 target=_print_matches, args=(Subscription(site, quiet=True),), daemon=True

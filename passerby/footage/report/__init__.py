@@ -16,6 +16,7 @@ from passerby.footage.result import Replay, Visit
 from passerby.footage.timeline.clips import printable
 from passerby.footage.watched import Source
 from passerby_edge.recording.base import clock_text
+from passerby_hub.visits import Stay, transits
 
 PAGE = 40  # persons drawn at once; the rest wait as text, which costs a browser little
 PICTURES = 24  # for one person, at most: a resident has hundreds of visits
@@ -102,13 +103,12 @@ def _steps(heights: np.ndarray) -> str:
 
 def _routes(journeys: Sequence[Sequence[Visit]]) -> list[tuple[str, str, int, float]]:
     """The busiest (from, to, how often, median seconds on the way)."""
-    transits = defaultdict(list)
+    ways = defaultdict(list)
     for visits in journeys:
-        for origin, arrival in pairwise(visits):
-            if origin.camera != arrival.camera:
-                seconds = max((arrival.entry - origin.exit).total_seconds(), 0)
-                transits[origin.camera, arrival.camera].append(seconds)
-    routes = [(*way, len(seconds), median(seconds)) for way, seconds in transits.items()]
+        stays = [Stay(v.camera, v.entry.timestamp(), v.exit.timestamp(), []) for v in visits]
+        for way, seconds in transits(stays):
+            ways[way].append(seconds)
+    routes = [(*way, len(seconds), median(seconds)) for way, seconds in ways.items()]
     return sorted(routes, key=lambda route: -route[2])[:ROUTES]
 
 

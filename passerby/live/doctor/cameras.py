@@ -23,6 +23,7 @@ from passerby_edge.live.gauge import Gauge
 from passerby_edge.live.stream import KEY_FRAME_SECONDS
 from passerby_edge.live.worker import camera_frames, open_networks
 from passerby_edge.looking.sampler import AREAS, INTERVAL
+from passerby_shared.cores import usable_cores
 from passerby_shared.errors import PasserbyError
 from passerby_shared.settings import Camera, Site
 
@@ -139,7 +140,7 @@ def _weigh(trials: list[Trial], cores: float) -> Finding:
 
 def _cores() -> float:
     """Those that this process may use, under a container's limit too."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = usable_cores()
     with suppress(OSError, ValueError):  # no cgroup, or a quota of "max"
         quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
         return min(cores, int(quota) / int(period))

@@ -60,7 +60,7 @@ def test_a_forgotten_person_leaves_no_byte_behind(live_hub, visited, running):
     assert on_disk(live_hub.data, theirs) >= 10
     if not running:
         live_hub.stop()
-    assert "Erased 1 persons and 2 tracks" in forget(live_hub, 1)
+    assert "Persons erased: 1. Tracks: 2." in forget(live_hub, 1)
     assert on_disk(live_hub.data, theirs) == 0
     assert on_disk(live_hub.data, traces(visited[2])) > 0
     if not running:

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from passerby_hub.visitors import STAFF, Visitors, count_visitors
-from passerby_hub.visits import join_tracks
+from passerby_hub.visits import join_tracks, transits
 from passerby_hub.web.queries.tracks import camera_names
 from passerby_shared.errors import PasserbyError
 
@@ -99,7 +99,7 @@ def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: b
     """
     stays = []
     dwells: dict[str, list[float]] = {name: [] for name in camera_names(db)}
-    transits = defaultdict(list)
+    ways = defaultdict(list)
     rows = sorted(db.execute(query, (since, until, share, staff)), key=itemgetter(0, 5))
     for (_, nth_hour, stay), tracks in groupby(rows, itemgetter(0, 1, 2)):
         visits = join_tracks(row[3:] for row in tracks)
@@ -107,10 +107,8 @@ def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: b
             stays.append(stay)
         for visit in visits:
             dwells.setdefault(visit.camera, []).append(visit.exit - visit.entry)
-        for origin, destination in pairwise(visits):
-            if origin.camera != destination.camera:
-                transit = max(destination.entry - origin.exit, 0)
-                transits[origin.camera, destination.camera].append(transit)
+        for way, seconds in transits(visits):
+            ways[way].append(seconds)
     return Traffic(
         share=share,
         stay=_quartiles(stays) if stays else None,
@@ -120,7 +118,7 @@ def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: b
         ],
         flows=[
             Flow(origin=a, destination=b, count=round(len(s) / share), seconds=_quartiles(s))
-            for (a, b), s in sorted(transits.items(), key=lambda flow: -len(flow[1]))
+            for (a, b), s in sorted(ways.items(), key=lambda flow: -len(flow[1]))
         ],
     )
 
