@@ -54,5 +54,5 @@ def unforgotten(message: Message, erasures: Iterable[Erasure]) -> Message | None
 
 def _tracks_in(body: Body) -> list[int]:
     if isinstance(body, Boxes):
-        return [row[0] for row in (*body.positions, *body.open)]
+        return [row[0] for row in body.positions] + [row[0] for row in body.open]
     return [body.track] if isinstance(body, Sighting | TrackEnd) else []

@@ -4,7 +4,6 @@ import sqlite3
 from base64 import b64encode
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
