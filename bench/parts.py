@@ -26,7 +26,7 @@ from bench.variants import FILTERS
 from passerby.footage import api
 from passerby.stills.api import describe
 from passerby_hub.learning.model import Model
-from passerby_hub.matching import appearance, bias, odds, overlaps, timing
+from passerby_hub.matching import bias, odds, overlaps, timing
 
 
 def untimed(*arguments: object) -> timing.Arrivals:
@@ -65,7 +65,9 @@ PARTS = {
     "shared floors": Part(patches=((overlaps, "FEWEST_PAIRS", 10**6),)),
     "competition": Part(patches=((odds, "_rivalry", lambda *_: 0),)),
     "pooled duplicates": Part(patches=((odds, "_sameness", lambda *_: 0),)),
-    "common looks": Part(patches=((appearance, "COMMON", 0), (odds, "LOOKALIKES", 0))),
+    "common looks": Part(
+        patches=((bias.Bias, "commonness", lambda *_: 0.0), (odds, "LOOKALIKES", 0))
+    ),
 }
 
 

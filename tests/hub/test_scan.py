@@ -7,7 +7,7 @@ def test_the_scan_finds_what_exact_search_does_and_never_a_dropped_row():
     random = np.random.default_rng(0)
     templates = random.standard_normal((3000, 32)) @ random.standard_normal((32, 704))
     templates = (templates / np.linalg.norm(templates, axis=1, keepdims=True)).astype(np.float32)
-    scan = Scan(704)
+    scan = Scan(704, slice(320, 704))
     for row, template in enumerate(templates):
         if row % 1000 == 0:
             scan.grow(row + 1100)

@@ -8,6 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
 from passerby_hub.learning.calibration import Calibration
@@ -56,9 +57,9 @@ class Ensemble:
     def project_blocks(self, blocks: Blocks) -> Floats:
         return np.hstack([project(blocks[name]) for name, project in self.projections.items()])
 
-    def unit(self, r: np.ndarray) -> Floats:
+    def unit(self, r: ArrayLike, in_place: bool = False) -> Floats:
         """Scales each block to length sqrt(weight), so that a dot product is a weighted cosine."""
-        rows = np.array(r, np.float32, order="C")
+        rows = np.array(r, np.float32, order="C", copy=not in_place)
         _scale_blocks(rows.reshape(-1, rows.shape[-1]), *self._layout)
         return rows
 

@@ -18,6 +18,7 @@ Adaptation = Literal["on", "published", "random", "off"]
 HARD_NEGATIVES = 100  # per probe. Twenty gain nothing; more cost time
 TOLERANCE = 1e-3  # on the margin of 2
 MAX_SWEEPS = 200
+DAMPING = 0.7  # of each step. All of K is positive, so whole steps overshoot and settle later
 
 
 class Negatives:
@@ -55,53 +56,63 @@ class LocalMetric:
         among = np.arange(min(HARD_NEGATIVES, len(away)))
         if nearest:
             among = away.argpartition(min(HARD_NEGATIVES, len(away) - 1))[:HARD_NEGATIVES]
-        hard = among[away[among].argsort()[: np.isfinite(away[among]).sum()]]
-        weights = np.zeros(len(hard))
-        solve(negatives.gram, self._products, self._square, hard, weights)
-        self.support, self.weights = hard[weights > 0], weights[weights > 0]
+            among.sort()  # so that rows of the Gram matrix are read from left to right
+        hard = among[away[among] < np.inf]
+        weights = _solve(negatives.gram, self._products, self._square, hard, away[hard].argsort())
+        taken = weights.nonzero()
+        self.support, self.weights = hard[taken], weights[taken]
+        self._offsets = self._products[self.support] - self._square
 
-    def distances(self, others: Floats) -> np.ndarray:
+    def distances(self, others: Floats) -> Floats:
         """(g - probe)' M (g - probe) for each row g."""
-        return self._from_products(
-            self._negatives.rows[self.support] @ others.T, others @ self._probe
-        )
+        with_support = self._negatives.rows[self.support] @ others.T
+        return _distances(with_support, others @ self._probe, self._offsets, self.weights)
 
-    def distances_to_first_negatives(self, count: int) -> np.ndarray:
-        return self._from_products(
-            self._negatives.gram[self.support, :count], self._products[:count]
-        )
-
-    def _from_products(self, with_support: Floats, with_probe: Floats) -> np.ndarray:
-        along = with_support - with_probe - (self._products[self.support, None] - self._square)
-        return self.weights @ (along * along)
+    def distances_to_first_negatives(self, count: int) -> Floats:
+        with_support = self._negatives.gram[self.support, :count]
+        return _distances(with_support, self._products[:count], self._offsets, self.weights)
 
 
 @compiled
-def solve(gram: Floats, products: Floats, square: float, hard: Rows, weights: np.ndarray) -> None:
-    """Coordinate ascent on `weights`, from zero.
+def _distances(
+    with_support: Floats, with_probe: Floats, offsets: Floats, weights: Floats
+) -> Floats:
+    """y_j.(g - probe) = with_support_jg - with_probe_g - offsets_j."""
+    distances = np.zeros(len(with_probe), np.float32)
+    for j in range(len(weights)):
+        for g in range(len(distances)):
+            distances[g] += weights[j] * (with_support[j, g] - with_probe[g] - offsets[j]) ** 2
+    return distances
+
+
+@compiled
+def _solve(gram: Floats, products: Floats, square: float, hard: Rows, order: Rows) -> Floats:
+    """The weights of the `hard` negatives, by coordinate ascent from zero, in that `order`.
 
     y_i.y_j = gram_ij - products_i - products_j + square. A row of K is formed when its negative
-    first takes weight, which most never do.
+    first takes weight, which many never do.
     """
     count = len(hard)
-    kernel = np.empty((count, count))
-    gradient, formed = np.empty(count), np.empty(count, np.bool_)
+    kernel, weights = np.empty((count, count), np.float32), np.zeros(count, np.float32)
+    gradient, formed = np.full(count, 2, np.float32), np.zeros(count, np.bool_)
+    shifts, columns = np.empty(count, np.float32), np.empty(count, np.uint32)
     for j in range(count):
-        gradient[j], formed[j] = 2.0, False
+        shifts[j], columns[j] = square / 2 - products[hard[j]], hard[j]
     for _ in range(MAX_SWEEPS):
-        largest = 0.0
-        for j in range(count):
+        largest = np.float32(0)
+        for j in order:
             if weights[j] == 0 and gradient[j] <= 0:
                 continue
+            row = kernel[j]
             if not formed[j]:
-                formed[j] = True
-                row, shift = gram[hard[j]], square - products[hard[j]]
+                formed[j], known = True, gram[hard[j]]
                 for i in range(count):
-                    kernel[j, i] = (row[hard[i]] + shift - products[hard[i]]) ** 2
-            step = max(-weights[j], gradient[j] / kernel[j, j])
+                    row[i] = (known[columns[i]] + shifts[i] + shifts[j]) ** 2
+            step = max(-weights[j], np.float32(DAMPING) * gradient[j] / row[j])
             weights[j] += step
             for i in range(count):
-                gradient[i] -= step * kernel[j, i]
-            largest = max(largest, abs(step) * kernel[j, j])
-        if largest < TOLERANCE:
-            return
+                gradient[i] -= step * row[i]
+            largest = max(largest, abs(step) * row[j])
+        if largest < DAMPING * TOLERANCE:
+            break
+    return weights

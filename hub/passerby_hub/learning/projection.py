@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from passerby_hub.learning.rounding import ByteMap
 from passerby_hub.learning.vectors import CHUNK, Cuts, Distance, Floats, Vectors
 
 
@@ -50,7 +51,9 @@ class Projection:
 
     def __call__(self, x: Vectors) -> Floats:
         if not self.kernel:
-            return x.times(self._shares[0]) - self.mean
+            return (
+                self._byte_map(x.stored()) if x.is_bytes else x.times(self._shares[0])
+            ) - self.mean
         z = np.empty((len(x), len(self.mean)), np.float32)
         for start in range(0, len(x), CHUNK):  # kernel rows are large
             views = zip(self.kernel(x[start : start + CHUNK]), self._shares, strict=True)
@@ -59,8 +62,14 @@ class Projection:
 
     @cached_property
     def _shares(self) -> list[Floats]:
-        scaled = self.matrix.astype(np.float32) * np.float32(self.gain)
-        return np.hsplit(scaled, len(self.kernel.widths) if self.kernel else 1)
+        return np.hsplit(self._scaled(), len(self.kernel.widths) if self.kernel else 1)
+
+    @cached_property
+    def _byte_map(self) -> ByteMap:
+        return ByteMap(self._scaled())
+
+    def _scaled(self) -> Floats:
+        return self.matrix.astype(np.float32) * np.float32(self.gain)
 
 
 def deviation(z: np.ndarray) -> float:

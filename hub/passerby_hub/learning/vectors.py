@@ -53,6 +53,10 @@ class Vectors:
         """Frees the distances that all selections share."""
         self._tables.clear()
 
+    @property
+    def is_bytes(self) -> bool:
+        return self._source.dtype == np.uint8
+
     def stored(self) -> np.ndarray:
         return self._source[self._rows]
 

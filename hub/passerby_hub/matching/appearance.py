@@ -5,6 +5,9 @@ import numpy as np
 from passerby_hub.learning.openset import scores
 from passerby_hub.matching.records import Person
 from passerby_hub.matching.site import Site
+from passerby_shared.compiled import compiled
+
+Side = tuple[np.ndarray, np.ndarray]  # templates' gallery rows, and the share of bias left in each
 
 SHORTLIST = 24  # templates re-ranked for each of a probe's own
 PROBE_TEMPLATES = 3  # the latest cameras that saw the probe
@@ -48,28 +51,45 @@ def compare(
     `facts` are the templates' gallery rows, and `unknown` the share of bias left in each.
     """
     line, rows = site.model.calibration, [row for other in others for row in other.rows.values()]
-    candidates, ours, theirs = site.gallery.templates(rows), facts[:, None], site.gallery.rows[rows]
+    candidates = site.gallery.templates(rows)
     table = np.array(
         [scores(t, candidates, site.negatives.table, site.model.olmans) for t in templates]
     )
-    pooled = 1 - (1 / np.maximum(ours["weight"], 1) + 1 / np.maximum(theirs["weight"], 1)) / 2
-    ratios = line.intercept - line.slope * table + line.pooled_offset * pooled + LIFT
-    ratios -= COLD * (unknown[:, None] + site.gallery.unknown_bias(rows)) / 2
-    for alike, (factor, offset) in (
-        (ours["camera"] == theirs["camera"], SAME_CAMERA),
-        (ours["grey"] & theirs["grey"], BOTH_GREY),
-    ):
-        ratios = np.where(alike, factor * ratios + offset, ratios)
-    ratios -= COMMON * (ours["common"] + theirs["common"])
-    ratios -= BEND * np.maximum(ratios - KNEE, 0)
-    ratios *= (
-        np.minimum(ours["weight"] / SOUND_WEIGHT, 1)
-        * np.minimum(theirs["weight"] / SOUND_WEIGHT, 1)
-    ) ** 0.3
-    trust = np.minimum(ours["weight"], 1) * np.minimum(theirs["weight"], 1)
-    starts = np.cumsum([0, *(len(other.rows) for other in others[:-1])])
-    total = np.add.reduceat((trust * np.exp(ratios.clip(-60, 60))).sum(axis=0), starts)
-    return np.log(total / np.add.reduceat(trust.sum(axis=0), starts))
+    return _pooled_ratios(
+        line.intercept - line.slope * table,
+        line.pooled_offset,
+        (facts, unknown),
+        (site.gallery.rows[rows], site.gallery.unknown_bias(rows)),
+        np.array([len(other.rows) for other in others]),
+    )
+
+
+@compiled
+def _pooled_ratios(
+    table: np.ndarray, pooled_offset: float, ours: Side, theirs: Side, counts: np.ndarray
+) -> np.ndarray:
+    """`table` has the model's log ratios, with `counts` columns for each person in turn."""
+    pooled, start = np.empty(len(counts)), 0
+    for person, count in enumerate(counts):
+        total = trusted = 0.0
+        for j in range(start, start + count):
+            for i in range(len(table)):
+                one, other = ours[0][i], theirs[0][j]
+                several = 1 - (1 / max(one.weight, 1) + 1 / max(other.weight, 1)) / 2
+                ratio = table[i, j] + pooled_offset * several + LIFT
+                ratio -= COLD * (ours[1][i] + theirs[1][j]) / 2
+                if one.camera == other.camera:
+                    ratio = SAME_CAMERA[0] * ratio + SAME_CAMERA[1]
+                if one.grey and other.grey:
+                    ratio = BOTH_GREY[0] * ratio + BOTH_GREY[1]
+                ratio -= COMMON * (one.common + other.common)
+                ratio -= BEND * max(ratio - KNEE, 0)
+                sound = min(one.weight / SOUND_WEIGHT, 1) * min(other.weight / SOUND_WEIGHT, 1)
+                trust = min(one.weight, 1) * min(other.weight, 1)
+                total += trust * np.exp(min(max(ratio * sound**0.3, -60), 60))
+                trusted += trust
+        pooled[person], start = np.log(total / trusted), start + count
+    return pooled
 
 
 def by_block(site: Site, probe: Person, other: Person, log_ratio: float) -> dict[str, float]:

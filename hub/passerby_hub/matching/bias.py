@@ -1,5 +1,6 @@
 """What a camera adds to everyone's appearance, learned from its own traffic."""
 
+from dataclasses import dataclass
 from math import prod
 from statistics import fmean
 
@@ -15,6 +16,14 @@ FEWEST_NEIGHBOURS = 24
 SAME_LOOK = (0.7, 0.85)  # cosines over which two persons turn from distinct into duplicates
 
 
+@dataclass(frozen=True, slots=True)
+class Settled:
+    """A camera's bias as it was when a row left the recent persons."""
+
+    mean: np.ndarray
+    unknown: float = 0.0
+
+
 class Bias:
     """The mean of a camera's recent persons, each held as a gallery row.
 
@@ -24,14 +33,10 @@ class Bias:
 
     def __init__(self, size: int) -> None:
         self.mean = np.zeros(size, np.float32)
+        self.unknown = 1.0  # the share of the camera's true bias that `mean` does not take out yet
         self._members: dict[int, tuple[float, float, np.ndarray]] = {}  # row: time, share, vector
         self._usual, self._neighbourhoods = 0.0, 0
         self._sum, self._count = np.zeros(size), 0.0
-
-    @property
-    def unknown(self) -> float:
-        """The share of the camera's true bias that its mean does not take out yet."""
-        return SHRINKAGE / (self._count + SHRINKAGE)
 
     def rows(self) -> list[int]:
         return list(self._members)
@@ -70,6 +75,7 @@ class Bias:
 
     def _shift(self, share: float, vector: np.ndarray) -> None:
         self._count += share
+        self.unknown = SHRINKAGE / (self._count + SHRINKAGE)
         self.mean = _add(self._sum, share, vector, self._count + SHRINKAGE)
 
 

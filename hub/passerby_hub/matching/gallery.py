@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from passerby_hub.learning.model import Model
-from passerby_hub.matching.bias import Bias
+from passerby_hub.matching.bias import Bias, Settled
 from passerby_hub.matching.records import Person, Track
 from passerby_hub.matching.scan import Scan
 
@@ -23,6 +23,7 @@ ROW = np.dtype(
     ],
     align=True,
 )
+VACANT = Settled(np.empty(0, np.float32))
 
 
 class Gallery:
@@ -34,9 +35,10 @@ class Gallery:
         self._numbers = camera_numbers
         self._size = model.negatives.shape[1]
         self._rows = np.zeros(0, ROW)
-        self._scan = Scan(self._size)  # templates as centred when last written
+        heaviest = model.blocks[max(model.blocks, key=model.weights.__getitem__)]
+        self._scan = Scan(self._size, heaviest)  # templates as centred when last written
         self._vectors: list[np.ndarray] = []
-        self._centres: list[Bias | np.ndarray] = []  # fixed once the bias has moved on
+        self._centres: list[Bias | Settled] = []
         self._free: list[int] = []
         self._biases: dict[tuple[str, bool], Bias] = {}
 
@@ -55,7 +57,7 @@ class Gallery:
 
     def touch(self, person: Person) -> None:
         """Notes where and when the person was last seen."""
-        last = max(person.tracks, key=lambda track: track.last_seen)
+        last = person.latest_track()
         # That camera's template may have given way, yet the person must still age out.
         latest = person.rows.get((last.camera, last.grey), next(reversed(person.rows.values()), 0))
         for row in person.rows.values():
@@ -79,14 +81,11 @@ class Gallery:
         """Unit vectors, with their cameras' bias taken out as it is known now."""
         centred = np.empty((len(rows), self._size), np.float32)
         for row, out in zip(rows, centred, strict=True):
-            centre = self._centres[row]
-            np.subtract(
-                self._vectors[row], centre.mean if isinstance(centre, Bias) else centre, out
-            )
-        return self.model.unit(centred)
+            np.subtract(self._vectors[row], self._centres[row].mean, out)
+        return self.model.unit(centred, in_place=True)
 
     def unknown_bias(self, rows: Sequence[int]) -> np.ndarray:
-        return np.array([c.unknown if isinstance(c := self._centres[r], Bias) else 0 for r in rows])
+        return np.array([self._centres[row].unknown for row in rows])
 
     def nearest(self, probes: np.ndarray, count: int) -> list[np.ndarray]:
         """For each unit vector, the rows in use that are most like it."""
@@ -111,7 +110,7 @@ class Gallery:
         self._vectors[row] = vector
         self._rows[row] = person.id, self._numbers[key[0]], key[1], weight, 0, np.nan
         members = bias.rows()
-        peers = self.model.unit(np.array([vector, *(self._vectors[r] for r in members[-16:])]))
+        peers = self.model.unit([vector, *(self._vectors[r] for r in members[-16:])])
         trust = min(weight / FULL_WEIGHT, 1)
         self._fix(bias.add(row, tracks[-1].last_seen, vector, trust, peers[1:] @ peers[0]), bias)
         self._scan.put(row, self.model.unit(vector - bias.mean))
@@ -119,7 +118,7 @@ class Gallery:
 
     def _fix(self, rows: list[int], bias: Bias) -> None:
         for row in rows:
-            self._centres[row] = bias.mean
+            self._centres[row] = Settled(bias.mean)
             self._scan.put(row, self.model.unit(self._vectors[row] - bias.mean))
 
     def _claim(self) -> int:
@@ -129,8 +128,8 @@ class Gallery:
         if row == len(self._rows):
             self._rows.resize(row + row // 4 + 64, refcheck=False)
             self._scan.grow(len(self._rows))
-        self._vectors.append(np.empty(0))
-        self._centres.append(np.empty(0))
+        self._vectors.append(VACANT.mean)
+        self._centres.append(VACANT)
         return row
 
     def _release(self, row: int) -> None:
@@ -138,5 +137,5 @@ class Gallery:
             bias.drop(row)
         self._rows[row] = 0, 0, False, 0, 0, np.nan
         self._scan.drop(row)
-        self._vectors[row] = self._centres[row] = np.empty(0)
+        self._vectors[row], self._centres[row] = VACANT.mean, VACANT
         self._free.append(row)

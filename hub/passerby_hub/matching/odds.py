@@ -106,6 +106,8 @@ def _candidates(
 def _rivalry(site: Site, probe: Person, person: Person) -> float:
     """The odds that the person is someone who cannot also be the probe: one step of belief
     propagation (Williams and Lau, 2014), which repeated looks carry on."""
+    if not person.claims:
+        return 0.0
     persons = site.gallery.persons
     person.claims = {rival: odds for rival, odds in person.claims.items() if rival in persons}
     return sum(

@@ -1,6 +1,7 @@
 """The things that the matcher remembers."""
 
 from dataclasses import dataclass, field
+from math import inf
 
 import numpy as np
 
@@ -59,7 +60,15 @@ class Person:
 
     @property
     def last_seen(self) -> float:
-        return max(track.last_seen for track in self.tracks)
+        return self.latest_track().last_seen
+
+    def latest_track(self, started_by: float = inf) -> Track:
+        """The one seen last. The first always counts."""
+        latest = self.tracks[0]
+        for track in self.tracks:
+            if track.last_seen > latest.last_seen and track.started <= started_by:
+                latest = track
+        return latest
 
     def precedes(self, other: "Person") -> bool:
         ours, theirs = self.tracks[0], other.tracks[0]

@@ -1,81 +1,89 @@
 """Templates rounded to bytes, so that a scan of all of them reads a quarter of the memory.
 
 Rounding moves a cosine by about 0.0005. Whatever the scan finds is then scored in full precision.
+Each template is held as a lead, the columns that weigh most, and the rest. The rest is read only
+where it could lift a row among the best, so leaving it out elsewhere changes no result.
 """
 
 import numpy as np
 
+from passerby_hub.learning.rounding import dot, round_into
 from passerby_shared.compiled import compiled
+
+Codes = tuple[np.ndarray, np.ndarray, np.ndarray]  # leads, rests, and rows of the three below
+LEAD_SCALE, REST_SCALE, REST_LENGTH = range(3)  # LEAD_SCALE is NaN in a row that is not in use
 
 
 class Scan:
-    def __init__(self, size: int) -> None:
-        self._codes = np.zeros((0, size), np.int8)
-        self._scales = np.zeros(0, np.float32)  # NaN in a row that is not in use
+    def __init__(self, size: int, lead: slice) -> None:
+        self._lead = lead.start, lead.stop
+        self._widths = lead.stop - lead.start, size - (lead.stop - lead.start)
+        self._codes = self._blank(0, np.int8)
 
     def grow(self, rows: int) -> None:
-        before = len(self._scales)
-        self._codes.resize((rows, self._codes.shape[1]), refcheck=False)
-        self._scales.resize(rows, refcheck=False)
-        self._scales[before:] = np.nan
+        before = len(self._codes[0])
+        for table in self._codes:
+            table.resize((rows, table.shape[1]), refcheck=False)
+        self._codes[2][before:] = np.nan
 
     def put(self, row: int, template: np.ndarray) -> None:
-        self._scales[row] = _round(template, self._codes[row])
+        _put(self._codes, row, template, *self._lead)
 
     def drop(self, row: int) -> None:
-        self._codes[row], self._scales[row] = 0, np.nan
+        leads, rests, facts = self._codes
+        leads[row], rests[row], facts[row] = 0, 0, np.nan
 
     def cosines(self, row: int, others: list[int]) -> np.ndarray:
-        return _cosines(self._codes, self._scales, row, np.array(others, np.intp))
+        return _cosines(self._codes, row, np.array(others, np.intp))
 
     def nearest(self, probes: np.ndarray, count: int) -> np.ndarray:
         """(probes, count) rows. At least `count` must be in use."""
-        codes = np.empty(probes.shape, np.int16)
-        for probe, code in zip(probes, codes, strict=True):
-            _round(probe, code)
+        codes = self._blank(len(probes), np.int16)
+        for row, probe in enumerate(probes):
+            _put(codes, row, probe, *self._lead)
         found = np.zeros((len(probes), count), np.intp)
-        _nearest(self._codes, self._scales, codes, found, np.full(found.shape, -np.inf, np.float32))
+        _nearest(self._codes, codes, found, np.full(found.shape, -np.inf, np.float32))
         return found
 
-
-@compiled
-def _round(template: np.ndarray, code: np.ndarray) -> float:
-    """Fills `code`, and returns the scale that gives the template back."""
-    largest = np.float32(1e-12)
-    for value in template:
-        largest = max(largest, abs(value))
-    for i in range(len(code)):
-        code[i] = np.int32(np.floor(template[i] * (np.float32(127) / largest) + np.float32(0.5)))
-    return float(largest) / 127
+    def _blank(self, rows: int, kind: type) -> Codes:
+        leads, rests = (np.zeros((rows, width), kind) for width in self._widths)
+        return leads, rests, np.zeros((rows, 3), np.float32)
 
 
 @compiled
-def _dot(one: np.ndarray, other: np.ndarray) -> np.int32:
-    total = np.int32(0)
-    for i in range(len(one)):  # the casts keep the sum in 32 bits, which vectorises
-        total = np.int32(total + np.int32(one[i]) * np.int32(other[i]))
-    return total
+def _put(codes: Codes, row: int, template: np.ndarray, start: int, stop: int) -> None:
+    leads, rests, facts = codes
+    rest = np.empty(rests.shape[1], np.float32)
+    for i in range(len(rest)):
+        rest[i] = template[i if i < start else i + stop - start]
+    facts[row, LEAD_SCALE] = round_into(leads[row], template[start:stop], 127)
+    facts[row, REST_SCALE] = round_into(rests[row], rest, 127)
+    facts[row, REST_LENGTH] = np.sqrt(dot(rests[row], rests[row])) * facts[row, REST_SCALE]
 
 
 @compiled
-def _cosines(codes: np.ndarray, scales: np.ndarray, row: int, others: np.ndarray) -> np.ndarray:
-    cosines = np.empty(len(others), np.float32)
-    for i, other in enumerate(others):
-        cosines[i] = _dot(codes[row], codes[other]) * scales[row] * scales[other]
+def _cosines(codes: Codes, row: int, others: np.ndarray) -> np.ndarray:
+    cosines, facts = np.zeros(len(others), np.float32), codes[2]
+    for part, scale in ((codes[0], LEAD_SCALE), (codes[1], REST_SCALE)):
+        for i, other in enumerate(others):
+            cosines[i] += dot(part[row], part[other]) * facts[row, scale] * facts[other, scale]
     return cosines
 
 
 @compiled
-def _nearest(
-    codes: np.ndarray, scales: np.ndarray, probes: np.ndarray, found: np.ndarray, best: np.ndarray
-) -> None:
+def _nearest(codes: Codes, probes: Codes, found: np.ndarray, best: np.ndarray) -> None:
     """Keeps each probe's rows in `found`, least alike first. Each row is read once for all."""
-    for row in range(len(codes)):
-        if scales[row] == scales[row]:
-            for p in range(len(probes)):
-                likeness, at = _dot(probes[p], codes[row]) * scales[row], 0
-                if likeness > best[p, 0]:
-                    while at + 1 < best.shape[1] and best[p, at + 1] < likeness:
-                        best[p, at], found[p, at] = best[p, at + 1], found[p, at + 1]
-                        at += 1
-                    best[p, at], found[p, at] = likeness, row
+    (leads, rests, facts), (our_leads, our_rests, ours) = codes, probes
+    for row in range(len(leads)):
+        lead, scale, length = leads[row], facts[row, LEAD_SCALE], facts[row, REST_LENGTH]
+        for p in range(len(ours) if scale == scale else 0):
+            likeness = np.float32(dot(our_leads[p], lead)) * scale * ours[p, LEAD_SCALE]
+            if likeness + length * ours[p, REST_LENGTH] <= best[p, 0]:
+                continue
+            rest = np.float32(dot(our_rests[p], rests[row]))
+            likeness, at = likeness + rest * facts[row, REST_SCALE] * ours[p, REST_SCALE], 0
+            if likeness > best[p, 0]:
+                while at + 1 < best.shape[1] and best[p, at + 1] < likeness:
+                    best[p, at], found[p, at] = best[p, at + 1], found[p, at + 1]
+                    at += 1
+                best[p, at], found[p, at] = likeness, row

@@ -34,10 +34,7 @@ class Arrivals:
 def arrivals(site: Site, probe: Person, earlier: list[Person], shortlist: list[Person]) -> Arrivals:
     """`earlier` are those of the shortlist whom the probe may be. One term stands for the rest."""
     track, rows = probe.first, site.gallery.rows
-    previous = [
-        max((t for t in person.tracks if t.started <= track.started), key=lambda t: t.last_seen)
-        for person in earlier
-    ]
+    previous = [person.latest_track(track.started) for person in earlier]
     origins = np.array([site.routes.numbers[t.camera] for t in previous], np.int32)
     lapses = np.array([lapse(t, track) for t in previous])
     listed = [row for person in (probe, *shortlist) for row in person.rows.values()]
