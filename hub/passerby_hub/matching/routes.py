@@ -93,6 +93,12 @@ class Routes:
         apart = route.overlap is False or least > 0
         return route.never or (apart and track.started - previous.last_seen < least - CLOCK_SLACK)
 
+    def origins(self, camera: str) -> np.ndarray:
+        """For each camera's number, whether a learned or stated route leads from it to this one."""
+        routed = np.zeros(len(self.numbers), bool)
+        routed[list(self._tables.get(camera, ()))] = True
+        return routed
+
     def densities(self, origins: np.ndarray, lapses: np.ndarray, camera: str) -> np.ndarray:
         """The chance per second that someone who does turn up again does so here and now."""
         learned = self._tables.get(camera, {})

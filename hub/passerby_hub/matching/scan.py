@@ -12,6 +12,7 @@ from passerby_shared.compiled import compiled
 
 Codes = tuple[np.ndarray, np.ndarray, np.ndarray]  # leads, rests, and rows of the three below
 LEAD_SCALE, REST_SCALE, REST_LENGTH = range(3)  # LEAD_SCALE is NaN in a row that is not in use
+PAGE = 64  # rows
 
 
 class Scan:
@@ -72,18 +73,25 @@ def _cosines(codes: Codes, row: int, others: np.ndarray) -> np.ndarray:
 
 @compiled
 def _nearest(codes: Codes, probes: Codes, found: np.ndarray, best: np.ndarray) -> None:
-    """Keeps each probe's rows in `found`, least alike first. Each row is read once for all."""
+    """Keeps each probe's rows in `found`, least alike first. A page of rows stays in cache while
+    every probe reads it."""
     (leads, rests, facts), (our_leads, our_rests, ours) = codes, probes
-    for row in range(len(leads)):
-        lead, scale, length = leads[row], facts[row, LEAD_SCALE], facts[row, REST_LENGTH]
-        for p in range(len(ours) if scale == scale else 0):
-            likeness = np.float32(dot(our_leads[p], lead)) * scale * ours[p, LEAD_SCALE]
-            if likeness + length * ours[p, REST_LENGTH] <= best[p, 0]:
-                continue
-            rest = np.float32(dot(our_rests[p], rests[row]))
-            likeness, at = likeness + rest * facts[row, REST_SCALE] * ours[p, REST_SCALE], 0
-            if likeness > best[p, 0]:
-                while at + 1 < best.shape[1] and best[p, at + 1] < likeness:
-                    best[p, at], found[p, at] = best[p, at + 1], found[p, at + 1]
-                    at += 1
-                best[p, at], found[p, at] = likeness, row
+    for start in range(0, len(leads), PAGE):
+        for p in range(len(ours)):
+            lead, rest, top, places = our_leads[p], our_rests[p], best[p], found[p]
+            lead_scale, rest_scale, length = ours[p]
+            for row in range(start, min(start + PAGE, len(leads))):
+                likeness = np.float32(dot(lead, leads[row])) * lead_scale * facts[row, LEAD_SCALE]
+                if likeness + length * facts[row, REST_LENGTH] > top[0]:  # false for NaN
+                    likeness += dot(rest, rests[row]) * rest_scale * facts[row, REST_SCALE]
+                    _insert(top, places, likeness, row)
+
+
+@compiled
+def _insert(top: np.ndarray, places: np.ndarray, likeness: float, row: int) -> None:
+    if likeness > top[0]:
+        at = 0
+        while at + 1 < len(top) and top[at + 1] < likeness:
+            top[at], places[at] = top[at + 1], places[at + 1]
+            at += 1
+        top[at], places[at] = likeness, row

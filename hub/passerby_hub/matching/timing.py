@@ -16,7 +16,8 @@ AT_EDGE = 0.1  # a factor on it at the picture's side, where one may leave as an
 FAR = 0.3  # the odds for turning up out of reach
 RETURN_SECONDS = 3.0  # over which NEARBY fades
 SLACK, STRAYING = 0.4, 0.35  # the reach in body heights, and its growth a second
-# Departures older than this fit an arrival weakly and about alike, so this many speak for all.
+# Departures older than this, or from where no known route leads here, fit an arrival weakly and
+# about alike, so this many speak for all.
 RECENT_SECONDS, SAMPLED = 300.0, 1000
 VIEW_SHAPE = 1.5  # a usual picture's width over its height
 
@@ -38,7 +39,8 @@ def arrivals(site: Site, probe: Person, earlier: list[Person], shortlist: list[P
     origins = np.array([site.routes.numbers[t.camera] for t in previous], np.int32)
     lapses = np.array([lapse(t, track) for t in previous])
     listed = [row for person in (probe, *shortlist) for row in person.rows.values()]
-    rest = _departures(rows, np.array(sorted(listed)), track.started)
+    routed = site.routes.origins(track.camera)
+    rest = _departures(rows, np.array(listed), routed, track.started)
     densities = site.routes.densities(
         np.concatenate((origins, rest[0])), np.concatenate((lapses, rest[1])), track.camera
     )
@@ -50,28 +52,24 @@ def arrivals(site: Site, probe: Person, earlier: list[Person], shortlist: list[P
 
 @compiled
 def _departures(
-    rows: np.ndarray, listed: np.ndarray, now: float
+    rows: np.ndarray, listed: np.ndarray, routed: np.ndarray, now: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The camera, the lapse and the weight of each departure in the gallery's rows, but for those
-    `listed` in order. In a large gallery, a sample stands for those of long ago."""
-    cameras, lapses, weights = (
-        np.empty(len(rows), np.int32),
-        np.empty(len(rows)),
-        np.empty(len(rows)),
-    )
-    stride, count, passed, old = len(rows) // SAMPLED + 1, 0, 0, 0
-    for at in range(len(rows)):
-        if passed < len(listed) and listed[passed] == at:
-            passed += 1
-            continue
-        seconds, weight = now - rows[at].left, 1
-        if seconds > RECENT_SECONDS:
-            old = old + 1 if old + 1 < stride else 0
-            weight = 0 if old else stride
-        if weight and seconds == seconds:  # not NaN
-            cameras[count], lapses[count], weights[count] = rows[at].camera, seconds, weight
-            count += 1
-    return cameras[:count], lapses[:count], weights[:count]
+    `listed`; NaN is no departure. In a large gallery, a sample stands for the old and the
+    not `routed`."""
+    stride, weights = len(rows) // SAMPLED + 1, np.zeros(len(rows), np.int32)
+    for at in range(0, len(rows), stride):
+        weights[at] = stride
+    for at in range(len(rows) if stride > 1 and routed.any() else 0):
+        if routed[rows[at].camera] and now - rows[at].left <= RECENT_SECONDS:
+            weights[at] = 1
+    for at in listed:
+        weights[at] = 0
+    (taken,) = weights.nonzero()
+    cameras, lapses = np.empty(len(taken), np.int32), np.empty(len(taken))
+    for i, at in enumerate(taken):
+        cameras[i], lapses[i] = rows[at].camera, now - rows[at].left
+    return cameras, lapses, weights[taken]
 
 
 def _nearness(previous: Track, track: Track) -> float:
