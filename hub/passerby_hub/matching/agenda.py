@@ -19,6 +19,9 @@ class Agenda:
         self._due: dict[int, tuple[float, int]] = {}  # person -> when, round
         self._heap: list[tuple[float, int]] = []
 
+    def __bool__(self) -> bool:
+        return bool(self._urgent or self._due)
+
     def advance(self, time: float) -> None:
         self._allowance = min(self._allowance + SPARE_LOOKS * abs(time - self._clock), SPARE_LOOKS)
         self._clock = time

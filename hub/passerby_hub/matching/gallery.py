@@ -35,8 +35,7 @@ class Gallery:
         self._numbers = camera_numbers
         self._size = model.negatives.shape[1]
         self._rows = np.zeros(0, ROW)
-        heaviest = model.blocks[max(model.blocks, key=model.weights.__getitem__)]
-        self._scan = Scan(self._size, heaviest)  # templates as centred when last written
+        self._scan = Scan(model.blocks, model.weights)  # templates as centred when last written
         self._vectors: list[np.ndarray] = []
         self._centres: list[Bias | Settled] = []
         self._free: list[int] = []

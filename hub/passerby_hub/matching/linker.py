@@ -27,6 +27,10 @@ class Linker:
         self._site = site
         self._reviews: dict[Track, Person | None] = {}  # with whoever challenges the link
 
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._reviews or self.agenda)
+
     def run(self) -> None:
         persons = self._site.gallery.persons
         reviews, self._reviews = self._reviews, {}

@@ -1,7 +1,7 @@
 """Templates rounded to bytes, so that a scan of all of them reads a quarter of the memory.
 
 Rounding moves a cosine by about 0.0005. Whatever the scan finds is then scored in full precision.
-Each template is held as a lead, the columns that weigh most, and the rest. The rest is read only
+Each template is held as a lead, the block that weighs most, and the rest. The rest is read only
 where it could lift a row among the best, so leaving it out elsewhere changes no result.
 """
 
@@ -16,7 +16,11 @@ PAGE = 64  # rows
 
 
 class Scan:
-    def __init__(self, size: int, lead: slice) -> None:
+    def __init__(self, blocks: dict[str, slice], weights: dict[str, float]) -> None:
+        lead, size = (
+            blocks[max(blocks, key=weights.__getitem__)],
+            max(b.stop for b in blocks.values()),
+        )
         self._lead = lead.start, lead.stop
         self._widths = lead.stop - lead.start, size - (lead.stop - lead.start)
         self._codes = self._blank(0, np.int8)
