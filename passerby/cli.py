@@ -1,6 +1,5 @@
 """The `passerby` command."""
 
-import gc
 import sys
 from importlib import import_module
 from io import TextIOWrapper
@@ -9,6 +8,7 @@ from typing import Annotated
 import typer
 
 from passerby_shared.errors import PasserbyError
+from passerby_shared.garbage import collect_seldom
 
 COMMANDS = (  # in the order that a newcomer needs them
     *("demo", "replay", "view", "run", "watch", "doctor", "search", "forget"),
@@ -57,7 +57,7 @@ def _in_words(error: OSError) -> str:
 
 
 def main() -> None:
-    gc.set_threshold(20_000, 20, 100)  # a full collection walks all that numba has loaded
+    collect_seldom()
     if isinstance(sys.stdout, TextIOWrapper):  # the locale may lack a camera name's letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -11,6 +10,7 @@ import numpy as np
 from passerby_edge.runtime import WEIGHTS, Network
 from passerby_edge.yolo import Yolo
 from passerby_edge.yolo_export import exported
+from passerby_shared.compiled import compiled
 
 STRIDES = (8, 16, 32)
 GREY = 114  # what all these networks were trained to read as padding
@@ -30,6 +30,7 @@ class Detector:
         ours = network.outputs == [f"stride{stride}" for stride in STRIDES]
         self._propose = CellMaps(network) if ours else Yolo(network, path)
         self.fixed_size = self._propose.size
+        self(np.zeros((1, 1, 3), np.uint8), 0.5)  # compiles the kernels before a camera waits
 
     def __call__(self, image: np.ndarray, least_score: float) -> np.ndarray:
         """A BGR image -> rows of (left, top, right, bottom, score) in its pixels, best first.
@@ -47,10 +48,8 @@ class Detector:
                 image, 0, bottom, 0, right, cv2.BORDER_CONSTANT, value=(GREY, GREY, GREY)
             )
         corners, scores = self._propose(image, least_score)
-        rows = np.empty((len(scores), 5))
-        rows[:, :4], rows[:, 4] = corners / scale, scores
-        sized = [(x, y, x2 - x, y2 - y) for x, y, x2, y2 in corners.tolist()]
-        return rows[list(cv2.dnn.NMSBoxes(sized, scores.tolist(), 0, MAX_OVERLAP))]
+        rows, sized = _tabulate(corners, scores, scale)
+        return rows.take(cv2.dnn.NMSBoxes(sized, scores, 0, MAX_OVERLAP), axis=0)
 
     def _round_up(self, side: int) -> int:
         side = max(side, self._propose.least_side)
@@ -69,20 +68,37 @@ class CellMaps:
 
     def __call__(self, image: np.ndarray, least_score: float) -> tuple[np.ndarray, np.ndarray]:
         """Corners (n, 4) and scores (n), duplicates included."""
-        cells = np.concatenate([maps.reshape(-1, 5) for maps in self._network(image[None])])
         least_logit = math.log(max(least_score, 1e-9) / max(1 - least_score, 1e-9))
-        (hits,) = (cells[:, 0] > least_logit).nonzero()
-        grown, places = np.exp(cells[hits]), cell_places(*image.shape[:2])[hits]
-        reach = grown[:, 1:] * places[:, 2:]
-        corners = np.hstack((places[:, :2] - reach[:, :2], places[:, :2] + reach[:, 2:]))
-        return corners, grown[:, 0] / (1 + grown[:, 0])
+        return _read_cells(tuple(self._network(image[None])), least_logit)
 
 
-@lru_cache(maxsize=256)  # about 30 kB each
-def cell_places(height: int, width: int) -> np.ndarray:
-    """Rows of (centre x, centre y, stride) for the cells of all three maps, in their order."""
-    places = []
-    for stride in STRIDES:
-        y, x = np.indices((height // stride, width // stride), np.float32).reshape(2, -1) + 0.5
-        places.append(np.column_stack((x, y, np.ones_like(x))) * stride)
-    return np.concatenate(places)
+@compiled
+def _read_cells(maps: tuple[np.ndarray, ...], least_logit: float) -> tuple[np.ndarray, np.ndarray]:
+    hits = []
+    for level, stride in enumerate(STRIDES):
+        cells = maps[level]
+        for y in range(cells.shape[1]):
+            for x in range(cells.shape[2]):
+                if cells[0, y, x, 0] > least_logit:
+                    hits.append((level, stride, y, x))
+    corners, scores = np.empty((len(hits), 4), np.float32), np.empty(len(hits), np.float32)
+    for i, (level, stride, y, x) in enumerate(hits):
+        cell = maps[level][0, y, x]
+        scores[i] = 1 / (1 + np.exp(-cell[0]))
+        for side, (centre, way) in enumerate(((x, -1), (y, -1), (x, 1), (y, 1))):
+            corners[i, side] = (centre + 0.5 + way * np.exp(cell[1 + side])) * stride
+    return corners, scores
+
+
+@compiled
+def _tabulate(
+    corners: np.ndarray, scores: np.ndarray, scale: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The detector's rows; and each box's corner and size, as OpenCV takes them."""
+    rows, sized = np.empty((len(scores), 5)), np.empty((len(scores), 4))
+    for i in range(len(scores)):
+        rows[i, 4] = scores[i]
+        for side in range(4):
+            rows[i, side] = corners[i, side] / scale
+            sized[i, side] = corners[i, side] - (corners[i, side - 2] if side >= 2 else 0)
+    return rows, sized

@@ -10,11 +10,11 @@ from passerby_edge.describer import Describer
 from passerby_edge.detector import Detector
 from passerby_edge.frames import Frame
 
-FRAMES = 6  # enough for a track to be followed
+FRAMES = 8  # enough for a track to be followed
 
 
 class _TwoPeople:
-    fixed_size = None
+    fixed_size = (256, 192)  # so it is shown whole frames
 
     def __call__(self, image: np.ndarray, least_score: float) -> np.ndarray:
         height, width = image.shape[:2]
@@ -25,7 +25,8 @@ class _TwoPeople:
 def rehearse(describer: Describer) -> None:
     core, random = EdgeCore(cast(Detector, _TwoPeople()), describer), np.random.default_rng(0)
     for step in range(FRAMES):
-        blocks = random.integers(0, 256, (12, 16, 3), np.uint8)
+        blocks = np.zeros((12, 16, 3), np.uint8)
+        blocks[2:10, 4:6] = blocks[2:10, 10:12] = random.integers(0, 256, (8, 2, 3))  # they stir
         image = blocks.repeat(16, axis=0).repeat(16, axis=1)
         core.step(Frame(step / 4, av.VideoFrame.from_ndarray(image, "bgr24")))
     core.finish()

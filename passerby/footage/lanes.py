@@ -16,6 +16,7 @@ from typing import IO
 
 from passerby.footage.watching import Advance, one_thread
 from passerby_shared.errors import PasserbyError
+from passerby_shared.garbage import collect_seldom
 
 Task = Callable[[Advance], None]  # picklable
 START_HELPER = (
@@ -99,6 +100,7 @@ class Helper:
 
 def serve() -> None:
     """A helper's life. It ends with its parent, at the first report that nobody reads."""
+    collect_seldom()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not reach the pipe
     with one_thread(), suppress(EOFError, BrokenPipeError):

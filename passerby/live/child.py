@@ -6,6 +6,7 @@ import sys
 import threading
 
 from passerby.live.process import prepare_process
+from passerby_shared.garbage import collect_seldom
 
 STOPPED = 4  # the exit status when it was told to stop; 0 means that its file has ended
 MISTAKE = 3  # the exit status when starting again will not help until somebody acts
@@ -13,6 +14,7 @@ MISTAKE = 3  # the exit status when starting again will not help until somebody 
 
 def main() -> None:
     stop = prepare_process()
+    collect_seldom()
     from passerby_edge.live.worker import run_worker
     from passerby_shared.errors import PasserbyError
     from passerby_shared.settings import Site

@@ -4,10 +4,23 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from passerby_edge.detector import STRIDES
 from training.detector.views import Targets
 
 CANDIDATES = 10  # cells that may answer for one person
 BOX_WEIGHT = 4  # beside the score's loss
+
+
+def cell_places(height: int, width: int) -> Tensor:
+    """Rows of (centre x, centre y, stride) for the cells of all three maps, in their order."""
+    return torch.tensor(
+        [
+            ((x + 0.5) * stride, (y + 0.5) * stride, stride)
+            for stride in STRIDES
+            for y in range(height // stride)
+            for x in range(width // stride)
+        ]
+    )
 
 
 def detection_loss(maps: list[Tensor], cells: Tensor, targets: Targets) -> Tensor:

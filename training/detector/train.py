@@ -6,8 +6,7 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from passerby_edge.detector import cell_places
-from training.detector.loss import detection_loss, imitation_loss
+from training.detector.loss import cell_places, detection_loss, imitation_loss
 from training.detector.network import DetectorNet
 from training.detector.photos import list_photos
 from training.detector.store import Store
@@ -58,7 +57,7 @@ def train_detector(
     if resume:
         pupil.detector.load_state_dict(load_file(resume))
     average, optimiser = Average(pupil.detector), Muon(pupil, DECAY)
-    cells = torch.tensor(cell_places(HEIGHT, WIDTH), device=DEVICE)
+    cells = cell_places(HEIGHT, WIDTH).to(DEVICE)
     mosaic, imitation = torch.zeros((), device=DEVICE), torch.zeros((), device=DEVICE)
     sample, recolour, forward = compiled(render), compiled(degrade), compiled(pupil)
     criterion, mimic = compiled(detection_loss), compiled(imitation_loss)

@@ -20,6 +20,7 @@ LIT_LEVEL, LIT_SHARE = 60, 0.1  # a well lit crop has this share of its green ab
 DARK_QUALITY = 0.25  # of one with none
 STRIPES = 6
 BODY_WIDTHS = 2.5  # in a body's height
+ROOTS = np.sqrt(np.arange(256) / 255)
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,8 @@ def detect(detector: Detector, view: View, look: Look) -> Detections:
     top, bottom = _widen(look.region[1], look.region[3], STRIDE / look.scale, view.height)
     region = (left, top, right, bottom)
     image = view.colour(look.scale, region)
-    rows = detector(image, LEAST_SCORE)[:MAX_TRACKS].astype(float)
-    small = np.clip(rows[:, :4], 0, image.shape[1::-1] * 2)
-    solid = (small[:, 2:] - small[:, :2]).min(axis=1) >= LEAST_SIDE
-    small, scores = small[solid], rows[solid, 4]
-    boxes = np.minimum(small / look.scale + (left, top, left, top), (right, bottom, right, bottom))
+    rows = detector(image, LEAST_SCORE)[:MAX_TRACKS]
+    small, boxes, scores = _place(rows, image.shape[1], len(image), look.scale, region)
     quality, overlap = _clarity(boxes, scores, view.width, view.height)
     quality *= _lighting(image, small)
     colours = _colours(image, small)
@@ -51,11 +49,27 @@ def detect(detector: Detector, view: View, look: Look) -> Detections:
     return Detections(region, view.height, boxes, scores, colours, quality, overlap, moving)
 
 
+@compiled
+def _place(
+    rows: np.ndarray, width: int, height: int, scale: float, region: Corners
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The boxes of some size, in the image's pixels and in the view's, and their scores."""
+    small, boxes, scores = np.empty((len(rows), 4)), np.empty((len(rows), 4)), np.empty(len(rows))
+    count = 0
+    for row in rows:
+        for side, limit in enumerate((width, height, width, height)):
+            small[count, side] = at = min(max(row[side], 0), limit)
+            boxes[count, side] = min(at / scale + region[side % 2], region[2 + side % 2])
+        scores[count], box = row[4], small[count]
+        count += min(box[2] - box[0], box[3] - box[1]) >= LEAST_SIDE
+    return small[:count], boxes[:count], scores[:count]
+
+
 def _widen(low: float, high: float, step: float, limit: int) -> tuple[float, float]:
     """To a whole number of steps, within the picture."""
     length = min(ceil((high - low) / step - 1e-6) * step, limit)
     start = min(max((low + high - length) / 2, 0), limit - length)
-    return start, start + length
+    return float(start), float(start + length)
 
 
 @compiled
@@ -88,7 +102,7 @@ def _colours(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
             for column in range(8):
                 x = int(left + width * (0.28 + 0.44 * (column + 0.5) / 8))
                 for channel in range(3):
-                    value = (image[y, x, channel] / 255) ** 0.5 if y < len(image) else np.nan
+                    value = ROOTS[image[y, x, channel]] if y < len(image) else np.nan
                     colours[i, row // 6 * 3 + channel] += value / 48
     return colours
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from passerby_edge.tracking.tracks import Track
+from passerby_shared.compiled import compiled
 
 EVEN_COSINE = 0.5  # at which a clear crop speaks neither for a track nor against it
 POOR_ALLOWANCE = 0.12  # a poor crop is less like its own person, by up to this
@@ -16,20 +17,32 @@ class Likeness:
     """Compares embeddings less the camera's mean: dark coats on a grey terrace are all alike."""
 
     def __init__(self) -> None:
-        self._mean: np.ndarray | float = 0.0
+        self._mean = np.zeros(1, np.float32)
         self._crops = 0
         self._crowd = 0  # the most seen at once: so many are surely different people
 
     def learn(self, embedding: np.ndarray, present: int) -> None:
         self._crops = min(self._crops + 1, REMEMBERED)
-        self._mean += (embedding - self._mean) / self._crops
+        self._mean = self._mean + (embedding - self._mean) / self._crops
         self._crowd = max(self._crowd, present)
 
     def log_odds(self, embedding: np.ndarray, quality: float, track: Track) -> float:
         share = self._crowd / (self._crowd + SHRINKAGE)
-        rows = np.array([embedding, *track.embeddings]) - share * self._mean
-        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
-        cosine = float((rows[1:] @ rows[0] / lengths[1:]).max() / lengths[0])
+        cosine = _best_cosine(embedding, track.embeddings, self._mean, share)
         clarity = min(quality / 0.7, track.weight, 1)
         even = EVEN_COSINE + UNCENTRED_ALLOWANCE * (0.7 - share) - POOR_ALLOWANCE * (1 - clarity)
         return SLOPE * (0.6 + 0.4 * clarity) * (cosine - even)
+
+
+@compiled
+def _best_cosine(probe: np.ndarray, known: np.ndarray, mean: np.ndarray, share: float) -> float:
+    """Between the probe and any known row, with that share of the mean taken from each."""
+    best = -1.0
+    for row in known:
+        product = ours = theirs = np.float32(0)
+        for i in range(len(probe)):
+            centre = np.float32(share) * mean[i]
+            one, other = probe[i] - centre, row[i] - centre
+            product, ours, theirs = product + one * other, ours + one**2, theirs + other**2
+        best = max(best, product / np.sqrt(ours * theirs))
+    return best

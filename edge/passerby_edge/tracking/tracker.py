@@ -11,7 +11,7 @@ from passerby_edge.looking.detections import Detections
 from passerby_edge.looking.motion import changes
 from passerby_edge.looking.view import View
 from passerby_edge.tracking.fit import doubts_of, fit_costs
-from passerby_edge.tracking.trails import Position, Trail, centre, life, stature
+from passerby_edge.tracking.trails import Position, Trail, head, life, stature
 from passerby_shared.messages import MAX_TRACKS
 
 STARTING_SCORE = 0.4  # lower finds people sooner, and furniture too
@@ -39,8 +39,7 @@ class Tracker:
             if not trail.confirmed and trail.quality:
                 return 1.0
             near = any(
-                dist(centre(other.last.box), centre(trail.last.box))
-                < NEAR * stature(trail.last.box)
+                dist(head(other.last.box), head(trail.last.box)) < NEAR * stature(trail.last.box)
                 for other in self.trails
                 if other is not trail
             )

@@ -1,12 +1,11 @@
 """A track is one person's stay in one camera, put together from pieces of trails."""
 
-from collections import deque
 from dataclasses import replace
 from math import hypot
 
 import numpy as np
 
-from passerby_edge.tracking.trails import Position, centre, stature
+from passerby_edge.tracking.trails import Position, head, stature
 
 REMEMBERED_CROPS = 16  # more knows a person from more sides, and lets a stranger fit one of them
 FAIR_QUALITY = 0.3  # of a crop worth remembering
@@ -25,7 +24,7 @@ class Track:
         self.sightings = 0
         self.best_sent = 0.0  # quality
         self.sent_at = first.time
-        self.embeddings: deque[np.ndarray] = deque(maxlen=REMEMBERED_CROPS)
+        self.embeddings = np.empty((0, 0), np.float32)
         self.weight = 0.0  # the sum of its crops' qualities
 
     def extend(self, positions: list[Position]) -> None:
@@ -58,13 +57,13 @@ class Track:
     def remember(self, embedding: np.ndarray, quality: float) -> None:
         """A poor crop may hold two people, so it is kept only for want of better."""
         if quality >= min(FAIR_QUALITY, self.weight / 2):
-            self.embeddings.append(embedding)
+            self.embeddings = np.array([*self.embeddings[1 - REMEMBERED_CROPS :], embedding])
         self.weight += quality
 
     @staticmethod
     def reach(last: Position, position: Position) -> float:
         """The log odds, 0 at best, of turning up there after the last position."""
-        (x, y), (to_x, to_y) = centre(last.box), centre(position.box)
+        (x, y), (to_x, to_y) = head(last.box), head(position.box)
         sizes = stature(last.box), stature(position.box)
         elapsed = abs(position.time - last.time)
         distance = hypot(to_x - x, to_y - y) / max(sizes)

@@ -6,9 +6,10 @@ from math import dist
 import numpy as np
 
 from passerby_edge.frames import Corners
+from passerby_shared.compiled import compiled
 
 # Lengths are in body heights, so the same numbers serve near and far.
-JITTER = 0.05  # of a box's centre
+JITTER = 0.05  # of the head's place
 ACCELERATION = 0.45  # per second squared; higher follows turns, and mixes up neighbours
 FIRST_SPEED = 0.7  # per second, before any is measured
 COASTING_SECONDS = 1.0  # an unseen person is expected to walk on for this long at most
@@ -34,8 +35,8 @@ def stature(box: Corners) -> float:
     return max(box[3] - box[1], 2 * (box[2] - box[0]))
 
 
-def centre(box: Corners) -> tuple[float, float]:
-    """Of the head, which stays in view when legs are hidden or out of the picture."""
+def head(box: Corners) -> tuple[float, float]:
+    """The middle of the top edge: it stays in view when legs are hidden or out of the picture."""
     return (box[0] + box[2]) / 2, box[1]
 
 
@@ -55,15 +56,13 @@ def shows_life(positions: list[Position]) -> bool:
         return False
     home = positions[0].box
     far = [
-        p
-        for p in positions[-4:]
-        if dist(centre(p.box), centre(home)) > LIVELY_DISTANCE * stature(home)
+        p for p in positions[-4:] if dist(head(p.box), head(home)) > LIVELY_DISTANCE * stature(home)
     ]
     return len(far) >= 2
 
 
 class Trail:
-    """Follows the box's centre with a constant-velocity Kalman filter, by elapsed time."""
+    """Follows the head with a constant-velocity Kalman filter, by elapsed time."""
 
     def __init__(self, position: Position, colours: np.ndarray, sketch: np.ndarray) -> None:
         self.last = position
@@ -74,7 +73,7 @@ class Trail:
         self.colours = colours
         self.quality = 0.0  # of a crop at the last look; 0 if it was not seen afresh
         self.velocity = (0.0, 0.0)
-        self._centre = centre(position.box)
+        self._head = head(position.box)
         self._size = (position.box[2] - position.box[0], position.box[3] - position.box[1])
         self._covariance = (JITTER**2, 0.0, FIRST_SPEED**2)  # place, both, speed
         self._evidence = position.score
@@ -93,11 +92,11 @@ class Trail:
         return dist(self.velocity, (0, 0)) / stature(self.last.box)
 
     def expected(self, time: float) -> tuple[float, float, float, float, float]:
-        """Centre x, y, width and height at `time`, and the centre's variance in body heights."""
+        """The head's x and y, width and height at `time`, and the head's variance in body heights."""
         elapsed = time - self.time
         walked = min(elapsed, COASTING_SECONDS)
         x, y = (
-            place + speed * walked for place, speed in zip(self._centre, self.velocity, strict=True)
+            place + speed * walked for place, speed in zip(self._head, self.velocity, strict=True)
         )
         return x, y, *self._size, self._spread(elapsed)[0] + JITTER**2
 
@@ -109,9 +108,9 @@ class Trail:
         x, y, width, height, _ = self.expected(position.time)
         place, both, speed = self._spread(elapsed)
         total = place + JITTER**2
-        seen_x, seen_y = centre(position.box)
+        seen_x, seen_y = head(position.box)
         off_x, off_y = seen_x - x, seen_y - y
-        self._centre = (x + place / total * off_x, y + place / total * off_y)
+        self._head = (x + place / total * off_x, y + place / total * off_y)
         self.velocity = (
             self.velocity[0] + both / total * off_x,
             self.velocity[1] + both / total * off_y,
@@ -120,9 +119,7 @@ class Trail:
         self._covariance = (kept * place, kept * both, speed - both**2 / total)
         left, top, right, bottom = position.box
         self._size = ((width + right - left) / 2, (height + bottom - top) / 2)
-        blend = self.colours + (0.1 + 0.4 * trust) * (colours - self.colours)
-        # A stripe that only one of the two has seen is NaN in the blend.
-        self.colours = np.where(blend == blend, blend, np.fmax(colours, self.colours))
+        self.colours = _blend(self.colours, colours, 0.1 + 0.4 * trust)
         self._evidence += position.score
         self.last, self.sketch = position, sketch
         self.time = self.detected = position.time
@@ -130,7 +127,7 @@ class Trail:
 
     def wait(self, time: float) -> None:
         """The detector missed them, but the picture there is as it was."""
-        self.velocity, self._centre, self.time = (0.0, 0.0), centre(self.last.box), time
+        self.velocity, self._head, self.time = (0.0, 0.0), head(self.last.box), time
 
     def hold(self, time: float) -> None:
         """Nothing changed here, so the person is where they were."""
@@ -148,3 +145,13 @@ class Trail:
             both + speed * elapsed + noise * elapsed / 2,
             speed + noise,
         )
+
+
+@compiled
+def _blend(known: np.ndarray, seen: np.ndarray, share: float) -> np.ndarray:
+    """A stripe that only one of the two has seen is NaN in the other."""
+    blend = np.empty(len(known))
+    for i in range(len(known)):
+        mixed = known[i] + share * (seen[i] - known[i])
+        blend[i] = mixed if mixed == mixed else np.fmax(known[i], seen[i])
+    return blend
