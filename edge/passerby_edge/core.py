@@ -39,7 +39,7 @@ class EdgeCore:
         self._view: View | None = None  # the last that was sampled
 
     def step(self, frame: Frame) -> list[Body]:
-        if self._view and self._view.time <= frame.time and not self._sampler.wants(frame.time):
+        if self._view and self._view.time <= frame.time < self.wanted():
             return []
         view = View(frame, self._masks)
         bodies = self._greet(view)
@@ -52,6 +52,10 @@ class EdgeCore:
         bodies += self._sight(view, crops)
         over = self._joiner.settle(view.time, tracker.trails, ended)
         return bodies + self._reporter.progress(view, self._joiner.carriers(), over)
+
+    def wanted(self) -> float:
+        """Until this time, `step` has no use for a frame."""
+        return self._sampler.wanted
 
     def finish(self) -> list[Body]:
         """Ends every track. The core can go on with later frames."""

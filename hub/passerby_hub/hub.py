@@ -61,6 +61,11 @@ class Hub:
     def site(self) -> Site:
         return self._matcher.site
 
+    @property
+    def has_timers(self) -> bool:
+        """Whether a batch, even an empty one, could still bring events."""
+        return self._matcher.linker.is_waiting
+
     def cursor(self, camera: str, spool: str) -> int:
         """The number of the last message taken from a spool, or 0."""
         query = "SELECT coalesce(max(number), 0) FROM cursors WHERE camera = ? AND spool = ?"

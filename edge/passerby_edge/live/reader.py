@@ -1,9 +1,10 @@
 """Reads a camera's packets in a thread of its own, so that their arrival is known under load."""
 
+import math
 import queue
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import av
@@ -14,14 +15,17 @@ from passerby_edge.live.clock import WorkerClock
 from passerby_edge.live.connection import CameraDown, connect
 from passerby_shared.settings import Camera
 
-# Waking costs about as much as decoding a small frame, so packets gather in the socket for this
-# long and are handled together. Longer saves more, and adds to the latency.
-GATHER_SECONDS = 0.085
-WAITED_SECONDS = 0.003  # a read that takes longer has emptied the socket
-MAX_GATHERED = 8  # packets
-MAX_QUEUED = 1000  # handfuls: more than lie between two key frames
+# A process that wakes finds its caches cold, which costs more than decoding a small frame. So
+# packets gather until the next wanted frame should be among them: this long after its capture,
+# and longer for each frame that the decoder holds back to reorder. More adds to the latency.
+PATIENCE_SECONDS, REORDER_SECONDS, MOST_REORDERED = 0.08, 0.1, 2
+HEAD_START = 0.002  # seconds, for reading before decoding starts
+# They gather in the socket, so a stream that might overflow it is taken as it comes for a while.
+LONGEST_REST, SOCKET_BYTES, HEAVY_SECONDS = 0.5, 96_000, 120.0
+MAX_QUEUED = 4000  # packets: more than lie between two key frames
 
 Arrival = tuple[float, av.Packet]
+Wanted = Callable[[], float]  # gives the capture time before which no frame will be looked at
 
 
 class Reader:
@@ -31,16 +35,22 @@ class Reader:
         self.newest_key = 0.0  # when that key frame arrived
         self.video: VideoStream  # there once a packet has come
         self._clock, self._closed = clock, threading.Event()
-        self._handfuls = queue.SimpleQueue[list[Arrival] | Exception]()
+        self._arrivals = queue.SimpleQueue[Arrival | Exception]()
+        self._heavy_until, self._resting_until = math.inf, 0.0
         threading.Thread(target=self._run, args=(camera, source), daemon=True).start()
 
-    def arrivals(self, stop: threading.Event) -> Iterator[Arrival]:
+    def arrivals(self, stop: threading.Event, wanted: Wanted) -> Iterator[Arrival]:
         """Ends when `stop` is set; raises CameraDown otherwise."""
         while not stop.is_set():
-            with suppress(queue.Empty):
-                if isinstance(handful := self._handfuls.get(timeout=0.5), Exception):
-                    raise handful
-                yield from handful
+            if self._arrivals.empty():
+                self._rest(wanted())
+            try:
+                arrival = self._arrivals.get(timeout=0.5)
+            except queue.Empty:
+                continue
+            if isinstance(arrival, Exception):
+                raise arrival
+            yield arrival
 
     def close(self) -> None:
         self._closed.set()
@@ -49,7 +59,7 @@ class Reader:
         try:
             self.video = connect(camera, source)
         except Exception as error:
-            self._handfuls.put(error)
+            self._arrivals.put(error)
             return
         try:
             cause = self._read()
@@ -57,35 +67,37 @@ class Reader:
             cause = "it has stalled: no data comes"
         except Exception as error:  # its own text would repeat the URL
             cause = f"its connection broke ({getattr(error, 'strerror', 'no cause')})"
-        self._handfuls.put(CameraDown(cause))
+        self._arrivals.put(CameraDown(cause))
         self._closed.wait()  # packets still point into the container
         with suppress(av.FFmpegError):
             self.video.container.close()
 
+    def _rest(self, wanted: float) -> None:
+        if (now := self._clock.now()) > self._heavy_until:
+            held = min(self.video.codec_context.reorder_depth, MOST_REORDERED)
+            until = min(wanted + PATIENCE_SECONDS + REORDER_SECONDS * held, now + LONGEST_REST)
+            if until > now:
+                self._resting_until = until
+                time.sleep(until + HEAD_START - now)
+
     def _read(self) -> str:
         """Returns why it ended."""
-        container, tick = self.video.container, float(self.video.time_base or 0)
+        container = self.video.container
         assert isinstance(container, av.container.InputContainer)
         # JPEGs are chosen, and often timed, by their arrival, so they are taken as they come.
-        context = self.video.codec_context
-        pause = 0 if context.codec.intra_only else GATHER_SECONDS
-        handful, asked, paused_at = list[Arrival](), self._clock.now(), 0.0
+        if not self.video.codec_context.codec.intra_only:
+            self._heavy_until = self._clock.now()
+        owed, last = 0.0, 0.0  # about the bytes that came in the last LONGEST_REST
         for packet in container.demux(self.video):
             arrival = self._clock.now()
+            owed, last = owed * math.exp((last - arrival) / LONGEST_REST) + packet.size, arrival
+            if owed > SOCKET_BYTES:
+                self._heavy_until = max(self._heavy_until, arrival + HEAVY_SECONDS)
             if packet.size:
-                handful.append((arrival, packet))
                 self.newest_key = arrival if packet.is_keyframe else self.newest_key
-            waited = arrival - asked > WAITED_SECONDS
-            if waited or not pause or not packet.size or len(handful) == MAX_GATHERED:
-                self._handfuls.put(handful)
-                handful = []
-            if self._closed.is_set() or self._handfuls.qsize() > MAX_QUEUED:
+                self._arrivals.put((arrival, packet))
+            if self._closed.is_set() or self._arrivals.qsize() > MAX_QUEUED:
                 return "this machine cannot decode it in time: use a smaller stream"
-            # On a busy machine every read seems to wait. Pauses must not outrun the stream then.
-            stamp = (packet.pts or 0) * tick
-            due = waited and pause and stamp - paused_at > 1.4 * pause
-            if due and not context.has_b_frames:  # reordering adds latency enough
-                paused_at = stamp
-                time.sleep(pause)
-            asked = self._clock.now()
+            if self._resting_until > arrival:
+                time.sleep(self._resting_until - arrival)
         return "it closed the connection"

@@ -9,7 +9,6 @@ import av
 from pydantic import SecretStr
 
 from passerby_edge.decoding import (
-    SKIPPING_RATE,
     UnusableVideo,
     check_size,
     economise,
@@ -19,27 +18,32 @@ from passerby_edge.frames import Frame
 from passerby_edge.live.clock import StreamClock, WorkerClock
 from passerby_edge.live.connection import CameraDown
 from passerby_edge.live.gauge import Gauge
-from passerby_edge.live.reader import Arrival, Reader
+from passerby_edge.live.reader import Arrival, Reader, Wanted
 from passerby_shared.settings import Camera
 
 LATE_SECONDS = 0.3  # a frame that has waited this long is decoded, but not looked at
 BEHIND_SECONDS = 1.0  # beyond this, decoding goes on at the newest key frame
 KEY_FRAME_SECONDS = 90.0  # "smart" codecs send one a minute
 BLANK_SECONDS = 5.0  # of data, after a key frame, that gives no picture
-RATE_PACKETS = 32  # the frame rate is measured over this many
+RATE_PACKETS = 64  # the frame rate is measured over this many
 
 
 def stream_frames(
-    camera: Camera, source: SecretStr, clock: WorkerClock, gauge: Gauge, stop: threading.Event
+    camera: Camera,
+    source: SecretStr,
+    clock: WorkerClock,
+    gauge: Gauge,
+    stop: threading.Event,
+    wanted: Wanted,
 ) -> Iterator[Frame]:
-    """The frames of one connection. Ends when `stop` is set; raises CameraDown otherwise."""
+    """The wanted frames of one connection. Ends when `stop` is set; raises CameraDown otherwise."""
     with closing(Reader(camera, source, clock)) as reader:
-        arrivals = reader.arrivals(stop)
+        arrivals = reader.arrivals(stop, wanted)
         if not (first := _first_key_frame(arrivals, gauge)):
             return
         try:
-            current = _current(chain([first], arrivals), reader, clock, gauge)
-            yield from _decoded(current, reader, clock, gauge)
+            current = _current(chain([first], arrivals), reader, clock, gauge, wanted)
+            yield from _decoded(current, reader, clock, gauge, wanted)
         except UnusableVideo as error:
             raise CameraDown(str(error)) from None
 
@@ -59,11 +63,11 @@ def _first_key_frame(arrivals: Iterator[Arrival], gauge: Gauge) -> Arrival | Non
 
 
 def _current(
-    arrivals: Iterator[Arrival], reader: Reader, clock: WorkerClock, gauge: Gauge
+    arrivals: Iterator[Arrival], reader: Reader, clock: WorkerClock, gauge: Gauge, wanted: Wanted
 ) -> Iterator[Arrival]:
     """Leaves out the packets that need no decoding, and those that there is no time for."""
     context, counted_from = reader.video.codec_context, 0.0
-    spacing, last = 1 / SKIPPING_RATE if context.codec.intra_only else 0, 0.0
+    standalone = context.codec.intra_only
     for count, (arrival, packet) in enumerate(arrivals):
         gauge.frames += 1
         if count % RATE_PACKETS == 0:
@@ -72,13 +76,12 @@ def _current(
             counted_from = arrival
         if reader.newest_key > arrival and clock.now() - arrival > BEHIND_SECONDS:
             gauge.dropped += 1
-        elif arrival - last >= spacing:
-            last = arrival
+        elif not standalone or arrival >= wanted():
             yield arrival, packet
 
 
 def _decoded(
-    arrivals: Iterator[Arrival], reader: Reader, clock: WorkerClock, gauge: Gauge
+    arrivals: Iterator[Arrival], reader: Reader, clock: WorkerClock, gauge: Gauge, wanted: Wanted
 ) -> Iterator[Frame]:
     video, stamps, blank_since = reader.video, StreamClock(), None
     # FFmpeg numbers a stream of JPEGs at 25 a second, whatever its pace.
@@ -96,8 +99,10 @@ def _decoded(
             raise CameraDown("what it sends cannot be decoded: check its codec and network")
         for picture in pictures:
             check_size(picture.width, picture.height)
+            stamp = picture.pts * tick if tick and picture.pts is not None else None
+            if (captured := stamps.capture_time(stamp, arrival)) < wanted():
+                continue
             if clock.now() - arrival > LATE_SECONDS:
                 gauge.dropped += 1
-                continue
-            stamp = picture.pts * tick if tick and picture.pts is not None else None
-            yield Frame(stamps.capture_time(stamp, arrival), picture, pixel_aspect(video))
+            else:
+                yield Frame(captured, picture, pixel_aspect(video))

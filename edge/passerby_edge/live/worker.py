@@ -15,6 +15,7 @@ from passerby_edge.live.clock import WorkerClock
 from passerby_edge.live.connection import CameraDown, LoginRefused, is_recording
 from passerby_edge.live.gauge import Gauge
 from passerby_edge.live.playback import play
+from passerby_edge.live.reader import Wanted
 from passerby_edge.live.stream import stream_frames
 from passerby_edge.live.uplink import Uplink
 from passerby_edge.rehearsal import rehearse
@@ -36,13 +37,18 @@ def open_networks(camera: Camera) -> tuple[Detector, Describer]:
 
 
 def camera_frames(
-    camera: Camera, clock: WorkerClock, gauge: Gauge, stop: threading.Event
+    camera: Camera,
+    clock: WorkerClock,
+    gauge: Gauge,
+    stop: threading.Event,
+    wanted: Wanted = lambda: 0,
 ) -> Iterator[Frame]:
-    """The frames of one connection, or of one pass through a file."""
+    """The frames of one connection, or of one pass through a file. Those before the time
+    that `wanted` gives may be left out."""
     source = resolve(camera.url, camera.username, camera.password)
     if is_recording(source):
         return play(camera, Path(source.get_secret_value()), clock, gauge, stop)
-    return stream_frames(camera, source, clock, gauge, stop)
+    return stream_frames(camera, source, clock, gauge, stop, wanted)
 
 
 def run_worker(site: Site, camera: Camera, stop: threading.Event) -> None:
@@ -66,7 +72,7 @@ def _watch(
     while not stop.is_set():
         pause, last = 0.0, None
         try:
-            for last in camera_frames(camera, uplink.clock, gauge, stop):
+            for last in camera_frames(camera, uplink.clock, gauge, stop, core.wanted):
                 refusals = 0
                 gauge.up(last.size)
                 # A live hub runs its timers on its own clock, so a heartbeat is not worth a commit.

@@ -40,8 +40,10 @@ class Sampler:
         self._reference = self._unexplained = np.empty((0, 0), np.uint8)
         self._heights: deque[tuple[float, float]] = deque()  # (time, the smallest person's)
 
-    def wants(self, time: float) -> bool:
-        return time >= self._due - INTERVAL / 4
+    @property
+    def wanted(self) -> float:
+        """The earliest time of the next frame to sample."""
+        return self._due - INTERVAL / 4
 
     def look(self, view: View, people: list[tuple[Corners, float]]) -> Look | None:
         """None when nothing has changed. `people` are the boxes being followed, each with the

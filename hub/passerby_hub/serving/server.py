@@ -32,6 +32,8 @@ from passerby_shared.settings import Site
 BATCH_REQUESTS = 512
 BATCH_BYTES = 8 << 20
 CHORE_SECONDS = 1.0
+# The gallery ages and the store is swept this often, or sooner once this many messages have come.
+SWEEP_SECONDS, SWEEP_MESSAGES = 5.0, 100
 COUNTERS = (
     "messages",
     "sightings",
@@ -69,6 +71,7 @@ class HubServer:
         self._jobs: list[tuple[Callable[[Hub], object], Future]] = []
         self._jobs_lock = threading.Lock()
         self._stopped = False
+        self._swept = -SWEEP_SECONDS, 0  # when, and after how many messages
 
     def run(self, stop: threading.Event) -> None:
         poller = zmq.Poller()
@@ -80,8 +83,6 @@ class HubServer:
                 poller.poll(max(int((chores_due - time.monotonic()) * 1000) + 1, 0))
                 self._take_requests()
                 if time.monotonic() >= chores_due:
-                    self._desk.commit(even_if_empty=True)
-                    self._feed.publish()
                     chores_due = time.monotonic() + (0 if self._do_chores() else CHORE_SECONDS)
                 self._desk.commit()
                 self._do_jobs()
@@ -148,12 +149,23 @@ class HubServer:
     def _do_chores(self) -> bool:
         """Returns whether more are waiting."""
         self._sockets.reload_keys()
+        now, messages = time.monotonic(), self._counters["messages"]
+        sweep = now - self._swept[0] >= SWEEP_SECONDS or messages - self._swept[1] >= SWEEP_MESSAGES
         with suppress(StoreTrouble):
-            return self._keeper.run(self._tend)
+            self._desk.commit(even_if_empty=self._keeper.run(self._tend) or sweep)
+            self._feed.publish()
+            if sweep and self._keeper.run(self._sweep):
+                return True
+        if sweep:
+            self._swept = now, messages
         return False
 
     def _tend(self, hub: Hub) -> bool:
+        """Returns whether the matcher has looks waiting on a timer."""
         for camera in self._roster.sweep():
             hub.close_camera(camera)
         self._renewal.tend(hub)
+        return hub.has_timers
+
+    def _sweep(self, hub: Hub) -> bool:
         return self._retention.sweep(hub, Moment.now(), bool(self._keeper.trouble))

@@ -1,9 +1,11 @@
 """Serves the app from a thread of the hub's process."""
 
+import asyncio
 import socket
 import ssl
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 import uvicorn
@@ -14,6 +16,23 @@ from passerby_shared.errors import PasserbyError
 from passerby_shared.outputs import Web
 
 GRACE_SECONDS = 2  # for requests under way when the hub stops
+DATE_SECONDS = 5
+
+
+class _Server(uvicorn.Server):
+    """uvicorn wakes ten times a second to see whether it should stop; this one is told."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self._stopping = Future[None]()
+
+    async def main_loop(self) -> None:
+        stopping = asyncio.wrap_future(self._stopping)
+        while not (stopping.done() or await self.on_tick(0)):  # a tick renews the Date header
+            await asyncio.wait([stopping], timeout=DATE_SECONDS)
+
+    def stop(self) -> None:
+        self._stopping.set_result(None)
 
 
 @contextmanager
@@ -40,7 +59,7 @@ def serve_page(context: Context, settings: Web) -> Iterator[str]:
             f"cannot use the certificate {settings.certificate} ({error.strerror}): under [web], "
             "certificate and key must be a matching pair of PEM files, with no passphrase"
         ) from None
-    server = uvicorn.Server(config)
+    server = _Server(config)
     with _listen(settings) as listener:
         address = _address(settings, listener.getsockname()[1])
         thread = threading.Thread(target=server.run, args=([listener],), name="page", daemon=True)
@@ -49,7 +68,7 @@ def serve_page(context: Context, settings: Web) -> Iterator[str]:
             yield address
         finally:
             context.stopping.set()
-            server.should_exit = True
+            server.stop()
             thread.join()
 
 

@@ -71,12 +71,13 @@ def _try_camera(camera: Camera, seconds: float) -> Trial | str:
     deadline.start()
     try:
         networks = open_networks(camera)
-        began = time.monotonic()
-        frames = camera_frames(camera, WorkerClock(), gauge, stop)
+        began, wanted = time.monotonic(), 0.0
+        frames = camera_frames(camera, WorkerClock(), gauge, stop, lambda: wanted)
         if not (frame := next(frames, None)):
             return "it sends no picture: check it in a player"
         first, cpu, count = time.monotonic(), time.process_time(), gauge.frames
-        for _ in frames:
+        for later in frames:
+            wanted = later.time + INTERVAL
             if time.monotonic() - first >= seconds:
                 stop.set()
         elapsed, decoding = time.monotonic() - first, time.process_time() - cpu
