@@ -8,17 +8,21 @@ worker are separate processes, and a tap between them notes the boxes, which the
 Latency runs from the capture of the frame that decided an event to a subscriber having the event.
 The cameras are played by this script, so a frame's capture is known; the workers' times are set
 against it with a clip whose brightness counts its frames.
+
+The peer is timed twice: reading the same streams at the same time, and reading the files at full
+speed. For the streams, its scene holds playlists named CAMERA.mp4, which FFmpeg follows.
 """
 
 import argparse
 import json
+import os
 import sqlite3
 import subprocess
 import tempfile
 import threading
 import time
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -27,7 +31,15 @@ import av
 import numpy as np
 import zmq
 
-from bench.processes import PASSERBY, cpu_seconds, megabytes, peer_cpu_seconds, running, until
+from bench.processes import (
+    PASSERBY,
+    cpu_seconds,
+    megabytes,
+    peer_cpu_seconds,
+    peer_words,
+    running,
+    until,
+)
 from bench.rtsp import RtspServer, encode_ramp
 from bench.score import count_scene, figures
 from passerby import fold, replay, subscribe
@@ -41,7 +53,8 @@ from passerby_shared.link import MAX_REQUEST_BYTES, REQUEST
 from passerby_shared.messages import Boxes, Message, Sighting, TrackEnd, decode, unpack
 from passerby_shared.settings import Camera
 
-LEAD_IN = 12.0  # seconds of the first frame, while the workers start
+LEAD_IN = 15.0  # seconds of the first frame, while the workers start
+FOLLOW_PLAYLISTS = {"OPENCV_FFMPEG_CAPTURE_OPTIONS": "safe;0|protocol_whitelist;file,rtsp,rtp,tcp"}
 
 
 def broadcast(clip: Path, url: str, start: float) -> np.ndarray:
@@ -118,7 +131,18 @@ def tapped(workers: Path, hub: Path):
         thread.join()
 
 
-def stream_scene(scene: Path, server: RtspServer, folder: Path, delay: float) -> tuple:
+def live_peer(command: str, clips: list[Path], server: RtspServer, folder: Path):
+    (scene := folder / "playlists").mkdir()
+    for clip in clips:
+        lines = f"file {server.url(clip.stem)}", "option rtsp_transport tcp", "duration 3600"
+        (scene / clip.name).write_text("\n".join(("ffconcat version 1.0", *lines)))
+    words = peer_words(command, scene, folder / "peer")
+    return running(*words, env=os.environ | FOLLOW_PLAYLISTS, stdout=subprocess.DEVNULL)
+
+
+def stream_scene(
+    scene: Path, server: RtspServer, folder: Path, delay: float, peer: str | None
+) -> tuple:
     clips, hub_data, edge_data = sorted(scene.glob("*.mp4")), folder / "hub", folder / "edge"
     (folder / "site.toml").write_text('data = "hub"\nweb.port = 0\n')
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -132,12 +156,19 @@ def stream_scene(scene: Path, server: RtspServer, folder: Path, delay: float) ->
             stack.enter_context(running(*edge, server.url(c.stem), "--name", c.stem, **quiet))
             for c in clips
         ]
+        peers = [stack.enter_context(live_peer(peer, clips, server, folder))] if peer else []
+        timed = {"hub": [hub], "workers": workers, "peer on streams": peers}
+
+        def spent() -> Counter:
+            return Counter({who: sum(cpu_seconds(p.pid) for p in timed[who]) for who in timed})
+
         time.sleep(start - time.time())
+        assert all(process.poll() is None for process in peers), "the peer has given up"
         heard, subscription = [], subscribe(data=hub_data, after=0, timeout=3)
-        before = [cpu_seconds(process.pid) for process in (hub, *workers)]
-        while not all(capture.done() for capture in captures):
+        before = spent()
+        after = pool.submit(lambda: wait(captures) and spent())
+        while not after.done():
             heard += [(event, time.time()) for event in subscription]
-        hub_cpu, *edge_cpu = np.subtract([cpu_seconds(p.pid) for p in (hub, *workers)], before)
         for _ in range(2):
             heard += [(event, time.time()) for event in subscription]
         with closing(sqlite3.connect(hub_data / "hub.db")) as db:
@@ -152,9 +183,8 @@ def stream_scene(scene: Path, server: RtspServer, folder: Path, delay: float) ->
         write_boxes(clip, folder / f"{clip.stem}.txt", capture.result() + delay, messages, own)
     counts = count_scene(scene / "gt", folder)
     counts.update(
+        after.result() - before,
         camera_seconds=sum(np.ptp(capture.result()) for capture in captures),
-        hub_cpu=hub_cpu,
-        edge_cpu=sum(edge_cpu),
         dropped=sum({d.camera: d.health.dropped_frames for d in deliveries}.values()),
     )
     return counts, [(kind, lag + delay) for kind, lag in latencies(heard, messages, tracks, start)]
@@ -212,22 +242,21 @@ def main() -> None:
     parser.add_argument("scenes", nargs="+", type=Path)
     parser.add_argument("--peer", help="reads the scene's files, and prints cpu_seconds as JSON")
     options = parser.parse_args()
-    live, replayed, lags, peer_cpu = Counter(), Counter(), defaultdict(list), 0.0
+    live, replayed, lags = Counter(), Counter(), defaultdict(list)
     with tempfile.TemporaryDirectory() as name, RtspServer(Path(name)) as server:
         delay = stamp_delay(server, Path(name))
         for scene in options.scenes:
             (folder := Path(name) / scene.name).mkdir()
             replay([scene], folder / "replay")
             replayed.update(count_scene(scene / "gt", folder / "replay" / "tracks"))
-            counts, measured = stream_scene(scene, server, folder, delay)
+            counts, measured = stream_scene(scene, server, folder, delay, options.peer)
             live.update(counts)
             for kind, lag in measured:
                 lags["all events"].append(lag)
                 lags["matches"] += [lag] * (kind == "match")
             if options.peer:
-                peer_cpu += peer_cpu_seconds(options.peer, scene)
+                live["peer on files"] += peer_cpu_seconds(options.peer, scene)
         large = try_1080p(min(options.scenes[0].glob("*.mp4")), server, Path(name))
-    cpu = {"workers": live["edge_cpu"], "hub": live["hub_cpu"], "peer on files": peer_cpu}
     result = {
         "live": figures(live),
         "replay": figures(replayed),
@@ -239,9 +268,9 @@ def main() -> None:
             for kind, values in lags.items()
         },
         "cpu_ms_per_camera_second": {
-            who: round(1000 * seconds / live["camera_seconds"], 1)
-            for who, seconds in cpu.items()
-            if seconds
+            who: round(1000 * live[who] / live["camera_seconds"], 1)
+            for who in ("workers", "hub", "peer on streams", "peer on files")
+            if live[who]
         },
         "worker_at_1080p": large,
     }

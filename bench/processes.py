@@ -58,10 +58,14 @@ def cpu_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def peer_words(command: str, scene: Path, out: Path | str) -> list[str]:
+    return [word.format(scene=scene, out=out) for word in shlex.split(command)]
+
+
 def peer_cpu_seconds(command: str, scene: Path) -> float:
     """Runs a command with {scene} and {out} filled in. Its last line is JSON with cpu_seconds."""
     with tempfile.TemporaryDirectory() as out:
-        words = [word.format(scene=scene, out=out) for word in shlex.split(command)]
+        words = peer_words(command, scene, out)
         return json.loads(subprocess.check_output(words).splitlines()[-1])["cpu_seconds"]
 
 

@@ -20,8 +20,8 @@ from passerby_shared.settings import Camera
 # and longer for each frame that the decoder holds back to reorder. More adds to the latency.
 PATIENCE_SECONDS, REORDER_SECONDS, MOST_REORDERED = 0.08, 0.1, 2
 HEAD_START = 0.002  # seconds, for reading before decoding starts
-# They gather in the socket, so a stream that might overflow it is taken as it comes for a while.
-LONGEST_REST, SOCKET_BYTES, HEAVY_SECONDS = 0.5, 96_000, 120.0
+# They gather in the socket, so a stream that might overflow it is taken as it comes.
+LONGEST_REST, SOCKET_BYTES = 0.5, 96_000
 MAX_QUEUED = 4000  # packets: more than lie between two key frames
 
 Arrival = tuple[float, av.Packet]
@@ -36,7 +36,7 @@ class Reader:
         self.video: VideoStream  # there once a packet has come
         self._clock, self._closed = clock, threading.Event()
         self._arrivals = queue.SimpleQueue[Arrival | Exception]()
-        self._heavy_until, self._resting_until = math.inf, 0.0
+        self._light, self._resting_until = False, 0.0
         threading.Thread(target=self._run, args=(camera, source), daemon=True).start()
 
     def arrivals(self, stop: threading.Event, wanted: Wanted) -> Iterator[Arrival]:
@@ -73,8 +73,11 @@ class Reader:
             self.video.container.close()
 
     def _rest(self, wanted: float) -> None:
-        if (now := self._clock.now()) > self._heavy_until:
-            held = min(self.video.codec_context.reorder_depth, MOST_REORDERED)
+        if self._light:
+            now, held = (
+                self._clock.now(),
+                min(self.video.codec_context.reorder_depth, MOST_REORDERED),
+            )
             until = min(wanted + PATIENCE_SECONDS + REORDER_SECONDS * held, now + LONGEST_REST)
             if until > now:
                 self._resting_until = until
@@ -85,16 +88,15 @@ class Reader:
         container = self.video.container
         assert isinstance(container, av.container.InputContainer)
         # JPEGs are chosen, and often timed, by their arrival, so they are taken as they come.
-        if not self.video.codec_context.codec.intra_only:
-            self._heavy_until = self._clock.now()
-        owed, last = 0.0, 0.0  # about the bytes that came in the last LONGEST_REST
+        jpegs = self.video.codec_context.codec.intra_only
+        last, key_bytes, recent_bytes = 0.0, 0, 0.0  # these fade over LONGEST_REST
         for packet in container.demux(self.video):
             arrival = self._clock.now()
-            owed, last = owed * math.exp((last - arrival) / LONGEST_REST) + packet.size, arrival
-            if owed > SOCKET_BYTES:
-                self._heavy_until = max(self._heavy_until, arrival + HEAVY_SECONDS)
-            if packet.size:
-                self.newest_key = arrival if packet.is_keyframe else self.newest_key
+            if size := packet.size:
+                if packet.is_keyframe:
+                    self.newest_key, key_bytes = arrival, size
+                recent_bytes = recent_bytes * math.exp((last - arrival) / LONGEST_REST) + size
+                last, self._light = arrival, not jpegs and key_bytes + recent_bytes < SOCKET_BYTES
                 self._arrivals.put((arrival, packet))
             if self._closed.is_set() or self._arrivals.qsize() > MAX_QUEUED:
                 return "this machine cannot decode it in time: use a smaller stream"

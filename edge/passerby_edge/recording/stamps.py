@@ -4,7 +4,7 @@ Packets come in decoding order. Their timestamps may be missing, start anywhere,
 """
 
 import heapq
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 SHORTEST_STEP = 0.001  # seconds between two frames
 LONGEST_STEP = 1.0  # a longer wait between frames is a pause, not a frame rate
@@ -17,14 +17,13 @@ LONGEST_PAUSE = 24 * 3600.0
 MAX_WAITING = 32  # frames that a decoder can owe us: H.264 and H.265 reorder up to 16
 
 
-@dataclass(frozen=True, order=True)
-class Stamp:
+class Stamp(NamedTuple):
     """A packet's claim to a time. Stamps sort into the order of display."""
 
     run: int  # counts the times that the file's clock went back
     seconds: float
-    key: bool = field(compare=False)
-    head: bytes = field(default=b"", compare=False)  # the packet's first bytes, if they are needed
+    key: bool
+    head: bytes = b""  # the packet's first bytes, if they are needed
 
 
 class Reorderer:

@@ -92,7 +92,7 @@ class Trail:
         return dist(self.velocity, (0, 0)) / stature(self.last.box)
 
     def expected(self, time: float) -> tuple[float, float, float, float, float]:
-        """The head's x and y, width and height at `time`, and the head's variance in body heights."""
+        """At `time`: x and y of the head, width, height, and its variance in body heights."""
         elapsed = time - self.time
         walked = min(elapsed, COASTING_SECONDS)
         x, y = (
