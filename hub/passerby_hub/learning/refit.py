@@ -18,7 +18,7 @@ from passerby_hub.learning.metrics import EMBEDDING_RIDGE, fit_linear, whitener
 from passerby_hub.learning.model import Ensemble, Model
 from passerby_hub.learning.projection import Projection
 from passerby_hub.learning.recipe import LANDMARKS
-from passerby_hub.learning.training import base_cosines, fit_all, score_trials
+from passerby_hub.learning.training import base_cosines, fit_all, fit_each, score_trials
 from passerby_hub.learning.vectors import Blocks, Floats, blocks_of
 from passerby_hub.learning.weights import matches_in
 from passerby_shared.features import EMBEDDING, Features
@@ -91,16 +91,16 @@ def _prior(base: Model, block: str) -> float:
 
 
 def _adapted(base: Model, blocks: Blocks, labels: Labels) -> Ensemble:
-    landmarks, projections = np.sort(labels.spread(LANDMARKS, np.random.default_rng(0))), {}
-    for name, x in blocks.items():
-        if name == EMBEDDING:
-            old, people = base.projections[name], len(labels.paired())
-            ridge = EMBEDDING_RIDGE * (1 + WHITENING_PRIOR / people)
-            matrix = old.matrix @ whitener(centred(old(x), labels.persons), ridge)
-            projections[name] = Projection.linear(matrix, x)
-        else:
-            projections[name] = fit_linear(x, labels, landmarks)
-    return Ensemble(projections, base.weights)
+    landmarks = np.sort(labels.spread(LANDMARKS, np.random.default_rng(0)))
+
+    def fit(name: str) -> Projection:
+        x, old = blocks[name], base.projections[name]
+        if name != EMBEDDING:
+            return fit_linear(x, labels, landmarks)
+        ridge = EMBEDDING_RIDGE * (1 + WHITENING_PRIOR / len(labels.paired()))
+        return Projection.linear(old.matrix @ whitener(centred(old(x), labels.persons), ridge), x)
+
+    return Ensemble(fit_each(blocks, fit, len(labels) * len(landmarks)), base.weights)
 
 
 def _negatives(base: Model, ensemble: Ensemble) -> Floats:

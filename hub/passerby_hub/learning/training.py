@@ -88,12 +88,16 @@ def fitter(recipe: Recipe, sites: int = 1) -> Fitter:
         def fit_block(name: str) -> Projection:
             return (fit_whitening if name == EMBEDDING else metric)(blocks[name], labels, landmarks)
 
-        room = max(1, MAX_KERNEL_CELLS // (len(labels) * len(landmarks)))
-        with ThreadPoolExecutor(min(room, usable_cores())) as pool:
-            projections = dict(zip(blocks, pool.map(fit_block, blocks), strict=True))
+        projections = fit_each(blocks, fit_block, len(labels) * len(landmarks))
         return Ensemble(projections, dict.fromkeys(blocks, 1 / len(blocks)))
 
     return fit
+
+
+def fit_each(blocks: Blocks, fit: Callable[[str], Projection], cells: int) -> dict[str, Projection]:
+    """On as many cores as there is memory for, with a table of `cells` in work on each."""
+    with ThreadPoolExecutor(min(max(1, MAX_KERNEL_CELLS // cells), usable_cores())) as pool:
+        return dict(zip(blocks, pool.map(fit, blocks), strict=True))
 
 
 def base_cosines(ensemble: Ensemble, probes: Floats, gallery: Floats) -> Floats:
