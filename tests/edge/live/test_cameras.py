@@ -8,6 +8,7 @@ from base64 import b64encode
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice, pairwise
+from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import av
@@ -16,7 +17,7 @@ import pytest
 
 from bench.processes import free_port
 from bench.rtsp import encode_ramp
-from passerby_edge.live import connection, stream
+from passerby_edge.live import connection, reader, stream
 from passerby_edge.live.clock import WorkerClock
 from passerby_edge.live.connection import CameraDown, LoginRefused
 from passerby_edge.live.gauge import Gauge
@@ -40,13 +41,14 @@ def rtsp(start_rtsp, clip, certificate):
 
 
 @contextmanager
-def watching(url, gauge=None, **settings):
+def watching(url, gauge=None, wanted=lambda: 0, **settings):
     stop = threading.Event()
     deadline = threading.Timer(30, stop.set)
     deadline.start()
     camera = Camera(name="test", url=url, **settings)
     try:
-        with closing(camera_frames(camera, WorkerClock(), gauge or Gauge("test"), stop)) as frames:
+        frames = camera_frames(camera, WorkerClock(), gauge or Gauge("test"), stop, wanted)
+        with closing(frames):
             yield frames
     finally:
         deadline.cancel()
@@ -221,6 +223,32 @@ def test_a_slow_reader_gets_fresh_frames_and_the_rest_are_counted(rtsp):
         resumed = time.time()
         assert next(frames).time > resumed - 0.8
     assert gauge.dropped > 30
+
+
+@pytest.mark.parametrize(
+    ("codec", "options", "room", "rests"),
+    [
+        (*H264, 96_000, True),
+        ("libx264", {"g": "15", "bf": "3"}, 96_000, True),
+        (*H264, 100, False),
+        ("mjpeg", {"huffman": "default", "force_duplicated_matrix": "1"}, 10**9, False),
+    ],
+)
+def test_only_wanted_frames_come_and_a_light_stream_is_slept_through_meanwhile(
+    rtsp, tmp_path, monkeypatch, codec, options, room, rests
+):
+    naps, times = [], [0]
+    napping = SimpleNamespace(sleep=lambda seconds: (naps.append(seconds), time.sleep(seconds)))
+    monkeypatch.setattr(reader, "time", napping)
+    monkeypatch.setattr(reader, "SOCKET_BYTES", room)
+    url = rtsp.publish("paced", encode_ramp(tmp_path / "clip.mkv", codec, options, frames=100))
+    with watching(url, wanted=lambda: times[-1] + 0.3) as frames:
+        for frame in islice(frames, 5):
+            assert frame.colour(1).std() > 30
+            times.append(frame.time)
+    rtsp.unpublish("paced")
+    assert len(times) == 6 and np.diff(times).min() >= 0.3 - 1e-6
+    assert bool(naps) == rests and max(naps, default=0) < reader.LONGEST_REST + 0.01
 
 
 def test_each_fault_is_named(rtsp, monkeypatch):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from bench.processes import until
 from passerby_hub.matching.matcher import Matcher
-from passerby_hub.serving import keeper, roster
+from passerby_hub.serving import keeper, roster, server
 from passerby_hub.serving.server import HubServer
 from passerby_shared.addresses import local_endpoints
 from passerby_shared.client import HubAway, Refused
@@ -50,6 +50,21 @@ def test_a_restarted_hub_goes_on_with_the_same_persons(live_hub, speaker):
         ("door", "hall")
     ]
     assert fold(events) == {1: 1, 2: 1}
+
+
+def test_looks_that_wait_on_a_timer_are_taken_with_no_message_to_prompt_them(
+    live_hub, speaker, monkeypatch
+):
+    monkeypatch.setattr(server, "SWEEP_SECONDS", 3600)
+    door = speaker(live_hub.site, "door")
+    door.deliver(door.track(person=1))
+
+    def ask_for_a_look(hub, _):
+        hub._matcher.linker.wake(1, 0.1)
+        return hub.has_timers
+
+    assert live_hub.server.call(ask_for_a_look)
+    until(lambda: not live_hub.server.call(lambda hub, _: hub.has_timers), 10)
 
 
 def test_a_reinstalled_worker_is_no_duplicate(live_hub, speaker):
