@@ -49,7 +49,7 @@ class Detector:
             )
         corners, scores = self._propose(image, least_score)
         rows, sized = _tabulate(corners, scores, scale)
-        return rows.take(cv2.dnn.NMSBoxes(sized, scores, 0, MAX_OVERLAP), axis=0)
+        return rows.take(cv2.dnn.NMSBoxes(sized.tolist(), scores.tolist(), 0, MAX_OVERLAP), axis=0)
 
     def _round_up(self, side: int) -> int:
         side = max(side, self._propose.least_side)

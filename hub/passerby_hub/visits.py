@@ -1,6 +1,7 @@
 """A visit is one person's stay in one camera, however often their track was cut."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -28,8 +29,11 @@ def join_tracks(tracks: Iterable[tuple[int, str, float, float]]) -> list[Stay]:
     return stays
 
 
-def transits(stays: Iterable[Stay]) -> Iterator[tuple[tuple[str, str], float]]:
-    """((from, to), seconds on the way) for each change of camera in one person's visits."""
-    for origin, destination in pairwise(stays):
-        if origin.camera != destination.camera:
-            yield (origin.camera, destination.camera), max(destination.entry - origin.exit, 0)
+def transits(journeys: Iterable[Iterable[Stay]]) -> dict[tuple[str, str], list[float]]:
+    """(from, to) -> the seconds on the way at each such change of camera; the busiest first."""
+    ways = defaultdict(list)
+    for stays in journeys:
+        for origin, end in pairwise(stays):
+            if origin.camera != end.camera:
+                ways[origin.camera, end.camera].append(max(end.entry - origin.exit, 0))
+    return dict(sorted(ways.items(), key=lambda way: -len(way[1])))

@@ -74,10 +74,8 @@ class Reader:
 
     def _rest(self, wanted: float) -> None:
         if self._light:
-            now, held = (
-                self._clock.now(),
-                min(self.video.codec_context.reorder_depth, MOST_REORDERED),
-            )
+            now = self._clock.now()
+            held = min(self.video.codec_context.reorder_depth, MOST_REORDERED)
             until = min(wanted + PATIENCE_SECONDS + REORDER_SECONDS * held, now + LONGEST_REST)
             if until > now:
                 self._resting_until = until
@@ -89,7 +87,8 @@ class Reader:
         assert isinstance(container, av.container.InputContainer)
         # JPEGs are chosen, and often timed, by their arrival, so they are taken as they come.
         jpegs = self.video.codec_context.codec.intra_only
-        last, key_bytes, recent_bytes = 0.0, 0, 0.0  # these fade over LONGEST_REST
+        last, key_bytes = 0.0, 0
+        recent_bytes = 0.0  # fading over LONGEST_REST
         for packet in container.demux(self.video):
             arrival = self._clock.now()
             if size := packet.size:

@@ -67,8 +67,8 @@ def _departures(
         weights[at] = 0
     (taken,) = weights.nonzero()
     cameras, lapses = np.empty(len(taken), np.int32), np.empty(len(taken))
-    for i, at in enumerate(taken):
-        cameras[i], lapses[i] = rows[at].camera, now - rows[at].left
+    for i, row in enumerate(taken):
+        cameras[i], lapses[i] = rows[row].camera, now - rows[row].left
     return cameras, lapses, weights[taken]
 
 

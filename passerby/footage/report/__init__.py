@@ -2,7 +2,7 @@
 
 import sqlite3
 from base64 import b64encode
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
@@ -102,13 +102,11 @@ def _steps(heights: np.ndarray) -> str:
 
 def _routes(journeys: Sequence[Sequence[Visit]]) -> list[tuple[str, str, int, float]]:
     """The busiest (from, to, how often, median seconds on the way)."""
-    ways = defaultdict(list)
-    for visits in journeys:
-        stays = [Stay(v.camera, v.entry.timestamp(), v.exit.timestamp(), []) for v in visits]
-        for way, seconds in transits(stays):
-            ways[way].append(seconds)
-    routes = [(*way, len(seconds), median(seconds)) for way, seconds in ways.items()]
-    return sorted(routes, key=lambda route: -route[2])[:ROUTES]
+    ways = transits(
+        (Stay(v.camera, v.entry.timestamp(), v.exit.timestamp(), []) for v in visits)
+        for visits in journeys
+    )
+    return [(*way, len(seconds), median(seconds)) for way, seconds in ways.items()][:ROUTES]
 
 
 def _length(seconds: float) -> str:

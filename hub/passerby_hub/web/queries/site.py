@@ -1,7 +1,6 @@
 """The site in figures: visitors by the hour, flows between cameras, and dwell times."""
 
 import sqlite3
-from collections import defaultdict
 from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import groupby, pairwise
 from operator import itemgetter
@@ -97,9 +96,8 @@ def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: b
             AND (?4 OR persons.id NOT IN ({STAFF}))
             AND +started >= ?1 AND +started < ?2 AND {DRAWN.format(f"persons.id + {hour}")}
     """
-    stays = []
+    stays, journeys = [], []
     dwells: dict[str, list[float]] = {name: [] for name in camera_names(db)}
-    ways = defaultdict(list)
     rows = sorted(db.execute(query, (since, until, share, staff)), key=itemgetter(0, 5))
     for (_, nth_hour, stay), tracks in groupby(rows, itemgetter(0, 1, 2)):
         visits = join_tracks(row[3:] for row in tracks)
@@ -107,8 +105,7 @@ def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: b
             stays.append(stay)
         for visit in visits:
             dwells.setdefault(visit.camera, []).append(visit.exit - visit.entry)
-        for way, seconds in transits(visits):
-            ways[way].append(seconds)
+        journeys.append(visits)
     return Traffic(
         share=share,
         stay=_quartiles(stays) if stays else None,
@@ -118,7 +115,7 @@ def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: b
         ],
         flows=[
             Flow(origin=a, destination=b, count=round(len(s) / share), seconds=_quartiles(s))
-            for (a, b), s in sorted(ways.items(), key=lambda flow: -len(flow[1]))
+            for (a, b), s in transits(journeys).items()
         ],
     )
 
