@@ -74,7 +74,7 @@ def batches(clip: Path, core: EdgeCore, camera: str = "camera") -> Iterator[list
         key = {"camera": camera, "spool": "spool", "time": frame.time}
         return [encode(Message(**key, number=next(numbers), body=body)) for body in bodies]
 
-    for frame in open_recording(clip, 1e9).frames():
+    for frame in open_recording(clip, 1e9).frames(wanted=core.wanted):
         if bodies := core.step(frame):
             yield encoded(bodies)
     yield encoded(core.finish())

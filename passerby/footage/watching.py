@@ -21,6 +21,7 @@ from passerby_edge.embedder import Embedder
 from passerby_edge.frames import Frame
 from passerby_edge.recording.base import Unreadable
 from passerby_edge.rehearsal import rehearse
+from passerby_edge.sparing import Wanted
 from passerby_edge.spool import SpoolWriter
 from passerby_shared.messages import Body, Boxes
 
@@ -89,7 +90,7 @@ def watch(part: Part, work: Path, advance: Advance) -> None:
                     positions.write(np.array(rows, float).tobytes())
 
         watched, last = Watched(folder), 0.0
-        for frame, after_gap in _frames(part, watched, advance):
+        for frame, after_gap in _frames(part, watched, advance, core.wanted):
             if after_gap or frame.time - last > LONGEST_GAP:
                 record(last, core.finish())
             last = frame.time
@@ -98,7 +99,9 @@ def watch(part: Part, work: Path, advance: Advance) -> None:
         watched.save()
 
 
-def _frames(part: Part, watched: Watched, advance: Advance) -> Iterator[tuple[Frame, bool]]:
+def _frames(
+    part: Part, watched: Watched, advance: Advance, wanted: Wanted
+) -> Iterator[tuple[Frame, bool]]:
     """The part's frames, each with whether a gap precedes it. Fills in `watched` on the way."""
     after, size = part.after, (0, 0)
     with (watched.folder / TIMES).open("wb") as all_times:
@@ -108,7 +111,7 @@ def _frames(part: Part, watched: Watched, advance: Advance) -> Iterator[tuple[Fr
             recording = clip.open(start, part.setup.hardware)
             after_gap, reported = start - after > GAP_SECONDS, start
             try:
-                for frame in recording.frames():
+                for frame in recording.frames(wanted=wanted):
                     if frame.time - reported > REPORT_SECONDS:
                         advance(frame.time - reported)
                         reported = frame.time

@@ -63,9 +63,12 @@ class StreamClock:
             self._anchor = min(self._window_least, self._previous_least)
             self._previous_least, self._window_least = self._window_least, math.inf
 
+    def place(self, stamp: float) -> float:
+        return stamp + self._anchor
+
     def capture_time(self, stamp: float | None, arrival: float) -> float:
         """Always rises, and never passes the arrival by more than that needs."""
-        placed = arrival if stamp is None else min(stamp + self._anchor, arrival)
+        placed = arrival if stamp is None else min(self.place(stamp), arrival)
         if placed < arrival - LONGEST_DELAY:  # reordered across a jump of the timestamps
             placed = arrival
         self._last_capture = max(placed, self._last_capture + 1e-4)

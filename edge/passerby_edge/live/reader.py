@@ -4,7 +4,7 @@ import math
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 import av
@@ -13,6 +13,7 @@ from pydantic import SecretStr
 
 from passerby_edge.live.clock import WorkerClock
 from passerby_edge.live.connection import CameraDown, connect
+from passerby_edge.sparing import Wanted
 from passerby_shared.settings import Camera
 
 # A process that wakes finds its caches cold, which costs more than decoding a small frame. So
@@ -25,7 +26,6 @@ LONGEST_REST, SOCKET_BYTES = 0.5, 96_000
 MAX_QUEUED = 4000  # packets: more than lie between two key frames
 
 Arrival = tuple[float, av.Packet]
-Wanted = Callable[[], float]  # gives the capture time before which no frame will be looked at
 
 
 class Reader:

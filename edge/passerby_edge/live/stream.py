@@ -1,5 +1,6 @@
 """A live camera's frames, timed by capture. What cannot be kept up with is dropped."""
 
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import closing
@@ -18,7 +19,8 @@ from passerby_edge.frames import Frame
 from passerby_edge.live.clock import StreamClock, WorkerClock
 from passerby_edge.live.connection import CameraDown
 from passerby_edge.live.gauge import Gauge
-from passerby_edge.live.reader import Arrival, Reader, Wanted
+from passerby_edge.live.reader import Arrival, Reader
+from passerby_edge.sparing import MOST_HELD, Wanted, spare
 from passerby_shared.settings import Camera
 
 LATE_SECONDS = 0.3  # a frame that has waited this long is decoded, but not looked at
@@ -26,6 +28,7 @@ BEHIND_SECONDS = 1.0  # beyond this, decoding goes on at the newest key frame
 KEY_FRAME_SECONDS = 90.0  # "smart" codecs send one a minute
 BLANK_SECONDS = 5.0  # of data, after a key frame, that gives no picture
 RATE_PACKETS = 64  # the frame rate is measured over this many
+BURST_SECONDS = 0.06  # of decoding that may be put off until a look, and so add to its latency
 
 
 def stream_frames(
@@ -42,7 +45,7 @@ def stream_frames(
         if not (first := _first_key_frame(arrivals, gauge)):
             return
         try:
-            current = _current(chain([first], arrivals), reader, clock, gauge, wanted)
+            current = _current(chain([first], arrivals), reader, clock, gauge)
             yield from _decoded(current, reader, clock, gauge, wanted)
         except UnusableVideo as error:
             raise CameraDown(str(error)) from None
@@ -63,11 +66,10 @@ def _first_key_frame(arrivals: Iterator[Arrival], gauge: Gauge) -> Arrival | Non
 
 
 def _current(
-    arrivals: Iterator[Arrival], reader: Reader, clock: WorkerClock, gauge: Gauge, wanted: Wanted
+    arrivals: Iterator[Arrival], reader: Reader, clock: WorkerClock, gauge: Gauge
 ) -> Iterator[Arrival]:
-    """Leaves out the packets that need no decoding, and those that there is no time for."""
+    """Leaves out the packets that there is no time for, and has the decoder skip what it can."""
     context, counted_from = reader.video.codec_context, 0.0
-    standalone = context.codec.intra_only
     for count, (arrival, packet) in enumerate(arrivals):
         gauge.frames += 1
         if count % RATE_PACKETS == 0:
@@ -76,7 +78,7 @@ def _current(
             counted_from = arrival
         if reader.newest_key > arrival and clock.now() - arrival > BEHIND_SECONDS:
             gauge.dropped += 1
-        elif not standalone or arrival >= wanted():
+        else:
             yield arrival, packet
 
 
@@ -87,13 +89,26 @@ def _decoded(
     # FFmpeg numbers a stream of JPEGs at 25 a second, whatever its pace.
     timed = video.container.format.name not in ("mpjpeg", "mjpeg", "jpeg_pipe")
     context, tick = video.codec_context, float(video.time_base or 0) * timed
-    for arrival, packet in arrivals:
-        if tick and packet.pts is not None:
-            stamps.hear(packet.pts * tick, arrival)
+    pace = BURST_SECONDS  # seconds to decode a packet, lately
+
+    def placed() -> Iterator[tuple[av.Packet, float, float]]:
+        for arrival, packet in arrivals:
+            if tick and packet.pts is not None:
+                stamps.hear(stamp := packet.pts * tick, arrival)
+                yield packet, stamps.place(stamp), arrival
+            else:
+                yield packet, math.inf if timed else arrival, arrival
+
+    packets = spare(placed(), context.codec, wanted, most=lambda: BURST_SECONDS / pace)
+    for packet, needed, arrival in packets:
+        if not needed:
+            continue
+        began = clock.now()
         try:
             pictures = [picture for picture in context.decode(packet) if not picture.is_corrupt]
         except av.FFmpegError:
             pictures = []
+        pace += (clock.now() - began - pace) / MOST_HELD
         blank_since = None if pictures else blank_since or clock.now()
         if blank_since and clock.now() - blank_since > BLANK_SECONDS:
             raise CameraDown("what it sends cannot be decoded: check its codec and network")

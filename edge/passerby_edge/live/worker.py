@@ -15,10 +15,10 @@ from passerby_edge.live.clock import WorkerClock
 from passerby_edge.live.connection import CameraDown, LoginRefused, is_recording
 from passerby_edge.live.gauge import Gauge
 from passerby_edge.live.playback import play
-from passerby_edge.live.reader import Wanted
 from passerby_edge.live.stream import stream_frames
 from passerby_edge.live.uplink import Uplink
 from passerby_edge.rehearsal import rehearse
+from passerby_edge.sparing import Wanted
 from passerby_shared.settings import Camera, Site
 from passerby_shared.sources import resolve
 

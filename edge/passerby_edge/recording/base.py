@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from passerby_edge.frames import Frame
+from passerby_edge.sparing import Wanted
 from passerby_shared.errors import PasserbyError
 
 USUAL_RATE = 25.0  # frames a second, for footage that does not say
@@ -47,9 +48,10 @@ class Recording(ABC):
         """Quick: reads no further than it must. Raises Unreadable."""
 
     @abstractmethod
-    def frames(self, every: bool = False) -> Iterator[Frame]:
+    def frames(self, every: bool = False, wanted: Wanted = lambda: 0) -> Iterator[Frame]:
         """Enough frames to track by, or `every` one. Each is at `start + times[-1]` as it comes.
 
+        Those before the time that `wanted` gives may be left out.
         Raises Unreadable if there is none.
         """
 

@@ -12,6 +12,7 @@ from passerby_edge.decoding import SKIPPING_RATE, check_size
 from passerby_edge.frames import Frame
 from passerby_edge.photos import SUFFIXES, read_photo
 from passerby_edge.recording.base import USUAL_RATE, Header, Recording, Unreadable
+from passerby_edge.sparing import Wanted
 from passerby_shared.errors import PasserbyError
 
 
@@ -38,14 +39,14 @@ class FrameFolder(Recording):
     def header(self) -> Header:
         return Header(len(self._names) / self._rate, self._rate)
 
-    def frames(self, every: bool = False) -> Iterator[Frame]:
+    def frames(self, every: bool = False, wanted: Wanted = lambda: 0) -> Iterator[Frame]:
         stride = 1 if every else int(self._rate // SKIPPING_RATE) + 1
         cause: object = "it holds no numbered pictures"
         shown = False
         for index, name in enumerate(self._names):
             time = round(index / self._rate, 6)
             self.times.append(time)
-            if index % stride:
+            if index % stride or (shown and self.start + time < wanted()):
                 continue
             try:
                 image = read_photo(self.path / name)

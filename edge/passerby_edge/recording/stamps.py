@@ -4,6 +4,7 @@ Packets come in decoding order. Their timestamps may be missing, start anywhere,
 """
 
 import heapq
+import math
 from typing import NamedTuple
 
 SHORTEST_STEP = 0.001  # seconds between two frames
@@ -84,6 +85,11 @@ class Clock:
         self.jumps: list[float] = []  # when
         self._shift = 0.0
         self._last: Stamp | None = None
+
+    def foresee(self, seconds: float) -> float:
+        """The latest time that a coming stamp will get; infinity if the file's clock went back."""
+        ahead = seconds + self._shift
+        return ahead + SHORTEST_STEP if ahead > self.now else math.inf
 
     def tick(self, stamp: Stamp, near_loss: bool = False) -> float:
         last, self._last = self._last, stamp

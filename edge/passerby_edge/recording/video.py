@@ -1,5 +1,6 @@
 """A video file."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from passerby_edge.frames import Frame
 from passerby_edge.recording.base import Header, Recording, clock_text
 from passerby_edge.recording.container import is_raw, opened, packets, read_header
 from passerby_edge.recording.stamps import MAX_WAITING, Clock, Reorderer, Stamp
+from passerby_edge.sparing import Wanted, spare
 
 MAX_LOST = 20_000  # frames in one place; past that it is a gap in the recording
 HEAD_BYTES = 256  # of a packet, within which its first slice begins
@@ -47,13 +49,13 @@ class VideoFile(Recording):
                 next(VideoFile(self.path, 0, self._rate, False, None).frames())
             return read_header(stream, self._rate)
 
-    def frames(self, every: bool = False) -> Iterator[Frame]:
+    def frames(self, every: bool = False, wanted: Wanted = lambda: 0) -> Iterator[Frame]:
         with opened(self.path, self._hardware) as stream:
             header, aspect = read_header(stream, self._rate), pixel_aspect(stream)
             form = stream.container.format
             clock = Clock(1 / header.rate, Flags.ts_discont in Flags(form.flags), self._pauses)
             picture = None
-            for picture in self._pictures(stream, clock, 0 if every else header.rate):
+            for picture in self._pictures(stream, clock, 0 if every else header.rate, wanted):
                 check_size(picture.width, picture.height)
                 yield Frame(self.start + clock.now, picture, aspect)
             if picture is None:
@@ -63,7 +65,9 @@ class VideoFile(Recording):
     def faults(self) -> list[str]:
         return super().faults() + self._closing_faults
 
-    def _pictures(self, stream: VideoStream, clock: Clock, rate: float) -> Iterator[av.VideoFrame]:
+    def _pictures(
+        self, stream: VideoStream, clock: Clock, rate: float, wanted: Wanted
+    ) -> Iterator[av.VideoFrame]:
         """Decodes, and moves the clock to each picture before it is yielded."""
         context, tick, raw = stream.codec_context, float(stream.time_base or 0), is_raw(stream)
         context.copy_opaque = True  # each picture then names the packet that it came from
@@ -88,7 +92,14 @@ class VideoFile(Recording):
                         yield picture
             self._pass(order.abandoned(flush=packet is None), clock, shown=False)
 
-        for packet, after_loss in packets(stream):
+        def placed() -> Iterator[tuple[av.Packet, float, bool]]:
+            for packet, after_loss in packets(stream):
+                if packet.pts is None or raw or not (order.exact and self.times):
+                    yield packet, math.inf, after_loss
+                else:
+                    yield packet, self.start + clock.foresee(packet.pts * tick), after_loss
+
+        for packet, needed, after_loss in spare(placed(), context.codec, wanted):
             pts, dts = (None if raw or at is None else at * tick for at in (packet.pts, packet.dts))
             if (pts is None or sparse) and order.exact and context.has_b_frames:
                 # Only the decoder knows where a B-frame belongs, so it must show them all.
@@ -104,7 +115,8 @@ class VideoFile(Recording):
                 stamp = packet.opaque = order.add(pts, dts, packet.is_keyframe, head)
             if packet.is_keyframe:
                 self._first_key = self._first_key or stamp
-            yield from decode(packet)
+            if needed:
+                yield from decode(packet)
         yield from decode(None)
 
     def _pass(self, stamps: list[Stamp], clock: Clock, shown: bool) -> None:
