@@ -11,6 +11,7 @@ from passerby_edge.runtime import WEIGHTS, Network
 from passerby_edge.yolo import Yolo
 from passerby_edge.yolo_export import exported
 from passerby_shared.compiled import compiled
+from passerby_shared.errors import PasserbyError
 
 STRIDES = (8, 16, 32)
 GREY = 114  # what all these networks were trained to read as padding
@@ -65,6 +66,15 @@ class CellMaps:
     def __init__(self, network: Network) -> None:
         self._network = network
         self.size = network.size
+        width, height = self.size or (self.stride, self.stride)
+        found = [
+            (m.shape, m.dtype.name) for m in network(np.zeros((1, height, width, 3), np.uint8))
+        ]
+        if found != [((1, height // s, width // s, 5), "float32") for s in STRIDES]:
+            raise PasserbyError(
+                f"{network.path} gives {found!r:.160}, not float32 maps of (batch, rows, columns, "
+                "5) at each stride; export it with `python -m training export`"
+            )
 
     def __call__(self, image: np.ndarray, least_score: float) -> tuple[np.ndarray, np.ndarray]:
         """Corners (n, 4) and scores (n), duplicates included."""

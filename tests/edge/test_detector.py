@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -131,3 +132,12 @@ def test_a_network_that_cannot_be_read_is_refused_when_opened(answering, output,
 def test_an_embedder_is_no_detector():
     with pytest.raises(PasserbyError, match="is no detector"):
         Detector(WEIGHTS / "person-embedder.onnx")
+
+
+def test_a_network_that_only_names_its_outputs_as_ours_does_is_refused(tmp_path):
+    model = onnx.load(WEIGHTS / "person-detector.onnx")
+    fine, _, coarse = (node for node in model.graph.node if node.output[0].startswith("stride"))
+    fine.output[0], coarse.output[0] = coarse.output[0], fine.output[0]
+    onnx.save(model, tmp_path / "swapped.onnx")
+    with pytest.raises(PasserbyError, match="at each stride"):
+        Detector(tmp_path / "swapped.onnx")

@@ -61,7 +61,7 @@ def _place(
             small[count, side] = at = min(max(row[side], 0), limit)
             boxes[count, side] = min(at / scale + region[side % 2], region[2 + side % 2])
         scores[count], box = row[4], small[count]
-        count += min(box[2] - box[0], box[3] - box[1]) >= LEAST_SIDE
+        count += box[2] - box[0] >= LEAST_SIDE and box[3] - box[1] >= LEAST_SIDE  # not NaN
     return small[:count], boxes[:count], scores[:count]
 
 

@@ -51,9 +51,8 @@ class Projection:
 
     def __call__(self, x: Vectors) -> Floats:
         if not self.kernel:
-            return (
-                self._byte_map(x.stored()) if x.is_bytes else x.times(self._shares[0])
-            ) - self.mean
+            linear = self._byte_map(x.stored()) if x.is_bytes else x.times(self._shares[0])
+            return linear - self.mean
         z = np.empty((len(x), len(self.mean)), np.float32)
         for start in range(0, len(x), CHUNK):  # kernel rows are large
             views = zip(self.kernel(x[start : start + CHUNK]), self._shares, strict=True)

@@ -76,7 +76,7 @@ class Bias:
     def _shift(self, share: float, vector: np.ndarray) -> None:
         self._count += share
         self.unknown = SHRINKAGE / (self._count + SHRINKAGE)
-        self.mean = _add(self._sum, share, vector, self._count + SHRINKAGE)
+        self.mean = _add(self._sum, float(share), vector, self._count + SHRINKAGE)
 
 
 @compiled
