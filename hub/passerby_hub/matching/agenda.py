@@ -22,9 +22,10 @@ class Agenda:
     def __bool__(self) -> bool:
         return bool(self._urgent or self._due)
 
-    def advance(self, time: float) -> None:
-        self._allowance = min(self._allowance + SPARE_LOOKS * abs(time - self._clock), SPARE_LOOKS)
-        self._clock = time
+    def advance(self, time: float, behind: bool = False) -> None:
+        """Time spent `behind` earns no spare looks."""
+        earned = 0 if behind else SPARE_LOOKS * abs(time - self._clock)
+        self._clock, self._allowance = time, min(self._allowance + earned, SPARE_LOOKS)
 
     def now(self, person: int) -> None:
         self._urgent[person] = None

@@ -24,6 +24,7 @@ REVIEW_EVIDENCE = 2.0  # growth that puts an earlier link to the test
 FLOOR_SECONDS = 4.0  # between looks at someone on a floor that two cameras share
 LOST_SECONDS = 300.0  # a track that its camera has left out for this long had its end lost
 LAST_LOOKS = 64  # seconds after the last message for which timers run on
+QUEUE_CAMERAS = 24  # in one live batch: so many pile up only at a hub that is falling behind
 
 
 class Matcher:
@@ -32,11 +33,12 @@ class Matcher:
         self.linker = Linker(site)
 
     def step(self, messages: Sequence[Message], now: float | None = None) -> Changes:
-        """The gallery ages against `now`, by default the latest message's time."""
+        """The gallery ages against `now`, which a replay leaves to the latest message's time."""
         site = self.site
         site.time = max((message.time for message in messages), default=now or site.time)
+        behind = now is not None and len({m.camera for m in messages}) >= QUEUE_CAMERAS
         now = site.time if now is None else now
-        self.linker.agenda.advance(now)
+        self.linker.agenda.advance(now, behind)
         sightings = [m.body for m in messages if isinstance(m.body, Sighting)]
         vectors = iter(self.site.model.project(features_of(sightings)) if sightings else ())
         for message in messages:
