@@ -31,7 +31,6 @@ class Detector:
         ours = network.outputs == [f"stride{stride}" for stride in STRIDES]
         self._propose = CellMaps(network) if ours else Yolo(network, path)
         self.fixed_size = self._propose.size
-        self(np.zeros((1, 1, 3), np.uint8), 0.5)  # compiles the kernels before a camera waits
 
     def __call__(self, image: np.ndarray, least_score: float) -> np.ndarray:
         """A BGR image -> rows of (left, top, right, bottom, score) in its pixels, best first.
@@ -49,8 +48,10 @@ class Detector:
                 image, 0, bottom, 0, right, cv2.BORDER_CONSTANT, value=(GREY, GREY, GREY)
             )
         corners, scores = self._propose(image, least_score)
-        rows, sized = _tabulate(corners, scores, scale)
-        return rows.take(cv2.dnn.NMSBoxes(sized.tolist(), scores.tolist(), 0, MAX_OVERLAP), axis=0)
+        rows = np.empty((len(scores), 5))
+        rows[:, :4], rows[:, 4] = corners / scale, scores
+        sized = [(x, y, x2 - x, y2 - y) for x, y, x2, y2 in corners.tolist()]
+        return rows[list(cv2.dnn.NMSBoxes(sized, scores.tolist(), 0, MAX_OVERLAP))]
 
     def _round_up(self, side: int) -> int:
         side = max(side, self._propose.least_side)
@@ -67,14 +68,14 @@ class CellMaps:
         self._network = network
         self.size = network.size
         width, height = self.size or (self.stride, self.stride)
-        found = [
-            (m.shape, m.dtype.name) for m in network(np.zeros((1, height, width, 3), np.uint8))
-        ]
+        maps = network(np.zeros((1, height, width, 3), np.uint8))
+        found = [(cells.shape, cells.dtype.name) for cells in maps]
         if found != [((1, height // s, width // s, 5), "float32") for s in STRIDES]:
             raise PasserbyError(
                 f"{network.path} gives {found!r:.160}, not float32 maps of (batch, rows, columns, "
                 "5) at each stride; export it with `python -m training export`"
             )
+        _read_cells(tuple(maps), 0.0)  # compiled now, before a camera waits
 
     def __call__(self, image: np.ndarray, least_score: float) -> tuple[np.ndarray, np.ndarray]:
         """Corners (n, 4) and scores (n), duplicates included."""
@@ -98,17 +99,3 @@ def _read_cells(maps: tuple[np.ndarray, ...], least_logit: float) -> tuple[np.nd
         for side, (centre, way) in enumerate(((x, -1), (y, -1), (x, 1), (y, 1))):
             corners[i, side] = (centre + 0.5 + way * np.exp(cell[1 + side])) * stride
     return corners, scores
-
-
-@compiled
-def _tabulate(
-    corners: np.ndarray, scores: np.ndarray, scale: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The detector's rows; and each box's corner and size, as OpenCV takes them."""
-    rows, sized = np.empty((len(scores), 5)), np.empty((len(scores), 4))
-    for i in range(len(scores)):
-        rows[i, 4] = scores[i]
-        for side in range(4):
-            rows[i, side] = corners[i, side] / scale
-            sized[i, side] = corners[i, side] - (corners[i, side - 2] if side >= 2 else 0)
-    return rows, sized

@@ -66,7 +66,7 @@ class Yolo:
             boxes *= image.shape[1::-1] * 2
         if self._shares or not self._listed:
             boxes = np.hstack((boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2))
-        return np.ascontiguousarray(boxes), scores[hits].astype(np.float32)
+        return boxes, scores[hits]
 
     def _read(self, key: str, kind: type) -> Any:
         """A value of the metadata, which ultralytics writes with str(); empty if absent."""

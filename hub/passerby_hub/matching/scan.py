@@ -17,10 +17,8 @@ PAGE = 64  # rows
 
 class Scan:
     def __init__(self, blocks: dict[str, slice], weights: dict[str, float]) -> None:
-        lead, size = (
-            blocks[max(blocks, key=weights.__getitem__)],
-            max(b.stop for b in blocks.values()),
-        )
+        lead = blocks[max(blocks, key=weights.__getitem__)]
+        size = max(block.stop for block in blocks.values())
         self._lead = lead.start, lead.stop
         self._widths = lead.stop - lead.start, size - (lead.stop - lead.start)
         self._codes = self._blank(0, np.int8)
