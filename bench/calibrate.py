@@ -17,19 +17,19 @@ from pathlib import Path
 import numpy as np
 
 from bench.unseen import model_without
-from passerby.stills.api import describe
-from passerby.stills.calibrating import calibrate
-from passerby.stills.described import Described
+from passerby.datasets.api import describe
+from passerby.datasets.calibrating import calibrate
+from passerby.datasets.described import Described
 from passerby_hub.hub import Hub
-from passerby_hub.learning.folds import HeldOut
-from passerby_hub.learning.labels import centred
-from passerby_hub.learning.model import Model
-from passerby_hub.learning.training import score_trials
+from passerby_hub.reid.folds import HeldOut
+from passerby_hub.reid.labels import centred
+from passerby_hub.reid.model import Model
+from passerby_hub.reid.training import score_trials
 from passerby_hub.store.database import DATABASE_NAME
+from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError
-from passerby_shared.events import Match
-from passerby_shared.messages import Body, Message, Sighting, TrackEnd
-from passerby_shared.rules import Rules
+from passerby_shared.protocol.events import Match
+from passerby_shared.protocol.messages import Body, Message, Sighting, TrackEnd
 
 BOX = (0.4, 0.2, 0.5, 0.8)
 SPACING = 20  # seconds between visits
@@ -137,7 +137,7 @@ def main(stills: Path, names: Sequence[str]) -> None:
                     continue
                 refit = result.refit
                 assert refit
-                losses = f"{refit.before.surprise:.3f} to {refit.after.surprise:.3f}"
+                losses = f"{refit.before.log_loss:.3f} to {refit.after.log_loss:.3f}"
                 after = second_day(refit.model, data, second) + " (not kept)" * (not refit.better)
                 print(f"| {name} | {teacher} | {result.people} | {losses} | {before} | {after} |")
 

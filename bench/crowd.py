@@ -6,9 +6,9 @@ matcher has doubts to settle. No accuracy figure can be taken from them.
 
 import numpy as np
 
-from passerby_hub.learning.model import Model
-from passerby_shared.features import DESCRIPTOR_BYTES
-from passerby_shared.messages import Body, Boxes, Sighting, TrackEnd
+from passerby_hub.reid.model import Model
+from passerby_shared.protocol.features import DESCRIPTOR_BYTES
+from passerby_shared.protocol.messages import Body, Boxes, Sighting, TrackEnd
 
 TRAITS = 48
 WARDROBE = 512

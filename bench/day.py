@@ -15,11 +15,11 @@ import numpy as np
 
 from bench.staging import STAY_SECONDS, Visit, link_counts, persons_given, played, precision_recall
 from bench.unseen import model_without
-from passerby.stills.api import describe
-from passerby_hub.learning.labels import Labels, groups
-from passerby_hub.learning.model import Model
-from passerby_hub.visitors import count_visitors
-from passerby_shared.features import Features
+from passerby.datasets.api import describe
+from passerby_hub.analytics.visitors import count_visitors
+from passerby_hub.reid.labels import Labels, groups
+from passerby_hub.reid.model import Model
+from passerby_shared.protocol.features import Features
 
 VISITORS, HOURS, SEEDS = 500, 10, 3
 SIDES = {"door": 0, "hall": 1, "shop": 0, "cafe": 0, "exit": 1}  # the real camera that each shows

@@ -15,14 +15,14 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from passerby.stills.api import load_stills
-from passerby_edge.describer import Describer
-from passerby_edge.descriptors import describe_crop
-from passerby_edge.embedder import Embedder
-from passerby_edge.photos import read_photo
-from passerby_hub.learning import openset
-from passerby_hub.learning.model import Model
-from passerby_hub.learning.olmans import Negatives
+from passerby.datasets.api import load_stills
+from passerby_edge.features.descriptors import describe_crop
+from passerby_edge.features.embedder import Embedder
+from passerby_edge.features.extractor import FeatureExtractor
+from passerby_edge.video.photos import read_photo
+from passerby_hub.reid import openset
+from passerby_hub.reid.model import Model
+from passerby_hub.reid.olmans import Negatives
 
 CROPS = 512
 
@@ -43,7 +43,7 @@ def main(data: Path, model: Model) -> None:
     report("five descriptors, a crop as given", describe_crop, crops)
     large = [cv2.resize(crop, (200, 500)) for crop in crops[:100]]
     report("five descriptors, a crop of 200x500", describe_crop, large)
-    features = Describer(Embedder())(crops)
+    features = FeatureExtractor(Embedder())(crops)
     for size in (1, 64):
         batches = [features[at : at + size] for at in range(0, len(features) - size + 1, size)]
         report(f"projecting a sighting, {size} at a time", model.project, batches[:100], size)

@@ -31,7 +31,7 @@ KINDS = ("hub", "worker", "partition", "rtsp", "subscriber")
 def worker_with_ledger(ledger: str) -> None:
     """`passerby edge`, noting each sighting before and after it is spooled."""
     from passerby.cli import main
-    from passerby_edge.live.uplink import Uplink
+    from passerby_edge.transport.uplink import Uplink
 
     send, file = Uplink.send, os.open(ledger, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 
@@ -95,7 +95,7 @@ def partition(seconds: float) -> None:
 
 def run(folder: Path, faults: int, seed: int) -> dict:
     from passerby.demo.site import draw_site
-    from passerby_shared.keys import Keyring
+    from passerby_shared.protocol.keys import Keyring
 
     draw_site(folder)
     cameras, dice = sorted(clip.stem for clip in folder.glob("*.mp4")), random.Random(seed)

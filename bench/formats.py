@@ -20,17 +20,17 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from bench.processes import peer_cpu_seconds
-from passerby.footage.watching import one_thread
+from passerby.replay.watching import one_thread
 from passerby_edge.core import EdgeCore
-from passerby_edge.decoding import economise, open_video
-from passerby_edge.live.worker import open_networks
-from passerby_edge.recording import open_recording
+from passerby_edge.video.decoding import economise, open_video
+from passerby_edge.video.opening import open_recording
+from passerby_edge.worker import open_networks
 from passerby_hub.hub import Hub
-from passerby_hub.learning.model import Model
-from passerby_hub.serving.rehearsal import rehearse
-from passerby_shared.messages import Message, decode, encode
-from passerby_shared.rules import Rules
-from passerby_shared.settings import Camera
+from passerby_hub.reid.model import Model
+from passerby_hub.server.warm_up import warm_up
+from passerby_shared.config.rules import Rules
+from passerby_shared.config.settings import CameraSettings
+from passerby_shared.protocol.messages import Message, decode, encode
 
 RATE, STRETCH, LOOPS = 25, 6, 2
 SIZES = {"720p": ("1280:720", 2), "1080p": ("1920:1080", 4), "4K": ("3840:2160", 8)}  # Mbit/s
@@ -101,8 +101,11 @@ def main() -> None:
     parser.add_argument("--peer", help="reads the scene's files, and prints cpu_seconds as JSON")
     parser.add_argument("--cache", type=Path, default=user_cache_path("passerby") / "formats")
     options = parser.parse_args()
-    model, networks = Model.load(None), open_networks(Camera(name="camera", url="camera.mp4"))
-    rehearse(model)
+    model, networks = (
+        Model.load(None),
+        open_networks(CameraSettings(name="camera", url="camera.mp4")),
+    )
+    warm_up(model)
     print("size", "codec", "B", "traffic", "floor", "passerby", "/floor", "peer", "peer/", sep="\t")
     for size, codec, bf, traffic in product(options.sizes, CODECS, (0, 2), ("empty", "busy")):
         clip = make_clip(options.clip, getattr(options, traffic), size, codec, bf, options.cache)

@@ -25,17 +25,17 @@ import zmq
 from bench.crowd import BOX, SIGHTINGS_PER_TRACK, Crowd
 from bench.processes import PASSERBY, cpu_seconds, free_port, megabytes, running
 from passerby import subscribe
-from passerby_edge.live.uplink import PULSE_SECONDS
+from passerby_edge.transport.uplink import PULSE_SECONDS
 from passerby_hub.hub import Hub
-from passerby_hub.learning.model import Model
-from passerby_hub.serving.sockets import allow_many_connections
+from passerby_hub.reid.model import Model
+from passerby_hub.server.sockets import allow_many_connections
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_hub.store.saving import save_vectors
-from passerby_shared.addresses import local_endpoints
-from passerby_shared.keys import ClientKey, Keyring, read_client_key
-from passerby_shared.link import Deliver
-from passerby_shared.messages import Message, encode, features_of
-from passerby_shared.rules import Rules
+from passerby_shared.config.rules import Rules
+from passerby_shared.protocol.addresses import local_endpoints
+from passerby_shared.protocol.keys import ClientKey, Keyring, read_client_key
+from passerby_shared.protocol.link import Deliver
+from passerby_shared.protocol.messages import Message, encode, features_of
 
 WARM_SECONDS = 4
 
@@ -111,26 +111,26 @@ def drive(cameras: list[Camera], events: zmq.Socket, crowd: Crowd, hub: int, opt
     period, start = len(cameras) / options.rate, time.time() + 2
     begin = start + WARM_SECONDS
     end = begin + options.seconds
-    agenda = [(start + period * crowd.random.random(), n, True) for n in range(len(cameras))]
+    scheduler = [(start + period * crowd.random.random(), n, True) for n in range(len(cameras))]
     for camera in cameras:  # so that tracks do not all begin in the same second
         camera.see(crowd, options.persons, time.time())
         camera.count = int(crowd.random.integers(0, SIGHTINGS_PER_TRACK))
-    heapq.heapify(agenda)
+    heapq.heapify(scheduler)
     latencies, matches, sent, cpu = [], 0, 0, None
-    while agenda or any(camera.busy for camera in cameras):
-        while agenda and agenda[0][0] <= time.time():
-            due, n, sees = heapq.heappop(agenda)
+    while scheduler or any(camera.busy for camera in cameras):
+        while scheduler and scheduler[0][0] <= time.time():
+            due, n, sees = heapq.heappop(scheduler)
             if due >= begin and cpu is None:
                 cpu = cpu_seconds(hub)
             if sees:
                 cameras[n].see(crowd, options.persons, due)
                 sent += due >= begin
                 if due + period < end:
-                    heapq.heappush(agenda, (due + period, n, True))
+                    heapq.heappush(scheduler, (due + period, n, True))
                     for pulse in np.arange(PULSE_SECONDS, period, PULSE_SECONDS):
-                        heapq.heappush(agenda, (due + pulse, n, False))
+                        heapq.heappush(scheduler, (due + pulse, n, False))
             cameras[n].send()
-        for ready, _ in selector.select(agenda[0][0] - time.time() if agenda else 0.05):
+        for ready, _ in selector.select(scheduler[0][0] - time.time() if scheduler else 0.05):
             if ready.data:
                 ready.data.listen()
         while events.get(zmq.EVENTS) & zmq.POLLIN:

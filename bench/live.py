@@ -43,15 +43,15 @@ from bench.processes import (
 from bench.rtsp import RtspServer, encode_ramp
 from bench.score import count_scene, figures
 from passerby import fold, replay, subscribe
-from passerby.footage.tracks import ROW, boxes
-from passerby_edge.live.clock import WorkerClock
-from passerby_edge.live.connection import CameraDown
-from passerby_edge.live.gauge import Gauge
-from passerby_edge.live.worker import camera_frames
-from passerby_shared.addresses import local_endpoints
-from passerby_shared.link import MAX_REQUEST_BYTES, REQUEST
-from passerby_shared.messages import Boxes, Message, Sighting, TrackEnd, decode, unpack
-from passerby_shared.settings import Camera
+from passerby.replay.tracks import ROW, boxes
+from passerby_edge.transport.clock import WorkerClock
+from passerby_edge.video.connection import CameraDown
+from passerby_edge.video.health import HealthMonitor
+from passerby_edge.worker import camera_frames
+from passerby_shared.config.settings import CameraSettings
+from passerby_shared.protocol.addresses import local_endpoints
+from passerby_shared.protocol.link import MAX_REQUEST_BYTES, REQUEST
+from passerby_shared.protocol.messages import Boxes, Message, Sighting, TrackEnd, decode, unpack
 
 LEAD_IN = 15.0  # seconds of the first frame, while the workers start
 FOLLOW_PLAYLISTS = {"OPENCV_FFMPEG_CAPTURE_OPTIONS": "safe;0|protocol_whitelist;file,rtsp,rtp,tcp"}
@@ -84,12 +84,14 @@ def stamp_delay(server: RtspServer, folder: Path) -> float:
     clip = encode_ramp(folder / "ramp.mp4", "libx264", {"qp": "0", "bf": "0"}, frames=95)
     with av.open(str(clip)) as source:
         levels = np.array([frame.to_ndarray().mean() for frame in source.decode()])
-    camera, seen = Camera(name="ramp", url=server.url("ramp")), []
+    camera, seen = CameraSettings(name="ramp", url=server.url("ramp")), []
     with ThreadPoolExecutor() as pool:
         captures = pool.submit(broadcast, clip, server.url("ramp"), time.time() + 3)
         time.sleep(1)
         with suppress(CameraDown):
-            for frame in camera_frames(camera, WorkerClock(), Gauge("ramp"), threading.Event()):
+            for frame in camera_frames(
+                camera, WorkerClock(), HealthMonitor("ramp"), threading.Event()
+            ):
                 seen.append(
                     (np.abs(levels - frame.picture.to_ndarray().mean()).argmin(), frame.time)
                 )

@@ -16,8 +16,8 @@ import cv2
 import numpy as np
 
 from passerby.demo.site import draw_site
-from passerby_edge.detector import Detector
-from passerby_edge.embedder import Embedder
+from passerby_edge.detection.detector import Detector
+from passerby_edge.features.embedder import Embedder
 
 SIZES = ((160, 128), (256, 192), (320, 256), (384, 288), (512, 384), (640, 384))
 ROUNDS = 60

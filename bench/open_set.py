@@ -14,9 +14,9 @@ import numpy as np
 
 from bench.staging import Visit, guesses, link_counts, persons_given, played, precision_recall
 from bench.unseen import model_without
-from passerby.stills.api import describe
-from passerby_hub.learning.labels import Labels
-from passerby_hub.learning.model import Model
+from passerby.datasets.api import describe
+from passerby_hub.reid.labels import Labels
+from passerby_hub.reid.model import Model
 
 SETS = ("prid2011", "viper", "cuhk01")
 REPEATS = {10: 60, 100: 8, None: 2}  # by gallery size; None is as many as the set allows

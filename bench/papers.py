@@ -14,13 +14,13 @@ from pathlib import Path
 
 import numpy as np
 
-from passerby.stills.api import describe
-from passerby.stills.described import Described
-from passerby.stills.measures import Outcome
-from passerby.stills.protocol import as_negatives, draw_splits, fit_splits, run_split
-from passerby_hub.learning.closedset import Ranker, base_distances
-from passerby_hub.learning.olmans import Adaptation
-from passerby_hub.learning.recipe import Recipe
+from passerby.datasets.api import describe
+from passerby.datasets.described import Described
+from passerby.datasets.measures import Outcome
+from passerby.datasets.protocol import as_negatives, draw_splits, fit_splits, run_split
+from passerby_hub.reid.closedset import Ranker, base_distances
+from passerby_hub.reid.olmans import Adaptation
+from passerby_hub.reid.recipe import Recipe
 
 
 @dataclass(frozen=True)

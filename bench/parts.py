@@ -23,10 +23,10 @@ from bench.score import figures
 from bench.staging import precision_recall
 from bench.unseen import model_without
 from bench.variants import FILTERS
-from passerby.footage import api
-from passerby.stills.api import describe
-from passerby_hub.learning.model import Model
-from passerby_hub.matching import bias, odds, overlaps, timing
+from passerby.datasets.api import describe
+from passerby.replay import api
+from passerby_hub.matching import bias, overlaps, scoring, timing
+from passerby_hub.reid.model import Model
 
 
 def untimed(*arguments: object) -> timing.Arrivals:
@@ -61,12 +61,12 @@ PARTS = {
     "embedding": Part({"features": "five"}),
     "OL-MANS": Part({"olmans": "off"}),
     "camera bias": Part(patches=((bias, "SHRINKAGE", 1e9),)),
-    "timing": Part(patches=((odds, "arrivals", untimed),)),
+    "timing": Part(patches=((scoring, "arrivals", untimed),)),
     "shared floors": Part(patches=((overlaps, "FEWEST_PAIRS", 10**6),)),
-    "competition": Part(patches=((odds, "_rivalry", lambda *_: 0),)),
-    "pooled duplicates": Part(patches=((odds, "_sameness", lambda *_: 0),)),
+    "competition": Part(patches=((scoring, "_rivalry", lambda *_: 0),)),
+    "pooled duplicates": Part(patches=((scoring, "_sameness", lambda *_: 0),)),
     "common looks": Part(
-        patches=((bias.Bias, "commonness", lambda *_: 0.0), (odds, "LOOKALIKES", 0))
+        patches=((bias.Bias, "commonness", lambda *_: 0.0), (scoring, "LOOKALIKES", 0))
     ),
 }
 

@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
-from passerby_edge.detector import Detector
-from passerby_edge.embedder import Embedder
+from passerby_edge.detection.detector import Detector
+from passerby_edge.features.embedder import Embedder
 from passerby_edge.runtime import WEIGHTS, Network
 
 FRAMES = 3  # an emulator takes seconds for each

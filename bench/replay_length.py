@@ -49,8 +49,8 @@ def time_report(scene: Path, out: Path) -> None:
     from playwright.sync_api import sync_playwright
 
     import passerby
-    from passerby.footage.report import write_report
-    from passerby.footage.watched import Source
+    from passerby.replay.report import write_report
+    from passerby.replay.watched import Source
 
     replay = passerby.replay(scene, out, overwrite=True)
     visits = []

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from passerby.stills.api import describe
-from passerby_hub.learning.model import Model
+from passerby.datasets.api import describe
 from passerby_hub.matching.appearance import SHORTLIST
 from passerby_hub.matching.scan import Scan
+from passerby_hub.reid.model import Model
 
 
 def main(stills: Path) -> None:

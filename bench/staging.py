@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from passerby_hub.hub import Hub
-from passerby_hub.learning.model import Model
-from passerby_shared.features import Features
-from passerby_shared.messages import Message, Sighting, TrackEnd
-from passerby_shared.rules import Rules
+from passerby_hub.reid.model import Model
+from passerby_shared.config.rules import Rules
+from passerby_shared.protocol.features import Features
+from passerby_shared.protocol.messages import Message, Sighting, TrackEnd
 
 STAY_SECONDS = 4.0
 ENTRY, EXIT = (0.05, 0.3, 0.15, 0.7), (0.85, 0.3, 0.95, 0.7)

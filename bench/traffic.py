@@ -14,12 +14,12 @@ from pathlib import Path
 
 from bench.formats import batches
 from passerby_edge.core import EdgeCore
-from passerby_edge.live.worker import open_networks
+from passerby_edge.worker import open_networks
 from passerby_hub.hub import Hub
-from passerby_hub.learning.model import Model
-from passerby_shared.messages import decode
-from passerby_shared.rules import Rules
-from passerby_shared.settings import Camera
+from passerby_hub.reid.model import Model
+from passerby_shared.config.rules import Rules
+from passerby_shared.config.settings import CameraSettings
+from passerby_shared.protocol.messages import decode
 
 
 def bytes_written() -> int:
@@ -61,7 +61,7 @@ def measure(scene: Path, database: Path, networks: tuple) -> Counter:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("scenes", nargs="+", type=Path)
-    networks, total = open_networks(Camera(name="camera", url="camera.mp4")), Counter()
+    networks, total = open_networks(CameraSettings(name="camera", url="camera.mp4")), Counter()
     for scene in parser.parse_args().scenes:
         with tempfile.TemporaryDirectory() as folder:
             total.update(measure(scene, Path(folder) / "hub.db", networks))

@@ -14,14 +14,14 @@ from typing import Any
 import numpy as np
 import platformdirs
 
-from passerby.stills.api import describe, train
-from passerby.stills.described import Described
-from passerby.stills.protocol import camera_means, draw_splits
-from passerby_hub.learning.folds import HeldOut
-from passerby_hub.learning.model import Model
-from passerby_hub.learning.olmans import Adaptation
-from passerby_hub.learning.training import score_trials
-from passerby_shared.features import EMBEDDING
+from passerby.datasets.api import describe, train
+from passerby.datasets.described import Described
+from passerby.datasets.protocol import camera_means, draw_splits
+from passerby_hub.reid.folds import HeldOut
+from passerby_hub.reid.model import Model
+from passerby_hub.reid.olmans import Adaptation
+from passerby_hub.reid.training import score_trials
+from passerby_shared.protocol.features import EMBEDDING
 
 SETS = ("viper", "prid2011", "ilids", "3dpes", "caviar4reid", "cuhk01")
 ROWS = ("Embedding", "+ whitening", "+ five descriptors", "+ camera means", "+ OL-MANS")

@@ -26,12 +26,12 @@ from playwright.sync_api import sync_playwright
 from passerby.browsing.recording import open_recording
 from passerby.browsing.serving import serve
 from passerby_hub.hub import Hub
-from passerby_hub.learning.model import Model
+from passerby_hub.reid.model import Model
 from passerby_hub.store.database import DATABASE_NAME
-from passerby_shared.events import Appeared, Left, Match
-from passerby_shared.features import DESCRIPTOR_BYTES
-from passerby_shared.outputs import Web
-from passerby_shared.rules import Rules
+from passerby_shared.config.outputs import Web
+from passerby_shared.config.rules import Rules
+from passerby_shared.protocol.events import Appeared, Left, Match
+from passerby_shared.protocol.features import DESCRIPTOR_BYTES
 
 PICTURED_TRACKS = 80_000  # 10 GB at four crops a track; a search reads only the best one
 GALLERY_TRACKS = 25_000  # about 10,000 persons

@@ -23,17 +23,17 @@ from bench.crowd import SIGHTINGS_PER_TRACK, Crowd
 from bench.processes import megabytes
 from passerby.demo.site import draw_site
 from passerby_edge.core import EdgeCore
-from passerby_edge.live.gauge import Gauge
-from passerby_edge.live.uplink import Uplink
-from passerby_edge.live.worker import open_networks
-from passerby_edge.recording import open_recording
-from passerby_hub.learning.model import Model
-from passerby_hub.serving import server
+from passerby_edge.transport.uplink import Uplink
+from passerby_edge.video.health import HealthMonitor
+from passerby_edge.video.opening import open_recording
+from passerby_edge.worker import open_networks
+from passerby_hub.reid.model import Model
+from passerby_hub.server.loop import HubServer
 from passerby_hub.store.ageing import Moment
-from passerby_shared.client import Client
-from passerby_shared.link import Acknowledgement, Deliver
-from passerby_shared.messages import Message, encode
-from passerby_shared.settings import Camera, Keep, Site
+from passerby_shared.config.settings import CameraSettings, Keep, Site
+from passerby_shared.protocol.client import Client
+from passerby_shared.protocol.link import Acknowledgement, Deliver
+from passerby_shared.protocol.messages import Message, encode
 
 CAMERAS, HOUR, DAY = 8, 3600, 86400
 SHORT_KEEP = Keep(pictures_days=1, negatives_days=2, events_days=3)
@@ -58,8 +58,8 @@ def soak_hub(site: Site, days: int, visitors: int) -> None:
     elapsed, number = 0.0, 0
     with (
         patch.object(Moment, "now", lambda: Moment(start + elapsed, elapsed)),
-        patch.object(server, "CHORE_SECONDS", 0.02),
-        server.HubServer(site) as hub,
+        patch("passerby_hub.server.loop.CHORE_SECONDS", 0.02),
+        HubServer(site) as hub,
         Client(site) as client,
     ):
         loop = threading.Thread(target=hub.run, args=(stop,), daemon=True)
@@ -93,9 +93,9 @@ def soak_hub(site: Site, days: int, visitors: int) -> None:
 def soak_worker(site: Site, passes: int) -> None:
     """With no hub, so that the spool fills to its bound."""
     draw_site(site.data)
-    core = EdgeCore(*open_networks(Camera(name="hall", url="hall.mp4")))
+    core = EdgeCore(*open_networks(CameraSettings(name="hall", url="hall.mp4")))
     frames = list(open_recording(site.data / "hall.mp4").frames())
-    uplink = Uplink(site, "hall", core.signature, Gauge("hall"), threading.Event())
+    uplink = Uplink(site, "hall", core.signature, HealthMonitor("hall"), threading.Event())
     print(f"\nminutes of video\tmemory MB\tspool MB (bound {site.keep.spool_megabytes:g})")
     with closing(uplink):
         for n in range(1, passes + 1):
@@ -117,7 +117,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as hub, tempfile.TemporaryDirectory() as edge:
         keep = Keep() if options.default_keep else SHORT_KEEP
         soak_hub(Site(data=hub, keep=keep), options.days, options.visitors)
-        with patch("passerby_edge.live.backlog.log"):
+        with patch("passerby_edge.transport.backlog.log"):
             soak_worker(Site(data=edge, keep=Keep(spool_megabytes=20)), options.passes)
 
 

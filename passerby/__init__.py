@@ -1,16 +1,26 @@
 """Follows people from camera to camera on plain CPUs."""
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from passerby.footage.api import replay
-    from passerby.footage.progress import Progress
-    from passerby.footage.result import Replay, Visit
+    from passerby.datasets.api import Reidentifier, describe, evaluate, load_stills, train
     from passerby.live.subscriber import subscribe
-    from passerby.stills.api import Reidentifier, describe, evaluate, load_stills, train
+    from passerby.replay.api import replay
+    from passerby.replay.progress import Progress
+    from passerby.replay.result import Replay, Visit
     from passerby_shared.errors import PasserbyError
-    from passerby_shared.events import Appeared, Correction, Event, Forgotten, Left, Match, fold
+    from passerby_shared.protocol.events import (
+        Appeared,
+        Correction,
+        Event,
+        Forgotten,
+        Left,
+        Match,
+        fold,
+    )
 
 __all__ = [
     "Appeared",
@@ -36,7 +46,7 @@ __all__ = [
 # Loaded on first use: `passerby --help` must not wait for numpy.
 _HOMES = {
     "passerby_shared.errors": ("PasserbyError",),
-    "passerby_shared.events": (
+    "passerby_shared.protocol.events": (
         "Appeared",
         "Correction",
         "Event",
@@ -46,9 +56,9 @@ _HOMES = {
         "fold",
     ),
     "passerby.live.subscriber": ("subscribe",),
-    "passerby.footage.api": ("replay", "Replay", "Progress"),
-    "passerby.footage.result": ("Visit",),
-    "passerby.stills.api": ("Reidentifier", "describe", "evaluate", "load_stills", "train"),
+    "passerby.replay.api": ("replay", "Replay", "Progress"),
+    "passerby.replay.result": ("Visit",),
+    "passerby.datasets.api": ("Reidentifier", "describe", "evaluate", "load_stills", "train"),
 }
 
 
@@ -57,3 +67,13 @@ def __getattr__(name: str) -> Any:
         if name in names:
             return getattr(import_module(home), name)
     raise AttributeError(f"module 'passerby' has no attribute {name!r}")
+
+
+class _Package(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        """Keeps the subpackage `replay`, once imported, from hiding the function of that name."""
+        if not (name in __all__ and isinstance(value, ModuleType)):
+            super().__setattr__(name, value)
+
+
+sys.modules[__name__].__class__ = _Package

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from passerby_shared.site_file import load_site
+from passerby_shared.config.site_file import load_site
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
 

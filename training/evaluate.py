@@ -9,11 +9,11 @@ import numpy as np
 import typer
 
 from bench.score import NOBODY, by_frame, fits
-from passerby.stills.layouts import Still, load_stills
-from passerby_edge.detector import Detector
-from passerby_edge.embedder import Embedder
-from passerby_edge.photos import read_photo
-from passerby_hub.learning.labels import Labels
+from passerby.datasets.layouts import Still, load_stills
+from passerby_edge.detection.detector import Detector
+from passerby_edge.features.embedder import Embedder
+from passerby_edge.video.photos import read_photo
+from passerby_hub.reid.labels import Labels
 
 LEAST_SCORE = 0.02  # the lowest that counts towards AP
 THRESHOLD = 0.4  # at which recall and precision are given

@@ -3,7 +3,7 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from passerby_edge.detector import GREY
+from passerby_edge.detection.detector import GREY
 
 SPREAD = 0.226  # ImageNet's standard deviation
 

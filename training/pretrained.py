@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor
 
-from passerby_edge.detector import GREY
+from passerby_edge.detection.detector import GREY
 from training.fitting import save
 from training.layers import SPREAD
 from training.transformer import CROP_SIZE, DEPTH

@@ -3,12 +3,19 @@
 import cv2
 import numpy as np
 
-from passerby_edge.descriptors import describe_crop
-from passerby_edge.looking.view import View
-from passerby_edge.tracking.picker import Crop
-from passerby_edge.tracking.tracks import Track
-from passerby_edge.tracking.trails import Trail
-from passerby_shared.messages import MAX_POSITIONS, Body, Boxes, Heartbeat, Sighting, TrackEnd
+from passerby_edge.detection.view import View
+from passerby_edge.features.descriptors import describe_crop
+from passerby_edge.tracking.crop_selector import Crop
+from passerby_edge.tracking.tracklets import Tracklet
+from passerby_edge.tracking.tracks import StitchedTrack
+from passerby_shared.protocol.messages import (
+    MAX_POSITIONS,
+    Body,
+    Boxes,
+    Heartbeat,
+    Sighting,
+    TrackEnd,
+)
 
 EARLY_SIGHTINGS = 6  # every crop is sent until the hub has this many
 SIGHTING_PAUSE = 0.25  # after those, the pause as a share of the track's age
@@ -24,7 +31,9 @@ class Reporter:
         self._pulsed = self._busy = -np.inf
         self._in_view: set[int] = set()
 
-    def sighting(self, view: View, crop: Crop, embedding: np.ndarray, track: Track) -> list[Body]:
+    def sighting(
+        self, view: View, crop: Crop, embedding: np.ndarray, track: StitchedTrack
+    ) -> list[Body]:
         """The crop, unless the hub knows the track well enough."""
         time = crop.position.time
         pause = min(SIGHTING_PAUSE * (time - track.first.time), LONGEST_PAUSE)
@@ -53,15 +62,15 @@ class Reporter:
         return [sighting]
 
     def progress(
-        self, view: View, tracks: dict[Track, Trail | None], ended: list[Track]
+        self, view: View, tracks: dict[StitchedTrack, Tracklet | None], ended: list[StitchedTrack]
     ) -> list[Body]:
         """Positions about once a second, the ends of tracks, or else a heartbeat.
 
-        `tracks` are the open ones, each with the trail that carries it.
+        `tracks` are the open ones, each with the tracklet that carries it.
         """
         if tracks or ended:
             self._busy = view.time
-        in_view = {track.number for track, trail in tracks.items() if trail}
+        in_view = {track.number for track, tracklet in tracks.items() if tracklet}
         pause = IDLE_PULSE_SECONDS if view.time - self._busy > BUSY_SECONDS else PULSE_SECONDS
         if not ended and self._in_view <= in_view and abs(view.time - self._pulsed) < pause:
             self._in_view = in_view
@@ -75,8 +84,8 @@ class Reporter:
             for position in track.report(ended=track in ended)
         ]
         states = tuple(
-            (track.number, trail.time if trail else track.last_seen, trail is not None)
-            for track, trail in tracks.items()
+            (track.number, tracklet.time if tracklet else track.last_seen, tracklet is not None)
+            for track, tracklet in tracks.items()
         )
         bodies: list[Body] = [
             Boxes(positions=tuple(rows[start : start + MAX_POSITIONS]), open=states)

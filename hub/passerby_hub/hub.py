@@ -6,21 +6,21 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from passerby_hub.learning.model import Model
-from passerby_hub.matching import verdicts
+from passerby_hub.matching import edits
 from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.matcher import Matcher
 from passerby_hub.matching.records import Track
 from passerby_hub.matching.search import Hit, search
-from passerby_hub.matching.site import Site
+from passerby_hub.matching.state import MatcherState
+from passerby_hub.reid.model import Model
 from passerby_hub.store.database import open_for_reading, open_for_writing
 from passerby_hub.store.loading import Projected, load, load_labels, load_person, project_tracks
 from passerby_hub.store.saving import save, save_vectors
+from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError
-from passerby_shared.events import Event
-from passerby_shared.features import Features
-from passerby_shared.messages import Message
-from passerby_shared.rules import Rules
+from passerby_shared.protocol.events import Event
+from passerby_shared.protocol.features import Features
+from passerby_shared.protocol.messages import Message
 
 __all__ = ["Hit", "Hub", "Prepared"]
 
@@ -58,7 +58,7 @@ class Hub:
             self._load(self.prepare(model).projected)
 
     @property
-    def site(self) -> Site:
+    def site(self) -> MatcherState:
         return self._matcher.site
 
     @property
@@ -112,7 +112,7 @@ class Hub:
         with self._transaction():
             pair = self._recall(track, persons[0]), self._recall(other, persons[1])
             self.site.labels.put(track, other, same)
-            (verdicts.unite if same else verdicts.divide)(self.site, *pair, now)
+            (edits.unite if same else edits.divide)(self.site, *pair, now)
             self.db.execute("REPLACE INTO labels VALUES (?,?,?)", (*sorted((track, other)), same))
             self.db.execute(
                 "DELETE FROM candidates WHERE track IN (?1, ?2) AND other IN (?1, ?2)",
@@ -130,13 +130,13 @@ class Hub:
             for person, ids in groups.items():
                 if len(ids) < self.db.execute(query, (person,)).fetchone()[0]:
                     group = [self._recall(track, person) for track in ids]
-                    verdicts.set_apart(self.site, self.site.gallery.persons[person], group, now)
+                    edits.set_apart(self.site, self.site.gallery.persons[person], group, now)
             return self._save()
 
     def forget(self, persons: Collection[int], now: float) -> list[Event]:
         """Erases persons from memory and from every table but `events`, and says `forgotten`."""
         with self._transaction():
-            verdicts.forget(self.site, persons, now)
+            edits.forget(self.site, persons, now)
             for table, column in ("tracks", "person"), ("persons", "id"), ("negatives", "person"):
                 query = f"DELETE FROM {table} WHERE {column} IN (SELECT value FROM json_each(?))"
                 self.db.execute(query, (json.dumps(list(persons)),))

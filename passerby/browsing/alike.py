@@ -6,10 +6,10 @@ from pathlib import Path
 from passerby.browsing.folders import database_in
 from passerby.browsing.photo import describe_photo
 from passerby_hub.hub import Hub
-from passerby_hub.learning.model import Model
-from passerby_hub.web.queries.likeness import Likeness, likenesses, search_earlier
-from passerby_shared.features import Features
-from passerby_shared.settings import Site
+from passerby_hub.reid.model import Model
+from passerby_hub.store.queries.likeness import Likeness, likenesses, search_earlier
+from passerby_shared.config.settings import Site
+from passerby_shared.protocol.features import Features
 
 
 def find_alike(site: Site, sought: Path | int, limit: int, embedder: Path | None) -> list[Likeness]:

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from passerby.footage.folder import MANIFEST
-from passerby.footage.timeline.zones import read_zone
 from passerby.moments import Timekeeping
+from passerby.replay.folder import MANIFEST
+from passerby.replay.timeline.zones import read_zone
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_shared.errors import PasserbyError
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from passerby_edge.describer import Describer
-from passerby_edge.detector import Detector
-from passerby_edge.embedder import Embedder, resize
-from passerby_edge.photos import read_photo
-from passerby_hub.learning.model import Model
+from passerby_edge.detection.detector import Detector
+from passerby_edge.features.embedder import Embedder, resize
+from passerby_edge.features.extractor import FeatureExtractor
+from passerby_edge.video.photos import read_photo
+from passerby_hub.reid.model import Model
 from passerby_shared.errors import PasserbyError
-from passerby_shared.features import Features
+from passerby_shared.protocol.features import Features
 
 # Longest sides at which to look. The first finds who fills the photo; the later, who is far off.
 LOOKS = (256, 512, 1024)
@@ -23,16 +23,16 @@ LEAST_SIDE = 8  # pixels
 
 
 @cache
-def _networks(embedder: Path | None) -> tuple[Detector, Describer]:
-    return Detector(), Describer(Embedder(embedder))
+def _networks(embedder: Path | None) -> tuple[Detector, FeatureExtractor]:
+    return Detector(), FeatureExtractor(Embedder(embedder))
 
 
 def describe_photo(source: Path | bytes, model: Model, embedder: Path | None = None) -> Features:
     """The features of the largest person in a photo."""
-    detector, describer = _networks(embedder)
-    if refusal := model.refusal(describer.signature):
+    detector, extractor = _networks(embedder)
+    if refusal := model.refusal(extractor.signature):
         raise PasserbyError(f"the photo cannot be compared: {refusal}")
-    return describer([_cut_out_person(read_photo(source), detector)])
+    return extractor([_cut_out_person(read_photo(source), detector)])
 
 
 def _cut_out_person(image: np.ndarray, detector: Detector) -> np.ndarray:

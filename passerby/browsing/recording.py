@@ -7,25 +7,25 @@ from pathlib import Path
 from typing import TypeVar
 
 from passerby.browsing.folders import database_in
-from passerby.footage.outputs import refresh
+from passerby.replay.outputs import refresh
 from passerby_hub.host import CameraHealth, Still
 from passerby_hub.hub import Hub
-from passerby_hub.serving.keeper import HubRunning, Keeper
+from passerby_hub.server.store_owner import HubRunning, StoreOwner
 from passerby_hub.store.erasure import erase
 from passerby_hub.store.log import span
-from passerby_hub.web.queries.tracks import camera_names, latest_time
+from passerby_hub.store.queries.tracks import camera_names, latest_time
+from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.link import Forget
-from passerby_shared.settings import Site
+from passerby_shared.protocol.link import Forget
 
 T = TypeVar("T")
 
 
-class Recording:
+class ReplayHost:
     """A `Host`."""
 
-    def __init__(self, keeper: Keeper) -> None:
-        self._keeper = keeper
+    def __init__(self, owner: StoreOwner) -> None:
+        self._owner = owner
         self._turn, self._news = threading.Lock(), threading.Condition()
         self._seq, self._cameras = 0, list[CameraHealth]()
         self.call(lambda hub, _: None)
@@ -41,7 +41,7 @@ class Recording:
             return result
 
         with self._turn:
-            return self._keeper.run(run)
+            return self._owner.run(run)
 
     def forget(self, person: int) -> Sequence[str]:
         receipt = self.call(lambda hub, now: erase(hub, Forget(persons=(person,)), now))
@@ -62,7 +62,7 @@ class Recording:
         return {}
 
     def trouble(self) -> str:
-        return self._keeper.trouble
+        return self._owner.trouble
 
     def close(self) -> None:
         """Carries the operator's answers into the replay's other files."""
@@ -71,19 +71,19 @@ class Recording:
 
     def _rewrite(self) -> list[Path]:
         with self._turn:
-            copies = refresh(self._keeper.database.parent)
+            copies = refresh(self._owner.database.parent)
             self._written_seq = self._seq
         return copies
 
 
 @contextmanager
-def open_recording(folder: Path) -> Iterator[Recording]:
+def open_recording(folder: Path) -> Iterator[ReplayHost]:
     database_in(folder)
     try:
-        keeper = Keeper(Site(data=folder))
+        owner = StoreOwner(Site(data=folder))
     except HubRunning:
         raise PasserbyError(
             f"{folder} is open already: `passerby tokens link --data {folder}` signs you in there"
         ) from None
-    with keeper, closing(Recording(keeper)) as recording:
+    with owner, closing(ReplayHost(owner)) as recording:
         yield recording

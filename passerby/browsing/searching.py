@@ -6,14 +6,14 @@ from pathlib import Path
 from passerby.browsing.folders import database_in, timekeeping_of
 from passerby.moments import Timekeeping
 from passerby_hub.store.database import open_for_reading
-from passerby_hub.web.queries.tracks import Track, camera_names, find_tracks
+from passerby_hub.store.queries.tracks import StoredTrack, camera_names, find_tracks
 from passerby_shared.errors import PasserbyError
-from passerby_shared.messages import LATEST_TIME
+from passerby_shared.protocol.messages import LATEST_TIME
 
 
 def find_seen(
     folder: Path, limit: int, camera: str | None, start: str | None, end: str | None
-) -> list[Track]:
+) -> list[StoredTrack]:
     read = timekeeping_of(folder).read
     since, until = read(start, False) if start else 0, read(end, True) if end else LATEST_TIME
     if since > until:
@@ -27,7 +27,7 @@ def find_seen(
         return find_tracks(db, limit, camera, since, until)
 
 
-def track_line(track: Track, times: Timekeeping) -> str:
+def track_line(track: StoredTrack, times: Timekeeping) -> str:
     when = times.write(track.started)
     seconds = (track.last_seen - track.started).total_seconds()
     return f"{when} {seconds:6.1f} s  person {track.person:<6} track {track.id:<6} {track.camera}"

@@ -13,8 +13,8 @@ from passerby_hub.store.database import DATABASE_NAME
 from passerby_hub.web.context import Context
 from passerby_hub.web.server import serve_page
 from passerby_hub.web.tokens import Tokens
-from passerby_shared.features import Features
-from passerby_shared.outputs import Mqtt, Web, Webhook
+from passerby_shared.config.outputs import Mqtt, Web, Webhook
+from passerby_shared.protocol.features import Features
 
 
 @contextmanager

@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 from passerby.demo.setting import draw_into
 from passerby.live.hosting import host
 from passerby_hub.store.database import DATABASE_NAME
+from passerby_shared.config.outputs import Web
+from passerby_shared.config.settings import CameraSettings, Site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.outputs import Web
-from passerby_shared.settings import Camera, Site
 
 
 def serve_demo(out: Path | None, port: int, stop: threading.Event) -> None:
@@ -20,6 +20,6 @@ def serve_demo(out: Path | None, port: int, stop: threading.Event) -> None:
     with nullcontext(out) if out else TemporaryDirectory(prefix="passerby-demo-") as folder:
         data = Path(folder).absolute()
         videos = sorted(draw_into(data).glob("*.mp4"))
-        cameras = tuple(Camera(name=path.stem, url=str(path), loop=True) for path in videos)
+        cameras = tuple(CameraSettings(name=path.stem, url=str(path), loop=True) for path in videos)
         site = Site(data=data, camera=cameras, web=Web(port=port))
         host(site, stop, cameras=True, matches=True)

@@ -4,9 +4,9 @@ from itertools import count
 from pathlib import Path
 
 from passerby.demo.setting import draw_into
-from passerby.footage.api import replay
-from passerby.footage.console import Console, print_faults, summary_text
-from passerby.footage.folder import check_folder
+from passerby.replay.api import replay
+from passerby.replay.console import Console, print_faults, summary_text
+from passerby.replay.folder import check_folder
 
 USUAL_FOLDER = "passerby-demo"
 ROW = "{:<7}  {:>6}  {:<8}  {:<8}  {:>7}  {:>11}"

@@ -15,9 +15,9 @@ MISTAKE = 3  # the exit status when starting again will not help until somebody 
 def main() -> None:
     stop = prepare_process()
     collect_seldom()
-    from passerby_edge.live.worker import run_worker
+    from passerby_edge.worker import run_worker
+    from passerby_shared.config.settings import Site
     from passerby_shared.errors import PasserbyError
-    from passerby_shared.settings import Site
 
     site = Site.model_validate_json(sys.stdin.buffer.readline())
     [camera] = site.camera

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from passerby.live.supervisor import supervised
-from passerby_shared.client import Client
+from passerby_shared.config.settings import Site
+from passerby_shared.config.site_file import check_site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.settings import Site
-from passerby_shared.site_file import check_site
+from passerby_shared.protocol.client import Client
 
 
 def choose_cameras(
@@ -36,7 +36,7 @@ def watch_cameras(site: Site, stop: threading.Event) -> None:
     """One camera runs in this process, and several under a supervisor."""
     Client(site)  # a missing key is said once, not by every worker
     if len(site.camera) == 1:
-        from passerby_edge.live.worker import run_worker  # a supervisor need not load the networks
+        from passerby_edge.worker import run_worker  # a supervisor need not load the networks
 
         run_worker(site, site.camera[0], stop)
         return

@@ -6,17 +6,17 @@ from contextlib import closing
 
 from pydantic import ValidationError
 
-from passerby.footage.outputs import refresh
 from passerby.moments import Timekeeping
-from passerby_edge.live.backlog import spool_folder
-from passerby_edge.live.scrubbing import scrub_spools
-from passerby_hub.serving.keeper import HubRunning, Keeper
+from passerby.replay.outputs import refresh
+from passerby_edge.transport.backlog import spool_folder
+from passerby_edge.transport.scrubbing import scrub_spools
+from passerby_hub.server.store_owner import HubRunning, StoreOwner
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
 from passerby_hub.store.erasure import erase, erasures_of
-from passerby_shared.client import Client
+from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.link import Forget, Receipt
-from passerby_shared.settings import Site
+from passerby_shared.protocol.client import Client
+from passerby_shared.protocol.link import Forget, Receipt
 
 PATIENCE_SECONDS = 600.0  # for a hub to erase a long range
 
@@ -48,8 +48,8 @@ def forget(site: Site, request: Forget) -> Receipt:
     if not database.exists():
         raise PasserbyError(f"no hub has its data in {site.data}: give --site or --data")
     try:
-        with Keeper(site) as keeper:
-            receipt = keeper.run(lambda hub: erase(hub, request, time.time()))
+        with StoreOwner(site) as owner:
+            receipt = owner.run(lambda hub: erase(hub, request, time.time()))
         elsewhere = ["the spools of workers with another data folder"]
     except HubRunning:
         with Client(site.locally()) as client:

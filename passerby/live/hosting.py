@@ -14,9 +14,9 @@ from passerby.browsing.serving import serve
 from passerby.live.narration import is_news, narrate
 from passerby.live.subscriber import Subscription
 from passerby.live.supervisor import supervised
-from passerby_hub.serving.server import HubServer
-from passerby_shared.addresses import local_endpoints, network_endpoints
-from passerby_shared.settings import Site
+from passerby_hub.server.loop import HubServer
+from passerby_shared.config.settings import Site
+from passerby_shared.protocol.addresses import local_endpoints, network_endpoints
 
 log = logging.getLogger("passerby")
 

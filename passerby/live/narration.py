@@ -1,6 +1,6 @@
 """Events as lines for people to read."""
 
-from passerby_shared.events import Appeared, Correction, Event, Forgotten, Left, Match
+from passerby_shared.protocol.events import Appeared, Correction, Event, Forgotten, Left, Match
 
 
 def is_news(event: Event) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from passerby.live import child
-from passerby_shared.settings import Camera, Site
+from passerby_shared.config.settings import CameraSettings, Site
 
 FIRST_PAUSE = 0.5  # seconds; it doubles while a worker keeps dying young
 LONGEST_PAUSE = 60.0
@@ -35,7 +35,7 @@ def supervised(site: Site, stop: threading.Event) -> Iterator[list[threading.Thr
             thread.join()
 
 
-def _keep_running(site: Site, camera: Camera, stop: threading.Event) -> None:
+def _keep_running(site: Site, camera: CameraSettings, stop: threading.Event) -> None:
     own = site.model_copy(update={"camera": (camera,)})
     settings = own.model_dump_json(include={"data", "camera", "hub", "keep"}).encode() + b"\n"
     pause = FIRST_PAUSE

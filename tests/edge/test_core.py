@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from passerby_edge.core import EdgeCore
-from passerby_edge.detector import Detector
-from passerby_edge.frames import Frame
-from passerby_edge.recording import open_recording
-from passerby_shared.messages import Message, decode, encode
-from tests.fixtures.scenes import Scene, describer, picture
+from passerby_edge.detection.detector import Detector
+from passerby_edge.video.frames import Frame
+from passerby_edge.video.opening import open_recording
+from passerby_shared.protocol.messages import Message, decode, encode
+from tests.fixtures.scenes import Scene, extractor, picture
 
 
 @pytest.mark.parametrize("rate", [3, 10, 30])
@@ -39,7 +39,7 @@ def test_someone_hidden_for_two_seconds_is_rejoined():
     assert len(scene.film(2, lambda t: {1: (170 + 40 * t, 60)}).paths()) == 1
 
 
-def test_a_trail_that_slips_to_another_person_is_cut_there():
+def test_a_tracklet_that_slips_to_another_person_is_cut_there():
     scene = Scene().film(2, lambda t: {1: (10 + 40 * t, 60)})
     first, second = scene.film(3, lambda t: {5: (90 + 40 * t, 60)}).paths().values()
     assert first[-1, 0] < 2.2 and second[0, 0] > 1.8
@@ -107,7 +107,7 @@ def test_a_grey_picture_is_marked():
 
 
 def test_the_real_detector_follows_each_figure_of_the_demo(demo_footage, demo_truth):
-    core, bodies = EdgeCore(Detector(), describer()), []
+    core, bodies = EdgeCore(Detector(), extractor()), []
     for frame in open_recording(demo_footage / "entrance.mp4").frames():
         bodies += core.step(frame)
     starts = {body.track: body.started for body in bodies if body.kind == "sighting"}

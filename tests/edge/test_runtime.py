@@ -8,8 +8,8 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper
 
-from passerby_edge.detector import Detector
-from passerby_edge.embedder import Embedder
+from passerby_edge.detection.detector import Detector
+from passerby_edge.features.embedder import Embedder
 from passerby_edge.runtime import MAX_FILE_BYTES, WEIGHTS, Network, fingerprint
 from passerby_shared.errors import PasserbyError
 
@@ -85,7 +85,7 @@ def test_weights_kept_beside_the_graph_are_part_of_its_fingerprint(tmp_path):
 
 
 def test_running_a_network_leaves_nothing_in_the_home_folder(tmp_path):
-    code = "from passerby_edge.embedder import Embedder; Embedder()"
+    code = "from passerby_edge.features.embedder import Embedder; Embedder()"
     env = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
     subprocess.run([sys.executable, "-c", code], env=env, check=True)
     assert not list(tmp_path.iterdir())

@@ -10,8 +10,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from passerby_hub.store.erasure import erase
 from passerby_hub.store.log import events_after
-from passerby_shared.events import EVENT, fold
-from passerby_shared.link import Forget
+from passerby_shared.protocol.events import EVENT, fold
+from passerby_shared.protocol.link import Forget
 from tests.fixtures.stage import Stage
 
 CAMERAS = st.sampled_from("abcdefgh")

@@ -8,10 +8,10 @@ import pytest
 
 from passerby_hub.hub import Hub
 from passerby_hub.store.log import CursorError, events_after
+from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError
-from passerby_shared.events import EVENT, fold
-from passerby_shared.messages import Message, Sighting
-from passerby_shared.rules import Rules
+from passerby_shared.protocol.events import EVENT, fold
+from passerby_shared.protocol.messages import Message, Sighting
 from tests.fixtures.stage import shipped
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "hub-1.db"

@@ -3,7 +3,7 @@ from typer.testing import CliRunner
 
 from passerby.cli import app
 from passerby_shared.errors import PasserbyError
-from passerby_shared.keys import Keyring, read_client_key
+from passerby_shared.protocol.keys import Keyring, read_client_key
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import json
 import re
 from pathlib import Path
 
-from passerby_shared.events import EVENT
-from passerby_shared.site_file import load_site
+from passerby_shared.config.site_file import load_site
+from passerby_shared.protocol.events import EVENT
 
 DOCS = Path(__file__).parents[2] / "docs"
 

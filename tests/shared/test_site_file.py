@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from passerby_shared.config.secret import reveal
+from passerby_shared.config.site_file import MAX_FILE_BYTES, load_site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.secret import reveal
-from passerby_shared.site_file import MAX_FILE_BYTES, load_site
 
 CLEAN = """\
 data = "state"

@@ -5,15 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import SecretStr
 
+from passerby_shared.config.settings import CameraSettings
+from passerby_shared.config.sources import resolve
 from passerby_shared.errors import PasserbyError
-from passerby_shared.settings import Camera
-from passerby_shared.sources import resolve
 
 PUNCTUATION = "ab1 é!\"#$&'()*+,-./:;<=>?@[\\]^_`|~"
 
 
 def resolved(url, **settings):
-    camera = Camera(name="door", url=url, **settings)
+    camera = CameraSettings(name="door", url=url, **settings)
     return resolve(camera.url, camera.username, camera.password).get_secret_value()
 
 
@@ -75,4 +75,6 @@ def test_a_complaint_repeats_no_password(url, complaint, monkeypatch):
 
 
 def test_settings_never_print_a_password():
-    assert "hunter2" not in repr(Camera(name="a", url="rtsp://a:hunter2@cam", password="hunter2"))
+    assert "hunter2" not in repr(
+        CameraSettings(name="a", url="rtsp://a:hunter2@cam", password="hunter2")
+    )

@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 
-from passerby_hub.learning.labels import Labels
+from passerby_hub.reid.labels import Labels
 from training import evaluate
 
 

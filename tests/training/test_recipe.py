@@ -11,8 +11,8 @@ import pytest
 torch = pytest.importorskip("torch", reason="needs the training extra")
 safetensors = pytest.importorskip("safetensors.torch", reason="needs the training extra")
 
-from passerby_edge.detector import Detector  # noqa: E402
-from passerby_edge.embedder import Embedder, resize  # noqa: E402
+from passerby_edge.detection.detector import Detector  # noqa: E402
+from passerby_edge.features.embedder import Embedder, resize  # noqa: E402
 from passerby_edge.runtime import Network  # noqa: E402
 from training.__main__ import app  # noqa: E402
 from training.detector.network import DetectorNet  # noqa: E402

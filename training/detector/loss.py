@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from passerby_edge.detector import STRIDES
+from passerby_edge.detection.detector import STRIDES
 from training.detector.views import Targets
 
 CANDIDATES = 10  # cells that may answer for one person

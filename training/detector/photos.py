@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from passerby_edge.photos import read_photo
+from passerby_edge.video.photos import read_photo
 from passerby_shared.errors import PasserbyError
 
 LONGEST_SIDE = 640  # larger photos are shrunk: they would only fill the GPU's memory

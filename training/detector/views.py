@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from passerby_edge.detector import GREY
+from passerby_edge.detection.detector import GREY
 from training.detector.store import PERSON, SLOTS
 from training.device import DEVICE, chance, log_uniform, uniform
 

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from passerby.stills.layouts import Still, load_stills
-from passerby_edge.embedder import resize
-from passerby_edge.photos import read_photo
-from passerby_hub.learning.labels import Labels
+from passerby.datasets.layouts import Still, load_stills
+from passerby_edge.features.embedder import resize
+from passerby_edge.video.photos import read_photo
+from passerby_hub.reid.labels import Labels
 from training.detector.photos import Photo
 from training.device import DEVICE, autocast
 from training.embedder.network import HEIGHT, WIDTH

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, fx, nn
 
-from passerby_edge.detector import GREY, STRIDES
+from passerby_edge.detection.detector import GREY, STRIDES
 from training.detector.network import DetectorNet
 from training.embedder.network import DIMENSIONS, HEIGHT, WIDTH
 from training.export.graph import Graph, Shape

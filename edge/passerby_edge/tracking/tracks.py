@@ -1,11 +1,11 @@
-"""A track is one person's stay in one camera, put together from pieces of trails."""
+"""A track is one person's stay in one camera, put together from pieces of tracklets."""
 
 from dataclasses import replace
 from math import hypot
 
 import numpy as np
 
-from passerby_edge.tracking.trails import Position, head, stature
+from passerby_edge.tracking.tracklets import Position, head, stature
 
 REMEMBERED_CROPS = 16  # more knows a person from more sides, and lets a stranger fit one of them
 FAIR_QUALITY = 0.3  # of a crop worth remembering
@@ -16,7 +16,7 @@ FADING = 0.3  # log odds against a return, for each second away
 SPEED = 0.45  # body heights a second by which an unseen person typically strays
 
 
-class Track:
+class StitchedTrack:
     def __init__(self, number: int, first: Position) -> None:
         self.number = number
         self.first = self.last = first

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from passerby_hub.learning.openset import scores
 from passerby_hub.matching.records import Person
-from passerby_hub.matching.site import Site
+from passerby_hub.matching.state import MatcherState
+from passerby_hub.reid.openset import scores
 from passerby_shared.compiled import compiled
 
 Side = tuple[np.ndarray, np.ndarray]  # templates' gallery rows, and the share of bias left in each
@@ -23,7 +23,7 @@ SOUND_WEIGHT = 0.5  # a template of poorer crops than this says less, either way
 COSINE_SLOPE = 3.0  # the score's change per unit of cosine, near a cosine of 0.5
 
 
-def shortlists(site: Site, probes: list[Person]) -> list[list[int]]:
+def shortlists(site: MatcherState, probes: list[Person]) -> list[list[int]]:
     """For each probe, the ids of the persons who look most like it. One scan serves all."""
     own = [_probe_rows(probe) for probe in probes]
     templates = site.gallery.templates([row for rows in own for row in rows])
@@ -32,7 +32,7 @@ def shortlists(site: Site, probes: list[Person]) -> list[list[int]]:
     return [[id for _ in rows for id in owners[next(nearest)].tolist()] for rows in own]
 
 
-def log_ratios(site: Site, probe: Person, others: list[Person]) -> np.ndarray:
+def log_ratios(site: MatcherState, probe: Person, others: list[Person]) -> np.ndarray:
     own = _probe_rows(probe)
     return compare(
         site,
@@ -44,7 +44,11 @@ def log_ratios(site: Site, probe: Person, others: list[Person]) -> np.ndarray:
 
 
 def compare(
-    site: Site, templates: np.ndarray, facts: np.ndarray, unknown: np.ndarray, others: list[Person]
+    site: MatcherState,
+    templates: np.ndarray,
+    facts: np.ndarray,
+    unknown: np.ndarray,
+    others: list[Person],
 ) -> np.ndarray:
     """For each of `others`, by the mean ratio over pairs of templates.
 
@@ -92,7 +96,9 @@ def _pooled_ratios(
     return pooled
 
 
-def by_block(site: Site, probe: Person, other: Person, log_ratio: float) -> dict[str, float]:
+def by_block(
+    site: MatcherState, probe: Person, other: Person, log_ratio: float
+) -> dict[str, float]:
     """`log_ratio`, shared among the model's blocks by weight, and by how each one's likeness
     differs from that of the whole."""
     model = site.model

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from math import fsum
 
 from passerby_hub.matching.records import Track
-from passerby_shared.messages import Box
+from passerby_shared.protocol.messages import Box
 
 REMEMBERED = 128  # arrivals
 PRIOR_ARRIVALS = 4.0  # imagined, half of them new
@@ -13,7 +13,7 @@ PRIOR_RETURNS, PRIOR_UNTIMELY = 2.0, 0.05  # imagined, and the share of them tha
 
 
 @dataclass(eq=False)
-class Camera:
+class CameraState:
     """`arrivals` holds, by track, the probabilities of being new, and of being someone known who
     came at a time that the routes do not explain. Each estimate leaves the probe's own out."""
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from passerby_hub.matching.records import Person, Track
-from passerby_shared.events import Event
-from passerby_shared.messages import Sighting
+from passerby_shared.protocol.events import Event
+from passerby_shared.protocol.messages import Sighting
 
 Why = dict[str, float]  # log odds by descriptor, "embedding", "timing" and "prior"
 

@@ -3,12 +3,12 @@
 from itertools import pairwise
 
 from passerby_hub.matching.records import Person
-from passerby_hub.matching.site import Site
+from passerby_hub.matching.state import MatcherState
 
 RECENT_TRACKS = 40  # of one person
 
 
-def conflict(site: Site, one: Person, other: Person) -> bool:
+def conflict(site: MatcherState, one: Person, other: Person) -> bool:
     if side_by_side(one, other) or site.labels.part(one, other):
         return True
     if not site.rules.routes:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from passerby_hub.learning.model import Model
 from passerby_hub.matching.bias import Bias, Settled
 from passerby_hub.matching.records import Person, Track
 from passerby_hub.matching.scan import Scan
+from passerby_hub.reid.model import Model
 
 POOLED_TRACKS = 8  # the latest of one person in one camera
 FULL_WEIGHT = 2.0  # of crops, at which a template counts in full towards a camera's bias

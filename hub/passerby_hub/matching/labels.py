@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from passerby_hub.matching.records import Person, Track
 
 
-class Labels:
+class OperatorLabels:
     def __init__(self) -> None:
         self._same: dict[int, dict[int, bool]] = {}  # by track, then by the other track
 

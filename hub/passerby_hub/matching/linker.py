@@ -1,14 +1,14 @@
 """Looks at the persons who are due, links those who are surely someone earlier, and takes back
 links that later evidence undoes."""
 
-from passerby_hub.matching.agenda import Agenda
 from passerby_hub.matching.appearance import by_block, shortlists
 from passerby_hub.matching.changes import Why
-from passerby_hub.matching.odds import weigh
 from passerby_hub.matching.records import Candidate, Person, Track
-from passerby_hub.matching.routes import lapse
-from passerby_hub.matching.site import Site
-from passerby_shared.events import Match
+from passerby_hub.matching.scheduler import Scheduler
+from passerby_hub.matching.scoring import weigh
+from passerby_hub.matching.state import MatcherState
+from passerby_hub.matching.topology import transit_time
+from passerby_shared.protocol.events import Match
 
 PROMISING = 0.1  # the probability of being someone earlier that earns second thoughts
 DELAYS = (2.0, 6.0, 24.0)  # seconds before each of them
@@ -22,22 +22,22 @@ REVIEW_LOOKS = 3  # what a review costs
 
 
 class Linker:
-    def __init__(self, site: Site) -> None:
-        self.agenda = Agenda()
+    def __init__(self, site: MatcherState) -> None:
+        self.scheduler = Scheduler()
         self._site = site
         self._reviews: dict[Track, Person | None] = {}  # with whoever challenges the link
 
     @property
     def is_waiting(self) -> bool:
-        return bool(self._reviews or self.agenda)
+        return bool(self._reviews or self.scheduler)
 
     def run(self) -> None:
         persons = self._site.gallery.persons
         reviews, self._reviews = self._reviews, {}
         for track, challenger in reviews.items():
-            if track.person in persons and self.agenda.spare(REVIEW_LOOKS):
+            if track.person in persons and self.scheduler.spare(REVIEW_LOOKS):
                 self._review(track, challenger)
-        while due := self.agenda.take():
+        while due := self.scheduler.take():
             probes = [persons[id] for id in due if id in persons]
             merged: dict[int, int] = {}
             for probe, shortlist in zip(
@@ -51,11 +51,11 @@ class Linker:
                 else:
                     self._keep(probe, candidates)
                     if 1 - probe.novelty >= PROMISING and round < len(DELAYS):
-                        self.agenda.soon(probe.id, DELAYS[round], round + 1)
+                        self.scheduler.soon(probe.id, DELAYS[round], round + 1)
 
     def wake(self, person: int, delay: float = 1.0) -> None:
         """Asks for another look at someone whose own crops have not changed."""
-        self.agenda.soon(person, delay, len(DELAYS) - 1)
+        self.scheduler.soon(person, delay, len(DELAYS) - 1)
 
     def review(self, track: Track) -> None:
         """Asks for a track's link, if it has one, to be put to the test again."""
@@ -64,7 +64,7 @@ class Linker:
 
     def _is_ripe(self, probe: Person, best: Candidate) -> bool:
         """A camera that lags has not told yet when the person left it, or whether they did."""
-        lagging = best.previous.in_view and lapse(best.previous, probe.first) > LAG_SECONDS
+        lagging = best.previous.in_view and transit_time(best.previous, probe.first) > LAG_SECONDS
         return best.probability >= self._site.rules.least_probability and not lagging
 
     def _look(self, probe: Person, shortlist: list[int], thorough: bool = False) -> list[Candidate]:
@@ -118,7 +118,7 @@ class Linker:
         if claim and outbid:
             self._link(probes[0], claim)
         for probe in reversed(probes):
-            self.agenda.now(probe.id)
+            self.scheduler.now(probe.id)
 
     def _keep(self, probe: Person, candidates: list[Candidate]) -> None:
         doubtful = [c for c in candidates[:KEPT_CANDIDATES] if c.probability >= DOUBTFUL]
@@ -143,7 +143,7 @@ class Linker:
                 first,
                 previous_camera=previous.camera,
                 previous_track=previous.id,
-                transit_seconds=round(max(lapse(previous, first), 0), 3),
+                transit_seconds=round(max(transit_time(previous, first), 0), 3),
                 probability=round(best.probability, 4),
             )
             site.changes.whys[site.changes.last_seq] = why

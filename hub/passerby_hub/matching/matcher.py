@@ -7,9 +7,9 @@ import numpy as np
 from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.linker import Linker
 from passerby_hub.matching.records import Track
-from passerby_hub.matching.site import Site
-from passerby_shared.events import Appeared, Left
-from passerby_shared.messages import (
+from passerby_hub.matching.state import MatcherState
+from passerby_shared.protocol.events import Appeared, Left
+from passerby_shared.protocol.messages import (
     MAX_TRACKS,
     Boxes,
     Hello,
@@ -28,7 +28,7 @@ QUEUE_CAMERAS = 24  # in one live batch: so many pile up only at a hub that is f
 
 
 class Matcher:
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: MatcherState) -> None:
         self.site = site
         self.linker = Linker(site)
 
@@ -38,7 +38,7 @@ class Matcher:
         site.time = max((message.time for message in messages), default=now or site.time)
         behind = now is not None and len({m.camera for m in messages}) >= QUEUE_CAMERAS
         now = site.time if now is None else now
-        self.linker.agenda.advance(now, behind)
+        self.linker.scheduler.advance(now, behind)
         sightings = [m.body for m in messages if isinstance(m.body, Sighting)]
         vectors = iter(self.site.model.project(features_of(sightings)) if sightings else ())
         for message in messages:
@@ -63,7 +63,7 @@ class Matcher:
         for name in self.site.cameras:
             self.close_camera(name)
         for delay in range(LAST_LOOKS):
-            self.linker.agenda.advance(self.site.time + delay)
+            self.linker.scheduler.advance(self.site.time + delay)
             self.linker.run()
         return self.site.changes.take()
 
@@ -103,7 +103,7 @@ class Matcher:
                 checked_weight=sighting.quality,
                 in_view=True,
             )
-            self.linker.agenda.now(site.membership.found([track]).id)
+            self.linker.scheduler.now(site.membership.found([track]).id)
             site.changes.say_of(Appeared, track.started, track)
         else:
             track.sightings += 1
@@ -120,7 +120,7 @@ class Matcher:
         if track.weight >= (REVIEW_EVIDENCE if linked else FRESH_EVIDENCE) * track.checked_weight:
             track.checked_weight = track.weight
             self.linker.review(track)
-            self.linker.agenda.soon(track.person)
+            self.linker.scheduler.soon(track.person)
 
     def _move(self, message: Message, boxes: Boxes) -> None:
         site, camera = self.site, self.site.camera(message.camera, message.time)
@@ -131,7 +131,7 @@ class Matcher:
         for number, last_seen, in_view in boxes.open:
             if track := camera.open.get((message.spool, number)):
                 if track.in_view and not in_view:
-                    self.linker.agenda.soon(track.person)
+                    self.linker.scheduler.soon(track.person)
                 track.last_seen, track.in_view = max(last_seen, track.started), in_view
                 self._touch(track)
                 site.changes.overlaps |= site.overlaps.learn_from(
@@ -155,13 +155,13 @@ class Matcher:
         self.site.changes.say_of(Left, track.last_seen, track)
         self.site.changes.routes.update(self.site.routes.depart(track.camera))
         self.site.changes.cameras.add(track.camera)
-        while track.heirs:
-            self.site.learn_route(track, track.heirs.pop())
+        while track.successors:
+            self.site.learn_route(track, track.successors.pop())
         self.linker.review(track)
         if track is self.site.gallery.persons[track.person].first and track.sightings > 1:
-            self.linker.agenda.now(track.person)
+            self.linker.scheduler.now(track.person)
         else:
-            self.linker.agenda.soon(track.person)
+            self.linker.scheduler.soon(track.person)
 
     def _touch(self, track: Track) -> None:
         person = self.site.gallery.persons[track.person]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.gallery import Gallery
 from passerby_hub.matching.records import Person, Track
-from passerby_shared.events import Correction
+from passerby_shared.protocol.events import Correction
 
 
 class Membership:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from passerby_hub.learning.olmans import Negatives
+from passerby_hub.reid.olmans import Negatives
 
 SITE_NEGATIVES = 1000  # beside the model's own; each costs time at every look
 RETURNING_COSINE = 0.6  # a newer negative this close to an older one takes its place

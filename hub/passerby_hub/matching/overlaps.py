@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from passerby_hub.matching.records import Person, Track
-from passerby_shared.messages import Box
+from passerby_shared.protocol.messages import Box
 
 STEP = 0.4  # seconds between the footprints of a path
 PATH_SECONDS = 90.0  # footprints are kept this long
@@ -28,7 +28,7 @@ Path = dict[int, tuple[float, float, float]]  # step number -> x, y of the feet,
 
 
 @dataclass(frozen=True)
-class Floor:
+class GroundHomography:
     homography: np.ndarray  # feet in the first camera -> feet in the second
     inverse: np.ndarray
     familiar: np.ndarray  # by cell of the two views
@@ -38,7 +38,7 @@ class Overlaps:
     def __init__(self) -> None:
         self.footprints: dict[Pair, np.ndarray] = {}  # (n, 6): one person in both cameras
         self.cameras: set[str] = set()  # those that share a floor with another
-        self._floors: dict[Pair, Floor] = {}
+        self._floors: dict[Pair, GroundHomography] = {}
         self._paths: dict[int, Path] = {}  # by track, least lately moved first
         self._last: dict[int, tuple[float, Box]] = {}
         self._taught: dict[int, dict[int, int]] = {}  # track -> other -> the last step used
@@ -129,7 +129,7 @@ class Overlaps:
         return np.array([ours[step] + theirs[step] for step in steps])
 
 
-def _fit(footprints: np.ndarray) -> Floor | None:
+def _fit(footprints: np.ndarray) -> GroundHomography | None:
     if len(footprints) < FEWEST_PAIRS:
         return None
     tolerance = SAME_SPOT * float(np.median(footprints[:, 5]))
@@ -147,7 +147,7 @@ def _fit(footprints: np.ndarray) -> Floor | None:
         for i in (0, 3)
     ]
     return (
-        Floor(homography, inverse, _familiar_patches(known))
+        GroundHomography(homography, inverse, _familiar_patches(known))
         if min(spreads) >= LEAST_SPREAD
         else None
     )

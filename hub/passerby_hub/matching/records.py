@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from passerby_shared.messages import Box
+from passerby_shared.protocol.messages import Box
 
 # Two tracks in one camera are two people once they share this much time. Less can be the frayed
 # ends of a cut.
@@ -32,7 +32,7 @@ class Track:
     checked_weight: float = 0.0  # its weight when its person was last put to the test
     via: int = 0  # the track that it was linked through
     in_view: bool = False
-    heirs: list["Track"] = field(default_factory=list)  # linked from it while it was open
+    successors: list["Track"] = field(default_factory=list)  # linked from it while it was open
 
     def is_beside(self, other: "Track") -> bool:
         if self.camera != other.camera:

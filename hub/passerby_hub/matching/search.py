@@ -7,7 +7,7 @@ import numpy as np
 from passerby_hub.matching.appearance import SOUND_WEIGHT, compare
 from passerby_hub.matching.gallery import ROW
 from passerby_hub.matching.records import Track
-from passerby_hub.matching.site import Site
+from passerby_hub.matching.state import MatcherState
 
 ROWS_PER_HIT = 4  # templates scanned, since one person may have several
 
@@ -19,7 +19,7 @@ class Hit:
     probability: float  # by looks alone, were the probe in the gallery half of the time
 
 
-def search(site: Site, vector: np.ndarray, track: Track | None, limit: int) -> list[Hit]:
+def search(site: MatcherState, vector: np.ndarray, track: Track | None, limit: int) -> list[Hit]:
     """`track`, if the vector is a track's, is left out with the rest of its person."""
     gallery, facts = site.gallery, np.zeros(1, ROW)
     facts["camera"], facts["weight"] = -1, SOUND_WEIGHT  # a photo

@@ -6,8 +6,8 @@ from math import exp, hypot
 import numpy as np
 
 from passerby_hub.matching.records import Person, Track
-from passerby_hub.matching.routes import lapse
-from passerby_hub.matching.site import Site
+from passerby_hub.matching.state import MatcherState
+from passerby_hub.matching.topology import transit_time
 from passerby_shared.compiled import compiled
 
 # Within one camera, a track that starts where another just ended is probably its continuation.
@@ -32,12 +32,14 @@ class Arrivals:
     crowd: int  # the persons that the average is over
 
 
-def arrivals(site: Site, probe: Person, earlier: list[Person], shortlist: list[Person]) -> Arrivals:
+def arrivals(
+    site: MatcherState, probe: Person, earlier: list[Person], shortlist: list[Person]
+) -> Arrivals:
     """`earlier` are those of the shortlist whom the probe may be. One term stands for the rest."""
     track, rows = probe.first, site.gallery.rows
     previous = [person.latest_track(track.started) for person in earlier]
     origins = np.array([site.routes.numbers[t.camera] for t in previous], np.int32)
-    lapses = np.array([lapse(t, track) for t in previous])
+    lapses = np.array([transit_time(t, track) for t in previous])
     listed = [row for person in (probe, *shortlist) for row in person.rows.values()]
     routed = site.routes.origins(track.camera)
     rest = _departures(rows, np.array(listed), routed, track.started)
@@ -54,7 +56,7 @@ def arrivals(site: Site, probe: Person, earlier: list[Person], shortlist: list[P
 def _departures(
     rows: np.ndarray, listed: np.ndarray, routed: np.ndarray, now: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The camera, the lapse and the weight of each departure in the gallery's rows, but for those
+    """The camera, transit time and weight of each departure in the gallery rows, but for those
     `listed`; NaN is no departure. In a large gallery, a sample stands for the old and the
     not `routed`."""
     stride, weights = len(rows) // SAMPLED + 1, np.zeros(len(rows), np.int32)
@@ -75,7 +77,7 @@ def _departures(
 def _nearness(previous: Track, track: Track) -> float:
     if previous.camera != track.camera:
         return 1.0
-    before, after, gap = previous.box, track.origin, max(lapse(previous, track), 0)
+    before, after, gap = previous.box, track.origin, max(transit_time(previous, track), 0)
     height = max(before[3] - before[1], after[3] - after[1], 0.01)
     across = (after[0] + after[2] - before[0] - before[2]) / 2 * VIEW_SHAPE
     down = (after[1] + after[3] - before[1] - before[3]) / 2

@@ -11,14 +11,14 @@ from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from passerby_hub.analytics.visitors import people_in_view
 from passerby_hub.host import Host
 from passerby_hub.outputs.follower import Undelivered
 from passerby_hub.outputs.home_assistant import discovery, slug
 from passerby_hub.store.log import store_id
-from passerby_hub.visitors import people_in_view
+from passerby_shared.config.outputs import Mqtt
+from passerby_shared.config.secret import reveal
 from passerby_shared.errors import PasserbyError
-from passerby_shared.outputs import Mqtt
-from passerby_shared.secret import reveal
 
 TIMEOUT_SECONDS = 10  # for the broker to accept us, or to acknowledge a batch
 KEEPALIVE_SECONDS = 30

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from passerby_hub.analytics.visitors import people_in_view
 from passerby_hub.host import Host
 from passerby_hub.outputs.follower import Follower
 from passerby_hub.store.log import span
-from passerby_hub.visitors import people_in_view
 
 CAMERA_GAUGES = {
     "up": "1 while pictures arrive",

@@ -13,9 +13,9 @@ from pydantic import HttpUrl, ValidationError
 
 from passerby_hub.outputs.follower import Undelivered
 from passerby_hub.store.log import store_id
+from passerby_shared.config.outputs import Webhook
+from passerby_shared.config.secret import reveal
 from passerby_shared.errors import PasserbyError
-from passerby_shared.outputs import Webhook
-from passerby_shared.secret import reveal
 
 TIMEOUT_SECONDS = 15
 LEAST_KEY_BYTES = 16

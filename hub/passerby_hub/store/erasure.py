@@ -7,10 +7,10 @@ from dataclasses import astuple
 from datetime import UTC, datetime
 
 from passerby_hub.hub import Hub
-from passerby_shared.erasure import Erasure
 from passerby_shared.errors import PasserbyError
-from passerby_shared.events import Correction
-from passerby_shared.link import Forget, Receipt
+from passerby_shared.protocol.erasure import Erasure
+from passerby_shared.protocol.events import Correction
+from passerby_shared.protocol.link import Forget, Receipt
 
 _LISTED = "(SELECT value FROM json_each(?))"
 _JOURNAL_HELD = "the database's journal: another program is reading it; it is emptied after that"

@@ -7,11 +7,11 @@ from itertools import groupby
 import msgpack
 import numpy as np
 
-from passerby_hub.learning.model import Model
 from passerby_hub.matching.records import Person, Track
-from passerby_hub.matching.site import Site
-from passerby_shared.features import Features
-from passerby_shared.rules import Rules
+from passerby_hub.matching.state import MatcherState
+from passerby_hub.reid.model import Model
+from passerby_shared.config.rules import Rules
+from passerby_shared.protocol.features import Features
 
 PROJECTED_AT_ONCE = 64  # tracks; more is faster, and holds more crops in memory
 TRACKS = """SELECT t.id, camera, spool, number, person, started, t.last_seen, ended, origin, box,
@@ -20,9 +20,11 @@ TRACKS = """SELECT t.id, camera, spool, number, person, started, t.last_seen, en
 Projected = dict[int, tuple[int, np.ndarray]]  # track -> its newest stored sighting, its vector
 
 
-def load(db: sqlite3.Connection, model: Model, rules: Rules, projected: Projected | None) -> Site:
+def load(
+    db: sqlite3.Connection, model: Model, rules: Rules, projected: Projected | None
+) -> MatcherState:
     """`projected` stands in for the stored vectors, when those belong to another model."""
-    site = Site(model, rules)
+    site = MatcherState(model, rules)
     counters = db.execute("SELECT last_seq, last_track, last_person FROM hub").fetchone()
     site.changes.last_seq, site.changes.last_track, site.changes.last_person = counters
     for name, since, learned in db.execute("SELECT name, since, learned FROM cameras"):
@@ -42,7 +44,7 @@ def load(db: sqlite3.Connection, model: Model, rules: Rules, projected: Projecte
     return site
 
 
-def load_labels(db: sqlite3.Connection, site: Site, person: int | None = None) -> None:
+def load_labels(db: sqlite3.Connection, site: MatcherState, person: int | None = None) -> None:
     """Those between two tracks of the gallery: all, or those of one person."""
     query = """SELECT track, other, same, a.person, b.person
                FROM labels JOIN tracks a ON a.id = track JOIN tracks b ON b.id = other
@@ -84,7 +86,7 @@ def project_tracks(db: sqlite3.Connection, model: Model, tracks: list[int]) -> P
     return projected
 
 
-def _load_gallery(db: sqlite3.Connection, site: Site, projected: Projected | None) -> None:
+def _load_gallery(db: sqlite3.Connection, site: MatcherState, projected: Projected | None) -> None:
     novelty = dict(db.execute("SELECT id, novelty FROM persons WHERE in_gallery"))
     persons: dict[int, Person] = {}
     blank = np.zeros(site.model.negatives.shape[1], np.float32)

@@ -6,9 +6,9 @@ import sqlite3
 from passerby_hub.hub import Hub
 from passerby_hub.store.ageing import MARK_SECONDS, Ageing, Horizon, Moment
 from passerby_hub.store.erasure import empty_journal
-from passerby_shared.features import DESCRIPTOR_BYTES
-from passerby_shared.rules import Rules
-from passerby_shared.settings import Keep
+from passerby_shared.config.rules import Rules
+from passerby_shared.config.settings import Keep
+from passerby_shared.protocol.features import DESCRIPTOR_BYTES
 
 HOUR, DAY = 3600.0, 86400.0
 ROWS = 100  # in one go: more is less work in all, and a longer wait for the messages behind it

@@ -7,12 +7,12 @@ import msgpack
 import numpy as np
 
 from passerby_hub.matching.changes import Changes
-from passerby_hub.matching.site import Site
+from passerby_hub.matching.state import MatcherState
 
 KEPT_SIGHTINGS = 4  # the best of each track
 
 
-def save(db: sqlite3.Connection, site: Site, changes: Changes) -> None:
+def save(db: sqlite3.Connection, site: MatcherState, changes: Changes) -> None:
     db.execute(
         """UPDATE hub SET last_seq = ?1, last_track = ?2, last_person = ?3
            WHERE (last_seq, last_track, last_person) != (?1, ?2, ?3)""",
@@ -102,7 +102,7 @@ def _save_persons(db: sqlite3.Connection, changes: Changes) -> None:
     )
 
 
-def _save_learning(db: sqlite3.Connection, site: Site, changes: Changes) -> None:
+def _save_learning(db: sqlite3.Connection, site: MatcherState, changes: Changes) -> None:
     for person, negative in changes.negatives.items():
         if negative:
             time, vector = negative

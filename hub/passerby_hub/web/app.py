@@ -13,8 +13,8 @@ from passerby_hub.store.log import CursorError, store_id
 from passerby_hub.web.context import Context
 from passerby_hub.web.guard import Guard
 from passerby_hub.web.routes import events, matches, persons, search, site, status
+from passerby_shared.config.outputs import Web
 from passerby_shared.errors import PasserbyError
-from passerby_shared.outputs import Web
 
 MAX_UPLOAD_BYTES = 32 << 20  # above a 50-megapixel JPEG
 REFUSALS = {

@@ -16,7 +16,7 @@ from passerby_hub.host import Host
 from passerby_hub.outputs.follower import Follower
 from passerby_hub.store.database import open_for_reading
 from passerby_hub.web.tokens import Tokens
-from passerby_shared.features import Features
+from passerby_shared.protocol.features import Features
 
 T = TypeVar("T")
 MAX_ID = (1 << 53) - 1  # the largest whole number that JavaScript keeps exact

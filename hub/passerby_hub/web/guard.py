@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from passerby_hub.web.tokens import LIFETIMES, Tokens
-from passerby_shared.outputs import Web
+from passerby_shared.config.outputs import Web
 
 OPEN_PATH = "/health"
 PHOTO_PATH = "/api/search/photo"  # a POST, but it changes nothing

@@ -12,8 +12,8 @@ import uvicorn
 
 from passerby_hub.web.app import build_app
 from passerby_hub.web.context import Context
+from passerby_shared.config.outputs import Web
 from passerby_shared.errors import PasserbyError
-from passerby_shared.outputs import Web
 
 GRACE_SECONDS = 2  # for requests under way when the hub stops
 DATE_SECONDS = 5

@@ -7,7 +7,7 @@ from passerby.live.doctor.cameras import check_cameras
 from passerby.live.doctor.finding import Finding
 from passerby.live.doctor.hub import check_hub
 from passerby.live.doctor.machine import check_files
-from passerby_shared.settings import Site
+from passerby_shared.config.settings import Site
 
 
 def examine(site: Site, path: Path | None, seconds: float) -> Iterator[Finding]:

@@ -14,18 +14,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passerby.live.doctor.finding import Finding
-from passerby_edge.describer import Describer
-from passerby_edge.detector import Detector
-from passerby_edge.frames import Frame
-from passerby_edge.live.clock import WorkerClock
-from passerby_edge.live.connection import OPEN_SECONDS
-from passerby_edge.live.gauge import Gauge
-from passerby_edge.live.stream import KEY_FRAME_SECONDS
-from passerby_edge.live.worker import camera_frames, open_networks
-from passerby_edge.looking.sampler import AREAS, INTERVAL
+from passerby_edge.detection.detector import Detector
+from passerby_edge.detection.sampler import AREAS, INTERVAL
+from passerby_edge.features.extractor import FeatureExtractor
+from passerby_edge.transport.clock import WorkerClock
+from passerby_edge.video.connection import OPEN_SECONDS
+from passerby_edge.video.frames import Frame
+from passerby_edge.video.health import HealthMonitor
+from passerby_edge.video.stream import KEY_FRAME_SECONDS
+from passerby_edge.worker import camera_frames, open_networks
+from passerby_shared.config.settings import CameraSettings, Site
 from passerby_shared.cores import usable_cores
 from passerby_shared.errors import PasserbyError
-from passerby_shared.settings import Camera, Site
 
 BUSY_CROPS = 2  # described at each look of a busy scene
 USABLE_SHARE = 0.8  # of the cores; the rest is for the hub, and for bursts
@@ -65,8 +65,8 @@ def check_cameras(site: Site, seconds: float) -> Iterator[Finding]:
         yield _weigh(trials, cores)
 
 
-def _try_camera(camera: Camera, seconds: float) -> Trial | str:
-    gauge, stop = Gauge(camera.name), threading.Event()
+def _try_camera(camera: CameraSettings, seconds: float) -> Trial | str:
+    gauge, stop = HealthMonitor(camera.name), threading.Event()
     deadline = threading.Timer(OPEN_SECONDS + KEY_FRAME_SECONDS + seconds, stop.set)
     deadline.start()
     try:
@@ -96,16 +96,16 @@ def _try_camera(camera: Camera, seconds: float) -> Trial | str:
     )
 
 
-def _busy_look(frame: Frame, detector: Detector, describer: Describer) -> float:
+def _busy_look(frame: Frame, detector: Detector, extractor: FeatureExtractor) -> float:
     """CPU seconds for the closest look at a whole frame, with people in it."""
     start, (width, height) = time.process_time(), frame.size
     image = frame.colour(min((AREAS[-1] / (width * height)) ** 0.5, 1))
     detector(image, 0.5)
-    describer([image[:160, :64]] * BUSY_CROPS)
+    extractor([image[:160, :64]] * BUSY_CROPS)
     return time.process_time() - start
 
 
-def _describe(camera: Camera, trial: Trial) -> Finding:
+def _describe(camera: CameraSettings, trial: Trial) -> Finding:
     text = (
         f"{trial.size[0]}x{trial.size[1]} at {trial.rate:.0f} frames a second, the first after "
         f"{trial.first_frame:.1f} s; {trial.decoding:.1%} of a core when still, "

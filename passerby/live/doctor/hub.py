@@ -5,14 +5,14 @@ import time
 from collections.abc import Iterator
 
 from passerby.live.doctor.finding import Finding
-from passerby_edge.embedder import Embedder
-from passerby_hub.learning.model import Model
-from passerby_hub.serving.keeper import is_running
-from passerby_shared.client import Client
+from passerby_edge.features.embedder import Embedder
+from passerby_hub.reid.model import Model
+from passerby_hub.server.store_owner import is_running
+from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.features import Signature
-from passerby_shared.link import Acknowledgement, Check
-from passerby_shared.settings import Site
+from passerby_shared.protocol.client import Client
+from passerby_shared.protocol.features import Signature
+from passerby_shared.protocol.link import Acknowledgement, Check
 
 CLOCK_TOLERANCE = 2.0  # seconds
 EARLIEST_PLAUSIBLE = 1.75e9  # mid-2025: a machine without a battery clock boots far below this

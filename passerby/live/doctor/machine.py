@@ -10,13 +10,13 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from passerby.live.doctor.finding import Finding
-from passerby_hub.serving.keeper import RESERVE_BYTES
+from passerby_hub.server.store_owner import RESERVE_BYTES
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
+from passerby_shared.config.secret import REFERENCE, reveal
+from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.keys import Keyring
 from passerby_shared.private import check_owner
-from passerby_shared.secret import REFERENCE, reveal
-from passerby_shared.settings import Site
+from passerby_shared.protocol.keys import Keyring
 
 
 def check_files(site: Site, path: Path | None) -> Iterator[Finding]:

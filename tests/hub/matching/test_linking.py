@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from passerby_shared.rules import Route
+from passerby_shared.config.rules import Route
 from tests.fixtures.stage import ENTRY, Stage, akin, look
 
 

@@ -16,7 +16,7 @@ from bench.processes import free_port
 from passerby_hub.host import CameraHealth
 from passerby_hub.outputs import follower
 from passerby_hub.outputs.home_assistant import slug
-from passerby_shared.outputs import Mqtt
+from passerby_shared.config.outputs import Mqtt
 from tests.hub.web.examples import examples
 from tests.hub.web.staging import eventually, serving
 

@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from passerby_hub.outputs import follower
+from passerby_shared.config.outputs import Webhook
 from passerby_shared.errors import PasserbyError
-from passerby_shared.outputs import Webhook
 from tests.hub.web.examples import examples
 from tests.hub.web.staging import eventually, serving
 

@@ -1,7 +1,7 @@
 import pytest
 
 from passerby_hub.store.erasure import erase
-from passerby_shared.link import Forget
+from passerby_shared.protocol.link import Forget
 
 
 @pytest.mark.parametrize("forget", [Forget(persons=(1,)), Forget(between=(0, 5), camera="door")])

@@ -3,12 +3,12 @@ import time
 import pytest
 
 from passerby_hub.hub import Hub
-from passerby_hub.learning.model import Model
+from passerby_hub.reid.model import Model
 from passerby_hub.store.ageing import Moment
 from passerby_hub.store.retention import DAY, HOUR, Retention
-from passerby_shared.messages import Message
-from passerby_shared.rules import Rules
-from passerby_shared.settings import Keep
+from passerby_shared.config.rules import Rules
+from passerby_shared.config.settings import Keep
+from passerby_shared.protocol.messages import Message
 
 YEAR = 365 * DAY
 TABLES = ("vectors", "negatives", "sightings", "events", "tracks", "persons")

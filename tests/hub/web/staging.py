@@ -12,15 +12,15 @@ import httpx
 import numpy as np
 from PIL import Image
 
-from passerby.browsing.recording import Recording
+from passerby.browsing.recording import ReplayHost
 from passerby.browsing.serving import serve
 from passerby_hub.host import CameraHealth, Still
-from passerby_hub.serving.keeper import Keeper
+from passerby_hub.server.store_owner import StoreOwner
 from passerby_hub.web.tokens import Tokens
-from passerby_shared.features import DESCRIPTOR_BYTES
-from passerby_shared.messages import Heartbeat, Message, Sighting, TrackEnd
-from passerby_shared.outputs import Web
-from passerby_shared.settings import Site
+from passerby_shared.config.outputs import Web
+from passerby_shared.config.settings import Site
+from passerby_shared.protocol.features import DESCRIPTOR_BYTES
+from passerby_shared.protocol.messages import Heartbeat, Message, Sighting, TrackEnd
 
 BOX = (0.4, 0.2, 0.5, 0.8)
 
@@ -36,11 +36,11 @@ def looks(who):
     return descriptors.tobytes(), (embedding / np.linalg.norm(embedding)).tobytes(), jpeg.getvalue()
 
 
-class StagedHub(Recording):
+class StagedHub(ReplayHost):
     """People walk past its cameras when a test says so."""
 
-    def __init__(self, keeper):
-        super().__init__(keeper)
+    def __init__(self, owner):
+        super().__init__(owner)
         self.health, self.stills, self.fault = {}, {}, ""
         self.time = time.time() - 3000
         self._numbers = count(1)
@@ -109,8 +109,8 @@ class Served:
 
 @contextmanager
 def staged_hub(folder):
-    with Keeper(Site(data=folder)) as keeper:
-        yield StagedHub(keeper)
+    with StoreOwner(Site(data=folder)) as owner:
+        yield StagedHub(owner)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from itertools import islice
 import pytest
 
 from passerby_hub.web.tokens import Tokens
-from passerby_shared.events import EVENT
+from passerby_shared.protocol.events import EVENT
 
 
 def messages(stream):

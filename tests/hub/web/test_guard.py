@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from bench.processes import free_port
 from passerby_hub.web import tokens
 from passerby_hub.web.app import MAX_UPLOAD_BYTES
+from passerby_shared.config.outputs import Web
 from passerby_shared.errors import PasserbyError
-from passerby_shared.outputs import Web
 from tests.hub.web.staging import serving
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from passerby_shared.events import EVENT, fold
+from passerby_shared.protocol.events import EVENT, fold
 
 
 def answer(served, track, other, same):

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from passerby_hub.host import CameraHealth
-from passerby_shared.outputs import Web
+from passerby_shared.config.outputs import Web
 from tests.hub.web.staging import serving
 
 expect = pytest.importorskip("playwright.sync_api").expect

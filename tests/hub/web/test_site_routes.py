@@ -6,7 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from passerby_hub.host import CameraHealth
-from passerby_hub.web.queries import site
+from passerby_hub.store.queries import site
 
 HOSTILE = '=1+1,"<b>é\\{x}'
 

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 
 from passerby.browsing.recording import open_recording
 from passerby.cli import app
+from passerby_shared.config.site_file import load_site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.site_file import load_site
 from tests.hub.web.examples import DOCS, examples
 from tests.hub.web.staging import serving
 

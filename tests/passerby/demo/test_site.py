@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from passerby.demo.site import draw_site
-from passerby_edge.detector import Detector
-from passerby_edge.embedder import Embedder
+from passerby_edge.detection.detector import Detector
+from passerby_edge.features.embedder import Embedder
 
 
 @pytest.fixture(scope="module")

@@ -15,8 +15,8 @@ from bench.rtsp import encode_ramp
 from passerby import subscribe
 from passerby.cli import app
 from passerby.live.edge import choose_cameras
+from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.settings import Site
 
 PASSWORD = "s3cr@t#word"
 

@@ -5,11 +5,11 @@ import pytest
 from typer.testing import CliRunner
 
 from passerby.cli import app
-from passerby_edge.live.backlog import Backlog
+from passerby_edge.transport.backlog import Backlog
 from passerby_shared.errors import PasserbyError
-from passerby_shared.events import Forgotten, fold
-from passerby_shared.link import Health
-from passerby_shared.messages import Sighting, decode
+from passerby_shared.protocol.events import Forgotten, fold
+from passerby_shared.protocol.link import Health
+from passerby_shared.protocol.messages import Sighting, decode
 
 START = int(time.time()) - 3000
 

@@ -4,7 +4,7 @@ from itertools import islice
 import pytest
 
 from passerby import PasserbyError, subscribe
-from passerby_hub.serving import feed
+from passerby_hub.server import feed
 from passerby_hub.store.log import events_after
 
 

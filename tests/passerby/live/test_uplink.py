@@ -10,17 +10,18 @@ import pytest
 
 from bench.processes import until
 from bench.rtsp import encode_ramp
-from passerby_edge.live import clock, worker
-from passerby_edge.live.connection import CameraDown, LoginRefused
-from passerby_edge.live.gauge import Gauge
-from passerby_edge.live.uplink import Uplink
-from passerby_edge.live.worker import run_worker
-from passerby_shared.client import Refused
-from passerby_shared.settings import Camera
+from passerby_edge import worker
+from passerby_edge.transport import clock
+from passerby_edge.transport.uplink import Uplink
+from passerby_edge.video.connection import CameraDown, LoginRefused
+from passerby_edge.video.health import HealthMonitor
+from passerby_edge.worker import run_worker
+from passerby_shared.config.settings import CameraSettings
+from passerby_shared.protocol.client import Refused
 
 
 def linked(site, crowd):
-    return closing(Uplink(site, "door", crowd.signature, Gauge("door"), threading.Event()))
+    return closing(Uplink(site, "door", crowd.signature, HealthMonitor("door"), threading.Event()))
 
 
 def walk_by(uplink, crowd, person):
@@ -69,14 +70,16 @@ def test_times_are_the_hubs_whatever_the_workers_clock_does(live_hub, crowd, mon
 
 def test_a_worker_that_is_refused_for_good_ends_with_the_reason(live_hub, demo_footage):
     site = live_hub.enrol("box", "hall")
-    camera = Camera(name="door", url=str(demo_footage / "hall.mp4"))
+    camera = CameraSettings(name="door", url=str(demo_footage / "hall.mp4"))
     with pytest.raises(Refused, match="may not speak for camera 'door'"):
         run_worker(site, camera, threading.Event())
 
 
 def test_a_masked_part_is_black_in_the_still_that_reaches_the_hub(live_hub, tmp_path):
     clip = encode_ramp(tmp_path / "clip.mp4", "libx264", {}, frames=10)
-    camera = Camera(name="door", url=str(clip), masks=[[(0.5, 0), (1, 0), (1, 0.5), (0.5, 0.5)]])
+    camera = CameraSettings(
+        name="door", url=str(clip), masks=[[(0.5, 0), (1, 0), (1, 0.5), (0.5, 0.5)]]
+    )
     run_worker(live_hub.site, camera, threading.Event())
     still = cv2.imdecode(np.frombuffer(live_hub.server.still("door").jpeg, np.uint8), 0)
     assert still[10:110, 170:310].max() < 10 and still[130:, 170:].min() > 60
@@ -94,5 +97,5 @@ def test_a_refused_login_is_retried_slowly_and_any_other_fault_soon(live_hub, mo
         raise faults.pop(0)
 
     monkeypatch.setattr(worker, "camera_frames", fail)
-    run_worker(live_hub.site, Camera(name="door", url="rtsp://127.0.0.1/"), Stop())
+    run_worker(live_hub.site, CameraSettings(name="door", url="rtsp://127.0.0.1/"), Stop())
     assert pauses == [1, 60, 900, 900]

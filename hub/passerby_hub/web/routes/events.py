@@ -13,8 +13,8 @@ from pydantic import BaseModel
 
 from passerby_hub.store.log import CursorError, events_after, span, store_id
 from passerby_hub.web.context import MAX_ID, Context, Given
-from passerby_shared.events import Event
-from passerby_shared.outputs import EventType
+from passerby_shared.config.outputs import EventType
+from passerby_shared.protocol.events import Event
 
 router = APIRouter(prefix="/api", tags=["events"], responses={410: {"description": "Bad cursor"}})
 BATCH = 1000

@@ -6,10 +6,10 @@ from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, Field
 
 from passerby_hub.hub import Hub
+from passerby_hub.store.queries.pairs import Pair, latest_matches, review_queue
+from passerby_hub.store.queries.tracks import tracks_by_id
 from passerby_hub.web.context import MAX_ID, Given, Limit, Page, found
-from passerby_hub.web.queries.pairs import Pair, latest_matches, review_queue
-from passerby_hub.web.queries.tracks import tracks_by_id
-from passerby_shared.events import Event
+from passerby_shared.protocol.events import Event
 
 router = APIRouter(prefix="/api", tags=["matches"])
 

@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
+from passerby_hub.store.queries.persons import StoredPerson, load_person, mark_staff
 from passerby_hub.web.context import Given, Id, Limit, found
-from passerby_hub.web.queries.persons import Person, load_person, mark_staff
 
 router = APIRouter(prefix="/api/persons", tags=["persons"])
 
@@ -18,7 +18,7 @@ class Erasure(BaseModel):
 
 
 @router.get("/{person}")
-def journey(context: Given, person: Id, limit: Limit = 100) -> Person:
+def journey(context: Given, person: Id, limit: Limit = 100) -> StoredPerson:
     """A person with their latest `limit` tracks."""
     with context.reading() as db:
         return found(load_person(db, person, limit), f"person {person}")

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request, Response
 
+from passerby_hub.store.queries.likeness import Likeness, likenesses, search_earlier
+from passerby_hub.store.queries.tracks import StoredTrack, best_picture, find_tracks, tracks_by_id
 from passerby_hub.web.context import Context, Given, Id, Limit, Moment, Page, found
-from passerby_hub.web.queries.likeness import Likeness, likenesses, search_earlier
-from passerby_hub.web.queries.tracks import Track, best_picture, find_tracks, tracks_by_id
-from passerby_shared.features import Features
-from passerby_shared.messages import LATEST_TIME
+from passerby_shared.protocol.features import Features
+from passerby_shared.protocol.messages import LATEST_TIME
 
 router = APIRouter(prefix="/api", tags=["search"])
 BINARY = {"schema": {"type": "string", "format": "binary"}}
@@ -28,7 +28,7 @@ def tracks(
     until: Moment | None = None,
     before: Annotated[str | None, Query(pattern=r"^[0-9]{1,12}\.[0-9]{1,30}_[0-9]{1,15}$")] = None,
     limit: Limit = 60,
-) -> Page[Track]:
+) -> Page[StoredTrack]:
     """The tracks in view at some time in the range, latest first."""
     started, _, last = (before or f"{LATEST_TIME}_0").partition("_")
     times = since.timestamp() if since else 0, until.timestamp() if until else LATEST_TIME
@@ -43,7 +43,7 @@ def tracks(
 
 
 @router.get("/tracks/{track}")
-def one_track(context: Given, track: Id) -> Track:
+def one_track(context: Given, track: Id) -> StoredTrack:
     with context.reading() as db:
         return found(tracks_by_id(db, [track]).get(track), f"track {track}")
 

@@ -12,10 +12,10 @@ from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from passerby_hub.visitors import STAFF, Visitors, count_visitors
+from passerby_hub.analytics.visitors import STAFF, Visitors, count_visitors
+from passerby_hub.store.queries import site
+from passerby_hub.store.queries.tracks import latest_time
 from passerby_hub.web.context import Context, Given, Moment
-from passerby_hub.web.queries import site
-from passerby_hub.web.queries.tracks import latest_time
 from passerby_shared.errors import PasserbyError
 from passerby_shared.spreadsheet import BYTE_ORDER_MARK, csv_text
 

@@ -8,19 +8,19 @@ from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
 
+from passerby_hub.analytics.visitors import people_in_view
 from passerby_hub.outputs.prometheus import HubCollector
 from passerby_hub.store.log import span, store_id
-from passerby_hub.visitors import people_in_view
+from passerby_hub.store.queries.tracks import earliest_time
 from passerby_hub.web.context import Given, found
 from passerby_hub.web.guard import OPEN_PATH
-from passerby_hub.web.queries.tracks import earliest_time
 from passerby_hub.web.routes.search import JPEG
 from passerby_hub.web.routes.site import present
 
 router = APIRouter(tags=["status"])
 
 
-class Camera(BaseModel, from_attributes=True):
+class CameraStatus(BaseModel, from_attributes=True):
     name: str
     up: bool
     cause: str  # why it is down, or a warning while it is up
@@ -47,7 +47,7 @@ class Status(BaseModel):
     recorded: bool  # a replay's output, not a live hub
     may_write: bool  # of the token that asked
     trouble: str
-    cameras: list[Camera]
+    cameras: list[CameraStatus]
     people: dict[str, int]  # in view, for each camera that sees anybody
     outputs: list[Output]
 

@@ -1,0 +1,1 @@
+"""Takes a worker's messages to the hub: the spool, the uplink and the clock."""

@@ -1,0 +1,1 @@
+"""Decodes files and live streams into frames."""

@@ -1,0 +1,94 @@
+"""Who and where each crop is, and the probes and galleries that can be drawn from that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from passerby_hub.reid.vectors import Rows
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Rows to look for, and rows to look among."""
+
+    probes: Rows
+    gallery: Rows
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Integers, one per crop. No person or camera number is used at two sites.
+
+    A site with a single camera number is one whose cameras are not known.
+    """
+
+    persons: Rows
+    cameras: Rows
+    sites: Rows
+
+    def __len__(self) -> int:
+        return len(self.persons)
+
+    def __getitem__(self, rows: np.ndarray) -> "Labels":
+        return Labels(self.persons[rows], self.cameras[rows], self.sites[rows])
+
+    def paired(self) -> Rows:
+        """The persons seen by two cameras, or seen twice where cameras are not known."""
+        views = self.cameras.copy()
+        for site in groups(self.sites):
+            if np.ptp(self.cameras[site]) == 0:
+                views[site] = site
+        seen = np.unique(np.stack([self.persons, views]), axis=1)[0]
+        persons, counts = np.unique(seen, return_counts=True)
+        return persons[counts > 1]
+
+    def spread(self, count: int, random: np.random.Generator) -> Rows:
+        """Up to `count` rows, shuffled, shared as evenly as can be among sites, then persons."""
+        order = random.permutation(len(self))
+        for numbers in (self.persons, self.sites):
+            turn = np.empty(len(order), np.intp)
+            for places in groups(numbers[order]):
+                turn[places] = np.arange(len(places))
+            order = order[turn.argsort(kind="stable")]
+        return order[:count]
+
+    def draw(self, random: np.random.Generator) -> Trial:
+        """A single-shot trial at one site: probe i matches gallery entry i; strangers follow.
+
+        With two cameras, the first gives the probes and the second the gallery, as in the papers.
+        Strangers are those whom one gallery camera alone saw.
+        """
+        cameras = np.unique(self.cameras)
+        probes, matches, strangers = [], [], []
+        for rows in groups(self.persons):
+            rows = random.permutation(rows)
+            if len(cameras) == 2:
+                rows = rows[np.argsort(self.cameras[rows], kind="stable")]
+            elsewhere = rows[self.cameras[rows] != self.cameras[rows[0]]]
+            others = rows[1:] if len(cameras) == 1 else elsewhere
+            if len(others):
+                probes.append(rows[0])
+                matches.append(others[0])
+            elif len(cameras) > 2 or self.cameras[rows[0]] != cameras[0]:
+                strangers.append(rows[0])
+        return Trial(np.array(probes, np.intp), np.array(matches + strangers, np.intp))
+
+
+def groups(numbers: np.ndarray) -> list[Rows]:
+    """The rows that share each number, in the numbers' order."""
+    order = np.argsort(numbers, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
+
+
+def group_means(x: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, Rows, Rows]:
+    """Each group's mean row, each row's group, and each group's size."""
+    _, group, sizes = np.unique(numbers, return_inverse=True, return_counts=True)
+    shares = (1 / sizes[group]).astype(x.dtype)
+    return sparse.csr_array((shares, (group, np.arange(len(x))))) @ x, group, sizes
+
+
+def centred(x: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Each row less the mean of its group."""
+    means, group, _ = group_means(x, numbers)
+    return x - means[group]

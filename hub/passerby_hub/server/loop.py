@@ -1,0 +1,171 @@
+"""The hub's loop: take what has arrived, store it, acknowledge it, publish what it caused."""
+
+import socket
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, suppress
+from itertools import islice
+from typing import Self, TypeVar
+
+import zmq
+
+from passerby_hub.host import CameraHealth, Still
+from passerby_hub.hub import Hub
+from passerby_hub.server.feed import Feed
+from passerby_hub.server.reloader import ModelReloader
+from passerby_hub.server.requests import RequestHandler
+from passerby_hub.server.sockets import Sockets, allow_many_connections
+from passerby_hub.server.store_owner import StoreOwner, StoreTrouble
+from passerby_hub.server.warm_up import warm_up
+from passerby_hub.server.workers import WorkerRegistry
+from passerby_hub.store.ageing import Moment
+from passerby_hub.store.database import open_for_reading
+from passerby_hub.store.retention import Retention
+from passerby_shared.config.settings import Site
+from passerby_shared.errors import PasserbyError
+from passerby_shared.protocol.link import Forget
+
+# A batch ends at either of these. Larger ones share a commit and a scan; smaller ones wait less.
+BATCH_REQUESTS = 512
+BATCH_BYTES = 8 << 20
+CHORE_SECONDS = 1.0
+# The gallery ages and the store is swept this often, or sooner once this many messages have come.
+SWEEP_SECONDS, SWEEP_MESSAGES = 5.0, 100
+COUNTERS = (
+    "messages",
+    "sightings",
+    "duplicate_messages",
+    "forgotten_messages",
+    "refused_messages",
+    "refused_requests",
+    "refused_keys",
+)
+T = TypeVar("T")
+
+
+class HubServer:
+    """`run` is for one thread. The methods of `Host` are for any other."""
+
+    def __init__(self, site: Site) -> None:
+        allow_many_connections()
+        self._counters = Counter(dict.fromkeys(COUNTERS, 0))
+        with ExitStack() as stack:
+            self._owner = owner = stack.enter_context(StoreOwner(site))
+            warm_up(owner.model)
+            self._sockets = stack.enter_context(closing(Sockets(site, self._counters)))
+            db = stack.enter_context(closing(open_for_reading(owner.database)))
+            self._feed = Feed(db, self._sockets)
+            remembered = db.execute("SELECT DISTINCT camera FROM tracks WHERE NOT ended")
+            listed = (camera.name for camera in site.camera)
+            self._registry = WorkerRegistry(listed, (name for (name,) in remembered))
+            self._retention = Retention(db, site.keep, site.matching, Moment.now())
+            self._desk = RequestHandler(
+                owner, self._sockets, self._feed, self._registry, self._retention, self._counters
+            )
+            self._reloader = ModelReloader(site, owner, self._registry)
+            self._bell, self._bell_pull = map(stack.enter_context, socket.socketpair())
+            self._opened = stack.pop_all()
+        self._jobs: list[tuple[Callable[[Hub], object], Future]] = []
+        self._jobs_lock = threading.Lock()
+        self._stopped = False
+        self._swept = -SWEEP_SECONDS, 0  # when, and after how many messages
+
+    def run(self, stop: threading.Event) -> None:
+        poller = zmq.Poller()
+        for end in (*self._sockets.routers, self._bell):
+            poller.register(end, zmq.POLLIN)
+        chores_due = 0.0
+        try:
+            while not stop.is_set():
+                poller.poll(max(int((chores_due - time.monotonic()) * 1000) + 1, 0))
+                self._take_requests()
+                if time.monotonic() >= chores_due:
+                    chores_due = time.monotonic() + (0 if self._do_chores() else CHORE_SECONDS)
+                self._desk.commit()
+                self._do_jobs()
+                self._feed.publish()
+        finally:
+            with self._jobs_lock:
+                self._stopped = True
+            for _, result in self._jobs:
+                result.set_exception(PasserbyError("the hub has stopped"))
+
+    def call(self, job: Callable[[Hub, float], T]) -> T:
+        result = Future[T]()
+        with self._jobs_lock:
+            if self._stopped:
+                raise PasserbyError("the hub has stopped")
+            if not self._jobs:
+                self._bell_pull.send(b"!")
+            self._jobs.append((lambda hub: job(hub, time.time()), result))
+        return result.result()
+
+    def forget(self, person: int) -> Sequence[str]:
+        return self.call(lambda hub, _: self._desk.forget(Forget(persons=(person,)), hub)).copies
+
+    def wait(self, after: int, timeout: float) -> bool:
+        return self._feed.wait(after, timeout)
+
+    def cameras(self) -> Sequence[CameraHealth]:
+        return self._registry.cameras()
+
+    def still(self, camera: str) -> Still | None:
+        return self._registry.still(camera)
+
+    def counters(self) -> Mapping[str, float]:
+        return dict(self._counters)
+
+    def trouble(self) -> str:
+        return self._owner.trouble
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    def _take_requests(self) -> None:
+        for router in self._sockets.routers:
+            size = 0
+            for caller, data in islice(self._sockets.receive(router), BATCH_REQUESTS):
+                self._desk.take(caller, data)
+                if (size := size + len(data)) > BATCH_BYTES:
+                    break
+
+    def _do_jobs(self) -> None:
+        with self._jobs_lock:
+            jobs, self._jobs = self._jobs, []
+            if jobs:
+                self._bell.recv(1)
+        for job, result in jobs:
+            try:
+                result.set_result(self._owner.run(job))
+            except Exception as error:
+                result.set_exception(error)
+
+    def _do_chores(self) -> bool:
+        """Returns whether more are waiting."""
+        self._sockets.reload_keys()
+        now, messages = time.monotonic(), self._counters["messages"]
+        sweep = now - self._swept[0] >= SWEEP_SECONDS or messages - self._swept[1] >= SWEEP_MESSAGES
+        with suppress(StoreTrouble):
+            self._desk.commit(even_if_empty=self._owner.run(self._tend) or sweep)
+            self._feed.publish()
+            if sweep and self._owner.run(self._sweep):
+                return True
+        if sweep:
+            self._swept = now, messages
+        return False
+
+    def _tend(self, hub: Hub) -> bool:
+        """Returns whether the matcher has looks waiting on a timer."""
+        for camera in self._registry.sweep():
+            hub.close_camera(camera)
+        self._reloader.tend(hub)
+        return hub.has_timers
+
+    def _sweep(self, hub: Hub) -> bool:
+        return self._retention.sweep(hub, Moment.now(), bool(self._owner.trouble))

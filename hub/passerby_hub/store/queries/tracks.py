@@ -1,0 +1,83 @@
+"""Tracks and their pictures."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from passerby_shared.protocol.messages import LATEST_TIME
+
+PICTURES = "FROM sightings WHERE length(thumbnail) > 0 AND track"
+TRACKS = f"""
+    SELECT id, camera, person, started, last_seen, ended, probability,
+        EXISTS (SELECT 1 {PICTURES} = tracks.id)
+    FROM tracks
+"""
+LONGEST_STAY = 86400  # seconds: a search by time finds tracks that began this long before it
+
+
+class StoredTrack(BaseModel, frozen=True):
+    """One person's unbroken stay in one camera. `person` is the hub's present answer."""
+
+    id: int
+    camera: str
+    person: int
+    started: datetime
+    last_seen: datetime
+    ended: bool
+    probability: float | None  # of the link that gave it its person
+    has_picture: bool
+
+
+def select_tracks(
+    db: sqlite3.Connection, clauses: str, values: Sequence[object]
+) -> list[StoredTrack]:
+    rows = db.execute(f"{TRACKS} {clauses}", values)
+    return [StoredTrack(**dict(zip(StoredTrack.model_fields, row, strict=True))) for row in rows]
+
+
+def tracks_by_id(db: sqlite3.Connection, ids: Iterable[int]) -> dict[int, StoredTrack]:
+    """Those of them that are still stored."""
+    clauses = "WHERE id IN (SELECT value FROM json_each(?))"
+    return {track.id: track for track in select_tracks(db, clauses, [json.dumps(list(ids))])}
+
+
+def find_tracks(
+    db: sqlite3.Connection,
+    limit: int,
+    camera: str | None = None,
+    since: float = 0,
+    until: float = LATEST_TIME,
+    before: tuple[float, int] = (LATEST_TIME, 0),
+) -> list[StoredTrack]:
+    """The tracks in view at some time in the range, latest start first. `before` is the start
+    and id of the last track of the page before."""
+    clauses = f"""
+        WHERE {"? IS NULL" if camera is None else "camera = ?"}
+            AND started BETWEEN ? AND ? AND last_seen >= ? AND (started, id) < (?, ?)
+        ORDER BY started DESC, id DESC LIMIT ?
+    """
+    starts = since - LONGEST_STAY, min(until, before[0])
+    return select_tracks(db, clauses, (camera, *starts, since, *before, limit))
+
+
+def best_picture(db: sqlite3.Connection, track: int) -> bytes | None:
+    query = f"SELECT thumbnail {PICTURES} = ? ORDER BY quality DESC LIMIT 1"
+    row = db.execute(query, (track,)).fetchone()
+    return row and row[0]
+
+
+def camera_names(db: sqlite3.Connection) -> list[str]:
+    return [name for (name,) in db.execute("SELECT name FROM cameras ORDER BY name")]
+
+
+def earliest_time(db: sqlite3.Connection) -> float | None:
+    """When anybody was first seen."""
+    return db.execute("SELECT min(started) FROM tracks").fetchone()[0]
+
+
+def latest_time(db: sqlite3.Connection) -> float | None:
+    """When anybody was last seen."""
+    return db.execute("SELECT max(last_seen) FROM persons").fetchone()[0]

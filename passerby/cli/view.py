@@ -1,0 +1,38 @@
+"""`passerby view`: a replay's output in the page."""
+
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+EmbedderOption = Annotated[
+    Path | None, typer.Option(help="The ONNX embedder that the replay used, if it was your own.")
+]
+
+
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of a replay.")],
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
+    embedder: EmbedderOption = None,
+) -> None:
+    """Open a replay's output in the page.
+
+    Serves on this machine only, until Ctrl-C.
+    """
+    from passerby.browsing.recording import open_recording
+    from passerby.browsing.serving import serve
+    from passerby_shared.config.outputs import Web
+
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)
+    with (
+        suppress(KeyboardInterrupt),
+        open_recording(folder) as recording,
+        serve(recording, folder, Web(port=port), embedder=embedder, recorded=True) as address,
+    ):
+        print(f"Open {address}", flush=True)
+        while True:
+            time.sleep(3600)

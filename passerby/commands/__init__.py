@@ -1,1 +1,0 @@
-"""One module per command. Each imports its machinery when it runs, so that --help is quick."""

@@ -1,0 +1,88 @@
+"""A data set's features, computed on every core and kept in the user's cache."""
+
+import hashlib
+import zipfile
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+
+from passerby.datasets.layouts import Stills
+from passerby_edge.features.extractor import FeatureExtractor
+from passerby_edge.video.photos import read_photo
+from passerby_hub.reid.modelfile import write_arrays
+from passerby_shared.cores import usable_cores
+from passerby_shared.errors import PasserbyError
+from passerby_shared.protocol.features import DESCRIPTOR_BYTES, Features
+
+Crop = np.ndarray | Path | str  # a BGR image, or its file
+StepsDone = Callable[[str, int, int], None]  # (what is being done, steps done, steps in all)
+BATCH = 32
+
+
+def quietly(stage: str, done: int, total: int) -> None:
+    """The StepsDone that shows nothing."""
+
+
+def describe_crops(
+    crops: Sequence[Crop],
+    extractor: FeatureExtractor,
+    progress: StepsDone = quietly,
+    stage: str = "",
+) -> Features:
+    features = Features(
+        np.empty((len(crops), DESCRIPTOR_BYTES), np.uint8),
+        np.empty((len(crops), extractor.signature.embedding_size), np.float32),
+    )
+
+    def fill(start: int) -> int:
+        rows = slice(start, min(start + BATCH, len(crops)))
+        for row, crop in enumerate(crops[rows], start):  # singly: a user's "crop" may be huge
+            one = extractor([_image(crop)])
+            features.descriptors[row], features.embeddings[row] = one.descriptors, one.embeddings
+        return rows.stop
+
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        for done in pool.map(fill, range(0, len(crops), BATCH)):
+            progress(stage, done, len(crops))
+    return features
+
+
+def describe_stills(
+    stills: Stills, extractor: FeatureExtractor, cache: bool = True, progress: StepsDone = quietly
+) -> Features:
+    """One cache file per folder and embedder, replaced when any image in the folder changes."""
+    paths = [still.path for still in stills.images]
+    name = _digest([stills.folder, extractor.signature])
+    file = platformdirs.user_cache_path("passerby") / "features" / f"{name}.npz"
+    state = _digest([(path, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in paths])
+    if cache:
+        with (
+            suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),
+            np.load(file) as kept,
+        ):
+            if kept["state"] == state:
+                return Features(kept["descriptors"], kept["embeddings"])
+    features = describe_crops(paths, extractor, progress, f"Describing {stills.name}")
+    if cache:
+        with suppress(OSError):  # a cache that cannot be written only costs time
+            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            write_arrays(file, {"state": np.array(state), **vars(features)})
+    return features
+
+
+def _image(crop: Crop) -> np.ndarray:
+    if not isinstance(crop, np.ndarray):
+        return read_photo(Path(crop))
+    if crop.dtype != np.uint8 or crop.shape[2:] != (3,) or not crop.size:
+        raise PasserbyError(
+            f"A crop is {crop.dtype} of shape {crop.shape}: give (height, width, 3) uint8, BGR."
+        )
+    return crop
+
+
+def _digest(things: list) -> str:
+    return hashlib.sha256(ascii(things).encode()).hexdigest()[:24]

@@ -1,0 +1,133 @@
+"""`passerby.replay`."""
+
+import os
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from datetime import datetime, tzinfo
+from functools import partial
+from pathlib import Path
+
+from passerby.replay.annotating import annotate
+from passerby.replay.cluster import watch_on_ray
+from passerby.replay.folder import VIDEO, check_folder, workspace
+from passerby.replay.matching import match
+from passerby.replay.outputs import assign_persons, write_outputs
+from passerby.replay.parts import Part, Setup, cut_into_parts
+from passerby.replay.progress import Progress
+from passerby.replay.result import Replay
+from passerby.replay.settings import model_for, rules_for, setups_for
+from passerby.replay.timeline.building import build_timeline
+from passerby.replay.timeline.series import Layout
+from passerby.replay.watched import Watched
+from passerby.replay.watching import one_thread, watch
+from passerby.replay.worker_pool import run_tasks
+from passerby_hub.hub import Hub
+from passerby_hub.store.database import DATABASE_NAME
+from passerby_shared.config.settings import MODEL_NAME
+from passerby_shared.config.site_file import load_site
+from passerby_shared.cores import usable_cores
+from passerby_shared.errors import PasserbyError
+
+PathLike = str | os.PathLike[str]
+
+
+def replay(
+    paths: PathLike | Iterable[PathLike],
+    out: PathLike,
+    *,
+    overwrite: bool = False,
+    video: bool = False,
+    layout: Layout = "auto",
+    timezone: str | tzinfo | None = None,
+    starts: Mapping[str, datetime] | None = None,
+    offsets: Mapping[str, float] | None = None,
+    fps: float | None = None,
+    site: PathLike | None = None,
+    model: PathLike | None = None,
+    least_probability: float | None = None,
+    detector: PathLike | None = None,
+    embedder: PathLike | None = None,
+    providers: Sequence[str] = (),
+    hardware: str | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    progress: Progress | None = None,
+) -> Replay:
+    """Follows people through video files, or folders of them, and writes the results to `out`.
+
+    The arguments are those of `passerby replay`; `starts` and `offsets` go by camera. An
+    interrupted call resumes when it is made again. Raises PasserbyError for a mistake in the input.
+    """
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    out, progress = Path(out), progress or Progress()
+    if workers is not None and workers < 1:
+        raise PasserbyError("there must be at least 1 worker")
+    check_folder(out, overwrite, video)
+    settings = load_site(_path(site))
+    timeline = build_timeline(
+        list(map(Path, paths)),
+        layout=layout,
+        timezone=timezone,
+        starts=starts,
+        offsets=offsets,
+        fps=fps,
+    )
+    rules = rules_for(settings, timeline.cameras, least_probability)
+    chosen = Setup((), _path(detector), _path(embedder), tuple(providers), hardware)
+    setups = setups_for(settings, timeline.cameras, chosen)
+    model_path = _path(model) or (settings.model_path if site else None)
+    setup = next(iter(setups.values()))
+    # A Ray cluster may have providers that this machine lacks.
+    fitted = model_for(model_path, replace(setup, providers=()) if ray else setup)
+    parts = cut_into_parts(timeline, setups)
+    progress.planned(timeline)
+    lanes = workers or usable_cores()
+    with workspace(out, overwrite, video) as (work, results), one_thread():
+        watched = _watch_all(parts, work, lanes, ray, progress)
+        with closing(Hub(results / DATABASE_NAME, fitted, rules, durable=False)) as hub:
+            match(hub, watched, progress)
+            cameras = assign_persons(hub.db, watched)
+            result = write_outputs(results, hub.db, timeline, cameras, video)
+        if model_path:
+            shutil.copyfile(model_path, results / MODEL_NAME)
+        if video:
+            folder = (results / VIDEO).absolute()
+            folder.mkdir()
+            progress.begin("Drawing video", result.seconds)
+            tasks = [
+                partial(annotate, folder / f"{camera}.mp4", timeline, its)
+                for camera, its in cameras.items()
+            ]
+            run_tasks(tasks, lanes, progress.advance)
+    return replace(result, out=out)
+
+
+def _watch_all(
+    parts: Sequence[Part], work: Path, lanes: int, ray: str | None, progress: Progress
+) -> list[tuple[Part, Watched]]:
+    """Keeps what an interrupted run has finished of these very parts, and drops the rest."""
+    keys = {part.key for part in parts}
+    for folder in work.iterdir():
+        if folder.name not in keys:
+            shutil.rmtree(folder, ignore_errors=True)
+    # The longest first, so that no core is left with a long one at the end.
+    due = sorted((p for p in parts if not (work / p.key).exists()), key=lambda p: -p.seconds)
+    done = sum(part.seconds for part in parts if (work / part.key).exists())
+    progress.begin("Watching", sum(part.seconds for part in parts), done)
+    if ray and due:
+        watch_on_ray(due, work, progress.advance, ray)
+    else:
+        run_tasks([partial(watch, part, work) for part in due], lanes, progress.advance)
+    watched = [(part, Watched.load(work / part.key)) for part in parts]
+    seen = {part.camera for part, result in watched if result.sources}
+    if blind := [result for part, result in watched if part.camera not in seen]:
+        for result in blind:
+            shutil.rmtree(result.folder)
+        raise PasserbyError(blind[0].unreadable[0])
+    return watched
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)

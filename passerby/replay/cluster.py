@@ -1,0 +1,90 @@
+"""Watches parts as Ray tasks. Nodes need passerby and the footage, but no shared output folder."""
+
+import logging
+import os
+import shutil
+import socket
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from passerby.replay.parts import Part
+from passerby.replay.watching import Advance, drafting, one_thread, watch
+from passerby_shared.errors import PasserbyError
+
+SCRATCH = "passerby-ray-"
+KNOCK_SECONDS = 10
+RETRIES = 3  # of a task whose worker died
+
+
+def watch_on_ray(parts: Sequence[Part], work: Path, advance: Advance, address: str) -> None:
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    try:
+        import ray
+    except ImportError:
+        raise PasserbyError("--ray needs Ray: pip install 'passerby[ray]'") from None
+    if address == "local":  # a new head node would ask cloud metadata services where it is
+        raise PasserbyError("--ray joins a running cluster: leave it out to use this machine")
+    ours = not ray.is_initialized()
+    try:
+        if ours:
+            _knock(address)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        cause = " ".join(str(error).split())
+        raise PasserbyError(f"cannot join a Ray cluster at {address}: {cause:.300}") from None
+    task = ray.remote(num_cpus=1, max_retries=RETRIES)(_watch)
+    pending = {task.remote(part): part for part in parts}
+    try:
+        while pending:
+            [done], _ = ray.wait(list(pending))
+            part = pending.pop(done)
+            try:
+                files = ray.get(done)
+            except ray.exceptions.RayError as error:
+                cause = str(error).strip().splitlines()[-1]
+                raise PasserbyError(f"Ray could not watch {part.camera}: {cause:.300}") from None
+            if isinstance(files, Exception):
+                raise PasserbyError(f"on a Ray node: {files}")
+            with drafting(work / part.key) as folder:
+                for name, content in files.items():
+                    (folder / name).write_bytes(content)
+            advance(part.seconds)
+    finally:
+        for reference in pending:
+            ray.cancel(reference)
+        if ours:
+            ray.shutdown()
+
+
+def _sweep() -> None:
+    """A killed worker leaves pictures of people behind. The next task on its node erases them."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{SCRATCH}[0-9]*-*"):
+        try:
+            os.kill(int(folder.name.removeprefix(SCRATCH).partition("-")[0]), 0)
+        except ProcessLookupError:
+            shutil.rmtree(folder, ignore_errors=True)
+        except (PermissionError, ValueError):  # not ours
+            continue
+
+
+def _knock(address: str) -> None:
+    """Ray itself would go on trying an address where nothing listens for many minutes."""
+    if address != "auto":
+        place = urlsplit(address if "://" in address else f"//{address}")
+        if not place.port:
+            raise ValueError("give it as HOST:PORT, ray://HOST:PORT or auto")
+        socket.create_connection((place.hostname, place.port), KNOCK_SECONDS).close()
+
+
+def _watch(part: Part) -> dict[str, bytes] | Exception:
+    _sweep()
+    with tempfile.TemporaryDirectory(prefix=f"{SCRATCH}{os.getpid()}-") as work, one_thread():
+        try:
+            for clip in part.clips:
+                clip.path.stat()  # a file that this node lacks must not pass for a damaged one
+            watch(part, Path(work), lambda seconds: None)
+        except (PasserbyError, OSError) as error:
+            return error
+        return {path.name: path.read_bytes() for path in Path(work, part.key).iterdir()}

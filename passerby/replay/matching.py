@@ -1,0 +1,34 @@
+"""Feeds the spools of all cameras to the hub, in order of capture."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import chain, groupby
+
+from passerby.replay.parts import Part
+from passerby.replay.progress import Progress
+from passerby.replay.watched import SPOOL, Watched
+from passerby_edge.transport.spool import read_spool
+from passerby_hub.hub import Hub
+
+BATCH_SECONDS = 1.0  # of capture time; longer shares more work, and makes matches later
+FEW_CAMERAS = 200  # macOS allows a process 256 open files at first
+
+
+def match(hub: Hub, parts: Sequence[tuple[Part, Watched]], progress: Progress) -> None:
+    spools = defaultdict(list)
+    for part, watched in parts:
+        spools[part.camera].append(watched.folder / SPOOL)
+    if len(spools) > FEW_CAMERAS:  # each has a file open
+        from passerby_hub.server.sockets import allow_many_connections
+
+        allow_many_connections()
+    streams = [chain.from_iterable(map(read_spool, paths)) for paths in spools.values()]
+    merged = heapq.merge(*streams, key=lambda message: (message.time, message.camera))
+    reached = min(part.clips[0].start for part, _ in parts)
+    progress.begin("Matching", max(part.clips[-1].end for part, _ in parts) - reached)
+    for number, batch in groupby(merged, lambda message: message.time // BATCH_SECONDS):
+        hub.receive(list(batch))
+        progress.advance(number * BATCH_SECONDS - reached)
+        reached = number * BATCH_SECONDS
+    hub.finish()

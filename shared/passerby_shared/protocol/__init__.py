@@ -1,0 +1,1 @@
+"""What workers, the hub and subscribers send each other."""
