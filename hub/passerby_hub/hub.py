@@ -14,7 +14,8 @@ from passerby_hub.matching.search import Hit, search
 from passerby_hub.matching.state import MatcherState
 from passerby_hub.reid.model import Model
 from passerby_hub.store.database import open_for_reading, open_for_writing
-from passerby_hub.store.loading import Projected, load, load_labels, load_person, project_tracks
+from passerby_hub.store.features import Projected, project_tracks
+from passerby_hub.store.loading import load, load_labels, load_person
 from passerby_hub.store.saving import save, save_vectors
 from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError

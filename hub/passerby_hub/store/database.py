@@ -2,18 +2,20 @@
 
 import secrets
 import sqlite3
+from contextlib import closing
 from pathlib import Path
 
+from passerby_hub.store.migration import FORMAT_VERSION, SCHEMA, add_views, migrate
 from passerby_shared.errors import PasserbyError
 from passerby_shared.formats import check_format
+from passerby_shared.private import atomic_write
 
 DATABASE_NAME = "hub.db"  # in a hub's data folder, and in a replay's output folder
-FORMAT_VERSION = 1
 APPLICATION_ID = 0x50425952  # "PBYR"
 
 
 def open_for_writing(path: Path, durable: bool = True) -> sqlite3.Connection:
-    """Creates the database if need be. When `durable`, a commit survives a power cut."""
+    """Creates or migrates the database. When `durable`, a commit survives a power cut."""
     if path.exists() and path.stat().st_size:
         open_for_reading(path).close()
     else:
@@ -21,12 +23,16 @@ def open_for_writing(path: Path, durable: bool = True) -> sqlite3.Connection:
     db = sqlite3.connect(path, check_same_thread=False)
     db.execute("PRAGMA journal_mode = WAL")
     db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
-    db.execute("PRAGMA foreign_keys = ON")
     db.execute("PRAGMA secure_delete = ON")
+    [(version,)] = db.execute("PRAGMA user_version")
+    if version < FORMAT_VERSION:
+        migrate(db, version)
+    db.execute("PRAGMA foreign_keys = ON")
     return db
 
 
 def open_for_reading(path: Path) -> sqlite3.Connection:
+    """An older format reads as the current one, and stays as it is on disk."""
     try:
         uri = f"{path.resolve().as_uri()}?mode=ro"
         db = sqlite3.connect(uri, uri=True, check_same_thread=False)
@@ -38,6 +44,8 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
         if application != APPLICATION_ID:
             raise PasserbyError(f"{path} is not a passerby database")
         check_format(path, version, FORMAT_VERSION)
+        if version < FORMAT_VERSION:
+            add_views(db, version)
     except PasserbyError:
         db.close()
         raise
@@ -45,22 +53,16 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
 
 
 def _create(path: Path) -> None:
-    """Builds it under another name, so that a crash leaves no half-made database."""
-    draft = path.with_name(f"{path.name}.new")
-    draft.unlink(missing_ok=True)
-    draft.touch(0o600)
-    db = sqlite3.connect(draft)
-    db.executescript(
-        f"""
-        PRAGMA page_size = 8192;
-        PRAGMA auto_vacuum = INCREMENTAL;
-        BEGIN;
-        PRAGMA application_id = {APPLICATION_ID};
-        PRAGMA user_version = {FORMAT_VERSION};
-        {Path(__file__).with_name("schema.sql").read_text()}
-        INSERT INTO hub (id) VALUES ('{secrets.token_hex(8)}');
-        COMMIT;
-        """
-    )
-    db.close()
-    draft.replace(path)
+    with atomic_write(path) as draft, closing(sqlite3.connect(draft)) as db:
+        db.executescript(
+            f"""
+            PRAGMA page_size = 8192;
+            PRAGMA auto_vacuum = INCREMENTAL;
+            BEGIN;
+            PRAGMA application_id = {APPLICATION_ID};
+            PRAGMA user_version = {FORMAT_VERSION};
+            {SCHEMA}
+            INSERT INTO hub (id) VALUES ('{secrets.token_hex(8)}');
+            COMMIT;
+            """
+        )

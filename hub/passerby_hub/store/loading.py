@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-from itertools import groupby
 
 import msgpack
 import numpy as np
@@ -10,14 +9,12 @@ import numpy as np
 from passerby_hub.matching.records import Person, Track
 from passerby_hub.matching.state import MatcherState
 from passerby_hub.reid.model import Model
+from passerby_hub.store.features import Projected, project_tracks
 from passerby_shared.config.rules import Rules
-from passerby_shared.protocol.features import Features
 
-PROJECTED_AT_ONCE = 64  # tracks; more is faster, and holds more crops in memory
 TRACKS = """SELECT t.id, camera, spool, number, person, started, t.last_seen, ended, origin, box,
                    probability, sightings, weight, grey, vector
             FROM tracks t LEFT JOIN vectors v ON v.track = t.id"""
-Projected = dict[int, tuple[int, np.ndarray]]  # track -> its newest stored sighting, its vector
 
 
 def load(
@@ -61,29 +58,6 @@ def load_person(db: sqlite3.Connection, model: Model, id: int) -> Person:
     blank = (0, np.zeros(model.negatives.shape[1], np.float32))
     [(novelty,)] = db.execute("SELECT coalesce(max(novelty), 1) FROM persons WHERE id = ?", (id,))
     return Person(id, [_track(row, projected.get(row[0], blank)[1]) for row in rows], novelty)
-
-
-def project_tracks(db: sqlite3.Connection, model: Model, tracks: list[int]) -> Projected:
-    """From the sightings that are still stored."""
-    projected = {}
-    for start in range(0, len(tracks), PROJECTED_AT_ONCE):
-        rows = db.execute(
-            """SELECT track, id, quality, descriptors, embedding FROM sightings
-               WHERE track IN (SELECT value FROM json_each(?))
-                   AND descriptors IS NOT NULL AND embedding IS NOT NULL ORDER BY track""",
-            (json.dumps(tracks[start : start + PROJECTED_AT_ONCE]),),
-        ).fetchall()
-        if not rows:
-            continue
-        size = model.signature.embedding_size
-        descriptors = np.array([np.frombuffer(row[3], np.uint8) for row in rows])
-        embeddings = np.array([np.resize(np.frombuffer(row[4], "<f4"), size) for row in rows])
-        vectors = model.project(Features(descriptors, embeddings))
-        for track, group in groupby(range(len(rows)), key=lambda i: rows[i][0]):
-            members = list(group)
-            mean = np.average(vectors[members], 0, [rows[i][2] for i in members])
-            projected[track] = max(rows[i][1] for i in members), mean.astype(np.float32)
-    return projected
 
 
 def _load_gallery(db: sqlite3.Connection, site: MatcherState, projected: Projected | None) -> None:

@@ -1,4 +1,5 @@
 -- Times are seconds since 1970 UTC. Boxes are JSON [left, top, right, bottom], as shares.
+-- This is the only statement of the layout: migration.py brings older formats to it.
 
 CREATE TABLE hub (
     id TEXT NOT NULL,                          -- tells one store's event cursors from another's
@@ -24,14 +25,14 @@ CREATE TABLE cameras (
 CREATE TABLE routes (                          -- learned transit times
     origin TEXT NOT NULL,
     destination TEXT NOT NULL,
-    lapses BLOB NOT NULL,                      -- the latest, float64: see matching/routes.py
+    transit_times BLOB NOT NULL,               -- the latest, float64: see matching/topology.py
     PRIMARY KEY (origin, destination)
 ) WITHOUT ROWID;
 
 CREATE TABLE overlaps (                        -- spots on the floor that two cameras both see
     first TEXT NOT NULL,
     second TEXT NOT NULL,
-    footprints BLOB NOT NULL,                  -- float64 rows: see matching/overlaps.py
+    correspondences BLOB NOT NULL,             -- float64 rows: see matching/overlaps.py
     PRIMARY KEY (first, second)
 );
 
@@ -141,3 +142,54 @@ CREATE TABLE erasures (                        -- what to drop from messages tha
     age REAL NOT NULL
 );
 CREATE INDEX open_tracks ON tracks (camera) WHERE NOT ended;
+
+CREATE TABLE paths (                           -- where each track went: see analytics/paths.py
+    track INTEGER PRIMARY KEY REFERENCES tracks ON DELETE CASCADE,
+    points BLOB NOT NULL
+);
+
+CREATE TABLE shapes (                          -- the lines and zones
+    id INTEGER PRIMARY KEY,
+    camera TEXT NOT NULL,
+    kind TEXT NOT NULL,                        -- 'line' or 'zone'
+    name TEXT NOT NULL,
+    points TEXT NOT NULL,                      -- JSON [[x, y], ...], as shares
+    marked INTEGER NOT NULL,                   -- a line is an entrance; a zone is staff-only
+    UNIQUE (camera, kind, name)
+);
+
+CREATE TABLE passages (                        -- crossings and stays, derived from paths and shapes
+    shape INTEGER NOT NULL REFERENCES shapes ON DELETE CASCADE,
+    time REAL NOT NULL,
+    track INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
+    person INTEGER NOT NULL,                   -- the track's: a copy spares reports a join
+    direction INTEGER NOT NULL,                -- 1 in, -1 out; 0 for a stay
+    until REAL NOT NULL,
+    ongoing INTEGER NOT NULL,
+    PRIMARY KEY (shape, time, track)
+) WITHOUT ROWID;
+CREATE INDEX passages_by_track ON passages (track);
+CREATE INDEX ongoing_passages ON passages (shape, person) WHERE ongoing;
+CREATE TRIGGER passages_follow_tracks AFTER UPDATE OF person ON tracks
+WHEN new.person != old.person BEGIN
+    UPDATE passages SET person = new.person WHERE track = new.id;
+END;
+
+CREATE TABLE coverage (                        -- when each camera was watched
+    camera TEXT NOT NULL,
+    since REAL NOT NULL,
+    until REAL NOT NULL,
+    PRIMARY KEY (camera, since)
+) WITHOUT ROWID;
+
+CREATE TABLE totals (                          -- hourly counts, which outlive the tracks
+    hour REAL NOT NULL,
+    staff INTEGER NOT NULL,                    -- whether they are counted
+    figures TEXT NOT NULL,                     -- JSON: see store/totals.py
+    PRIMARY KEY (staff, hour)
+) WITHOUT ROWID;
+
+CREATE TABLE counting (                        -- one row, from site.toml
+    zone TEXT,                                 -- NULL is the machine's
+    arrivals INTEGER NOT NULL                  -- whether to publish `arrived`
+);

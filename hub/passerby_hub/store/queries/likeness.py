@@ -12,7 +12,7 @@ from passerby_hub.hub import Hit
 from passerby_hub.reid.model import Model
 from passerby_hub.reid.olmans import Negatives
 from passerby_hub.reid.openset import scores
-from passerby_hub.store.loading import project_tracks
+from passerby_hub.store.features import project_tracks
 from passerby_hub.store.queries.tracks import StoredTrack, tracks_by_id
 from passerby_shared.protocol.features import Features
 

@@ -1,0 +1,72 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from passerby_hub.store import migration
+from passerby_hub.store.database import open_for_reading, open_for_writing
+
+FORMAT_1 = Path(__file__).parents[2] / "samples" / "hub-1.db"
+
+
+@pytest.fixture
+def old(tmp_path):
+    return Path(shutil.copy(FORMAT_1, tmp_path))
+
+
+def layout(db):
+    """What SQLite makes of the schema, without the comments in its text."""
+    names = db.execute("SELECT type, name FROM sqlite_master")
+    pragmas = {"table": ("table_xinfo", "foreign_key_list"), "index": ("index_xinfo",)}
+    return {
+        name: [
+            db.execute(f"PRAGMA {pragma}({name})").fetchall() for pragma in pragmas.get(kind, ())
+        ]
+        for kind, name in names.fetchall()
+    }
+
+
+def contents(db, tables):
+    return {t: sorted(db.execute(f"SELECT * FROM {t}").fetchall(), key=repr) for t in tables}
+
+
+def tables_of(db):
+    return [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+
+
+def test_a_migrated_database_has_the_layout_of_a_new_one(old, tmp_path):
+    with closing(open_for_writing(old)) as db, closing(open_for_writing(tmp_path / "new")) as new:
+        assert layout(db) == layout(new)
+        assert db.execute("PRAGMA user_version").fetchone() == (migration.FORMAT_VERSION,)
+        assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        assert not db.execute("PRAGMA foreign_key_check").fetchall()
+
+
+def test_migration_keeps_every_row(old):
+    with closing(sqlite3.connect(old)) as db:
+        before = contents(db, tables_of(db))
+    with closing(open_for_writing(old)) as db:
+        after = contents(db, before)
+    for table, rows in before.items():
+        assert sorted((row[: len(rows[0])] for row in after[table]), key=repr) == rows, table
+
+
+def test_a_reader_sees_what_migration_would_give_and_changes_nothing(old, tmp_path):
+    with closing(open_for_writing(Path(shutil.copy(old, tmp_path / "copy")))) as db:
+        migrated = contents(db, tables_of(db))
+    with closing(open_for_reading(old)) as db:
+        assert contents(db, migrated) == migrated
+    assert old.read_bytes() == FORMAT_1.read_bytes()
+
+
+def test_a_migration_that_fails_leaves_the_old_format_whole(old, monkeypatch):
+    with closing(sqlite3.connect(old)) as db:
+        before = layout(db), contents(db, tables_of(db))
+    monkeypatch.setitem(migration.DERIVED[1], "routes.transit_times", "NULL")
+    with pytest.raises(sqlite3.IntegrityError):
+        open_for_writing(old)
+    with closing(sqlite3.connect(old)) as db:
+        assert (layout(db), contents(db, tables_of(db))) == before
+        assert db.execute("PRAGMA user_version").fetchone() == (1,)
