@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from passerby.live.subscriber import subscribe
     from passerby.replay.api import replay
     from passerby.replay.progress import Progress
-    from passerby.replay.result import Replay, Visit
+    from passerby.replay.result import Replay
+    from passerby.result import Result, Visit
+    from passerby.tracker import Tracker
     from passerby_shared.errors import PasserbyError
     from passerby_shared.protocol.events import (
         Appeared,
@@ -33,6 +35,8 @@ __all__ = [
     "Progress",
     "Reidentifier",
     "Replay",
+    "Result",
+    "Tracker",
     "Visit",
     "describe",
     "evaluate",
@@ -57,7 +61,8 @@ _HOMES = {
     ),
     "passerby.live.subscriber": ("subscribe",),
     "passerby.replay.api": ("replay", "Replay", "Progress"),
-    "passerby.replay.result": ("Visit",),
+    "passerby.result": ("Result", "Visit"),
+    "passerby.tracker": ("Tracker",),
     "passerby.datasets.api": ("Reidentifier", "describe", "evaluate", "load_stills", "train"),
 }
 
