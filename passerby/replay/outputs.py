@@ -78,11 +78,11 @@ def _write_the_rest(
     manifest.save(folder / MANIFEST)
     lines = [line for (line,) in db.execute("SELECT json FROM events ORDER BY seq")]
     replay = Replay(
-        folder,
-        timeline,
         tuple(map(EVENT.validate_json, lines)),
         tuple(read_visits(db, timeline, manifest.cameras)),
         count_visitors(db),
+        folder,
+        timeline,
         sum(source.until - source.since for files in manifest.cameras.values() for source in files),
         tuple(manifest.notes),
         tuple(manifest.unreadable),

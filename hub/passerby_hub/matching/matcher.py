@@ -82,10 +82,9 @@ class Matcher:
         if track is None:
             if len(camera.open) >= MAX_TRACKS:
                 self._close(next(iter(camera.open.values())))
-            site.changes.last_track += 1
             started, origin = camera.cut_short.pop(key, (sighting.started, sighting.origin))
             track = camera.open[key] = Track(
-                id=site.changes.last_track,
+                id=site.track_id(*key),
                 camera=message.camera,
                 spool=message.spool,
                 number=sighting.track,

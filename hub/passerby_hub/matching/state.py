@@ -27,6 +27,21 @@ class MatcherState:
         self.negatives = RollingNegatives(model.negatives)
         self.overlaps = Overlaps()
         self.labels = OperatorLabels()
+        self._reserved: set[tuple[str, int]] = set()  # (spool, number) of tracks yet to come
+
+    def reserve_track(self, spool: str) -> int:
+        """An id for the track that will come from this spool with that same number."""
+        self.changes.last_track += 1
+        self._reserved.add((spool, self.changes.last_track))
+        return self.changes.last_track
+
+    def track_id(self, spool: str, number: int) -> int:
+        """The id of a track that begins now."""
+        if (spool, number) in self._reserved:
+            self._reserved.remove((spool, number))
+            return number
+        self.changes.last_track += 1
+        return self.changes.last_track
 
     def camera(self, name: str, time: float) -> CameraState:
         if name not in self.cameras:

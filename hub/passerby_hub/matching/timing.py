@@ -75,7 +75,7 @@ def _departures(
 
 
 def _nearness(previous: Track, track: Track) -> float:
-    if previous.camera != track.camera:
+    if previous.camera != track.camera or (0, 0, 1, 1) in (tuple(previous.box), track.origin):
         return 1.0
     before, after, gap = previous.box, track.origin, max(transit_time(previous, track), 0)
     height = max(before[3] - before[1], after[3] - after[1], 0.01)
