@@ -44,6 +44,9 @@ def command(
             "each other. metadata: each file starts at its creation time."
         ),
     ] = "auto",
+    pattern: Annotated[
+        str | None, _option("How the files are named, as '{camera}_%d%m%Y_%H%M%S'.", "PATTERN")
+    ] = None,
     fps: Annotated[
         float | None, _option("The rate of numbered frames and raw streams. [default: 25]", "RATE")
     ] = None,
@@ -74,6 +77,7 @@ def command(
                 overwrite=overwrite,
                 video=video,
                 layout=layout,
+                pattern=pattern,
                 timezone=timezone,
                 starts=_by_camera(
                     start, datetime.fromisoformat, "--start 'door=2024-01-31 08:00:00'"

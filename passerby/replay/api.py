@@ -19,7 +19,7 @@ from passerby.replay.progress import Progress
 from passerby.replay.result import Replay
 from passerby.replay.settings import model_for, rules_for, setups_for
 from passerby.replay.timeline.building import build_timeline
-from passerby.replay.timeline.series import Layout
+from passerby.replay.timeline.cameras import Arrangement
 from passerby.replay.watched import Watched
 from passerby.replay.watching import one_thread, watch
 from passerby.replay.worker_pool import run_tasks
@@ -39,7 +39,8 @@ def replay(
     *,
     overwrite: bool = False,
     video: bool = False,
-    layout: Layout = "auto",
+    layout: Arrangement = "auto",
+    pattern: str | None = None,
     timezone: str | tzinfo | None = None,
     starts: Mapping[str, datetime] | None = None,
     offsets: Mapping[str, float] | None = None,
@@ -69,6 +70,7 @@ def replay(
     timeline = build_timeline(
         list(map(Path, paths)),
         layout=layout,
+        pattern=pattern,
         timezone=timezone,
         starts=starts,
         offsets=offsets,

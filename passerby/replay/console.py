@@ -65,12 +65,21 @@ class Console(Progress):
 
 
 def timeline_text(timeline: Timeline) -> str:
-    rows = [("Camera", "From", "To", "Footage", "Files")]
+    rows = [("Camera", "From", "To", "Footage", "Layout", "Files")]
     for camera, clips in timeline.cameras.items():
         known = all(clip.seconds for clip in clips)
         end = timeline.text(clips[-1].end) if known else "?"
         length = clock_text(sum(clip.seconds or 0 for clip in clips)) if known else "?"
-        rows.append((camera, timeline.text(clips[0].start), end, length, _files(clips)))
+        rows.append(
+            (
+                camera,
+                timeline.text(clips[0].start),
+                end,
+                length,
+                timeline.layouts[camera],
+                _files(clips),
+            )
+        )
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     start = min(clips[0].start for clips in timeline.cameras.values())

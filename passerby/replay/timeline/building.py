@@ -5,12 +5,18 @@ from dataclasses import replace
 from datetime import datetime, time, tzinfo
 from pathlib import Path
 
-from passerby.replay.timeline.cameras import Cameras, check_count, check_names, find_cameras
+from passerby.replay.timeline.cameras import (
+    Arrangement,
+    Cameras,
+    by_metadata,
+    check_count,
+    check_names,
+    find_cameras,
+)
 from passerby.replay.timeline.clips import ORIGIN, Clip, Timeline, printable
 from passerby.replay.timeline.finding import find_recordings
-from passerby.replay.timeline.labels import REOLINK, Label, common_root, read_label
+from passerby.replay.timeline.layouts import PLAIN, Label, plain_labels, read_labels
 from passerby.replay.timeline.overlaps import in_order
-from passerby.replay.timeline.series import Layout, by_metadata
 from passerby.replay.timeline.zones import read_zone, timestamp
 from passerby_edge.video.opening import open_recording
 from passerby_edge.video.recording import Header, Unreadable
@@ -23,7 +29,8 @@ MAX_OFFSET = 100 * 366 * 86400.0  # a recorder that lost its battery starts agai
 def build_timeline(
     paths: Sequence[Path],
     *,
-    layout: Layout = "auto",
+    layout: Arrangement = "auto",
+    pattern: str | None = None,
     timezone: str | tzinfo | None = None,
     starts: Mapping[str, datetime] | None = None,
     offsets: Mapping[str, float] | None = None,
@@ -32,13 +39,10 @@ def build_timeline(
     zone, starts, offsets = read_zone(timezone), starts or {}, offsets or {}
     if fps is not None and not 0.01 <= fps <= 1000:
         raise PasserbyError("--fps must be from 0.01 to 1000 frames a second")
-    found = find_recordings(paths)
-    root = common_root(found)
-    labels = [read_label(path, root) for path in found]
-    if layout == "cameras":
-        labels = [Label(x.path, x.path.relative_to(root).parts[:-1], x.path.stem) for x in labels]
+    found, notes = find_recordings(paths)
+    labels = plain_labels(found) if layout == "cameras" else read_labels(found, pattern)
     if layout != "parts":  # before any file is opened
-        check_count(sum(label.start is None for label in labels))
+        check_count(sum(label.layout == PLAIN for label in labels))
     headers, unreadable = _read_headers(labels, fps)
     cameras = find_cameras(labels, headers, layout)
     if ALL in starts:
@@ -48,10 +52,12 @@ def build_timeline(
         raise PasserbyError("an offset is for one camera: write it as --offset door=-2.5")
     check_names(cameras, [*starts, *offsets], "--start or --offset")
     dated = _anchor(cameras, headers, starts)
-    clips, notes = {}, []
+    if layout == "auto" and len(cameras) > 1:
+        _check_unbroken(cameras)
+    clips = {}
     for name, members in cameras.items():
         laid = _lay_out(members, headers, zone)
-        if layout != "parts" or not any(clip.follows for clip in laid):
+        if not any(clip.follows for clip in laid):
             laid, dropped = in_order(members, laid, chain=layout == "parts")
             notes += dropped
         shift = offsets.get(name, 0.0)
@@ -60,7 +66,8 @@ def build_timeline(
         if name in starts:
             shift += timestamp(starts[name], zone, name, trust_fold=False) - laid[0].start
         clips[name] = tuple(replace(clip, start=clip.start + shift) for clip in laid)
-    return Timeline(_in_range(clips, dated), dated, zone, tuple(notes), tuple(unreadable))
+    layouts = {name: members[0].layout for name, members in cameras.items()}
+    return Timeline(_in_range(clips, dated), dated, zone, tuple(notes), tuple(unreadable), layouts)
 
 
 def _read_headers(
@@ -72,7 +79,7 @@ def _read_headers(
         try:
             headers[label.path] = open_recording(label.path, rate=fps).header()
         except Unreadable as error:
-            if label.start is None:
+            if label.layout == PLAIN:
                 raise
             errors[label] = error
     working = {(x.place, x.name) for x in labels if x.path in headers} if errors else set()
@@ -102,9 +109,19 @@ def _anchor(
         first_path, second_path, *_ = days.values()
         raise PasserbyError(
             f"cannot tell on which days {first_path} and {second_path} begin: "
-            "write their dates year first, as in door_20240131_080000.mp4"
+            "describe their names with --pattern, or write their dates year first"
         )
     return dated
+
+
+def _check_unbroken(cameras: Cameras) -> None:
+    """Numbered events with no times cannot be placed against another camera's footage."""
+    for first, *rest in cameras.values():
+        if later := [x for x in rest if x.start is None and x.part[:1] != first.part[:1]]:
+            raise PasserbyError(
+                f"cannot tell how long after {first.path} comes {later[0].path}: neither has a "
+                "time. Say --layout parts if they follow without a break"
+            )
 
 
 def _lay_out(
@@ -113,7 +130,7 @@ def _lay_out(
     clips: list[Clip] = []
     for label in labels:
         if isinstance(label.start, datetime):
-            start = timestamp(label.start, zone, label.path, bool(REOLINK.match(label.path.name)))
+            start = timestamp(label.start, zone, label.path, label.knows_fold)
         elif label.start is not None:
             start = datetime.combine(ORIGIN, label.start, ORIGIN.tzinfo).timestamp()
         else:

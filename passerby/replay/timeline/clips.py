@@ -1,6 +1,6 @@
 """The timeline: each camera's files, in order, on one clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
@@ -39,6 +39,7 @@ class Timeline:
     zone: tzinfo | None = None  # None is this machine's
     notes: tuple[str, ...] = ()
     unreadable: tuple[str, ...] = ()  # a line for each file that had to be left out
+    layouts: dict[str, str] = field(default_factory=dict)  # by which each camera's names were read
 
     def moment(self, time: float) -> datetime:
         return datetime.fromtimestamp(time, UTC).astimezone(self.zone)

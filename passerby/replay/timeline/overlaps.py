@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from passerby.replay.timeline.cameras import ambiguous
 from passerby.replay.timeline.clips import Clip, printable
-from passerby.replay.timeline.labels import Label
-from passerby_shared.errors import PasserbyError
+from passerby.replay.timeline.layouts import Label
 
 NAME_PRECISION = 1.0  # seconds: names leave out the fraction
 # What differs between the names of two copies, or two streams, of one recording.
@@ -18,7 +18,9 @@ def in_order(
 ) -> tuple[list[Clip], list[str]]:
     """Also a note for each clip that adds nothing. With `chain`, files that state one start
     follow each other. A clip that overlaps in part stays: its repeated frames are passed over."""
-    doubtful = {label.path for label in labels if label.doubtful}
+    # Names that may hold no time, or that differ in words after it, prove nothing in an overlap.
+    worded = len({re.sub(r"[\W\d_]", "", COPY_MARKS.sub("", x.rest)) for x in labels}) > 1
+    doubtful = {label.path for label in labels if worded or not label.exact}
     ordered = sorted(clips, key=lambda clip: (clip.start, 0 if chain else -_bytes(clip)))
     kept, notes = ordered[:1], []
     stated = ordered[0].start
@@ -30,10 +32,7 @@ def in_order(
         elif (same_start and not _are_copies(last, clip)) or (
             not same_start and clip.path in doubtful and hidden > (clip.seconds or 0) / 2
         ):
-            raise PasserbyError(
-                f"{last.path} and {clip.path} seem to show one camera at the same time: give them "
-                "different camera names, or say --layout cameras or --layout parts"
-            )
+            raise ambiguous(last.path, clip.path)
         elif abs(hidden) < NAME_PRECISION and not same_start:
             kept.append(replace(clip, start=last.end))
         elif clip.end < last.end + NAME_PRECISION and (clip.seconds or same_start) and hidden >= 0:

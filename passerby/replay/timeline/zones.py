@@ -5,6 +5,7 @@ from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 from passerby.replay.timeline.clips import Timeline
+from passerby.replay.timeline.patterns import stated_zone
 from passerby_shared.errors import PasserbyError
 
 
@@ -12,11 +13,11 @@ def read_zone(zone: str | tzinfo | None) -> tzinfo | None:
     """Takes Europe/Berlin, UTC, +02:00 or UTC+2."""
     if not isinstance(zone, str):
         return zone
-    if fixed := re.fullmatch(r"(?i)(?:UTC|GMT)?([+-])([01]?\d):?([0-5]\d)?", zone.strip()):
-        return datetime.strptime(f"{fixed[1]}{fixed[2]:0>2}{fixed[3] or '00'}", "%z").tzinfo
     known = {name.lower(): name for name in available_timezones()}
     if name := known.get(zone.strip().lower().replace(" ", "_")):
         return ZoneInfo(name)
+    if re.search(r"\d", zone) and (fixed := stated_zone(zone.strip())):
+        return fixed
     raise PasserbyError(f"{zone!r} is no time zone: give a name such as Europe/Berlin, or +02:00")
 
 

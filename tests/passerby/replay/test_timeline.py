@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passerby import PasserbyError
+from passerby.replay.console import timeline_text
 from passerby.replay.timeline.building import build_timeline
 from passerby.replay.timeline.clips import ORIGIN
-from passerby.replay.timeline.labels import read_label
+from passerby.replay.timeline.layouts import read_labels
 
 EIGHT = datetime(2024, 1, 31, 8, tzinfo=UTC)
 
@@ -93,7 +94,7 @@ def test_hourly_exports_are_cameras_with_files_in_turn(form, camera, lay):
     st.from_regex(r"[a-zé門]{1,8}\d{0,3}", fullmatch=True),
 )
 def test_any_start_time_is_read_back_from_a_name(moment, form, camera):
-    label = read_label(Path(f"/in/{camera}_{moment.strftime(form)}.mp4"), Path("/in"))
+    [label] = read_labels([Path(f"/in/{camera}_{moment.strftime(form)}.mp4")])
     assert (label.name, label.start) == (camera, moment.replace(microsecond=0, fold=0))
 
 
@@ -153,14 +154,6 @@ def test_creation_times_are_used_when_asked_for(lay):
 )
 def test_numbered_parts_are_placed_by_their_metadata(names, expected, lay):
     assert starts(lay(names)) == expected
-
-
-def test_a_channel_may_be_in_the_title(clip, ffmpeg, tmp_path):
-    for number, (channel, minute) in enumerate([(1, 0), (2, 0), (1, 1), (2, 1)]):
-        tags = f"-metadata title='Camera {channel}' "
-        tags += f"-metadata creation_time=2024-01-31T08:0{minute}:00Z"
-        ffmpeg(clip, f"-c copy {tags}", tmp_path / f"0000{number}.mp4")
-    assert starts(build_timeline([tmp_path])) == {"Camera 1": [0, 60], "Camera 2": [0, 60]}
 
 
 @pytest.mark.parametrize(
@@ -303,3 +296,128 @@ def test_too_many_cameras_are_refused_before_any_is_opened(tmp_path):
         (tmp_path / f"{number}.mp4").touch()
     with pytest.raises(PasserbyError, match="over 4096 cameras"):
         build_timeline([tmp_path])
+
+
+@pytest.mark.parametrize(
+    ("names", "layout", "camera"),
+    [
+        ("door/20240131_080000_tp00001.mp4|door/20240131_080100_tp00002.mp4", "Tapo", "door"),
+        (
+            "door/20240131_08/20240131_080000_CB36.mkv|door/20240131_08/20240131_080100_AFD1.mkv",
+            "Axis",
+            "door",
+        ),
+        (
+            "20240131/08/20240131_080000_1A2B_ACCC8E01/20240131_08/20240131_080000_CB36.mkv|"
+            "20240131/08/20240131_080100_77F0_ACCC8E01/20240131_08/20240131_080100_D012.mkv",
+            "Axis",
+            "ACCC8E01",
+        ),
+        (
+            "door_20240131_080000-20240131_080100_d2k.mp4|"
+            "door_20240131_080100-20240131_080200_c4xq9a.mp4",
+            "Frigate export",
+            "door",
+        ),
+        (
+            "door/2024013116/00M00S_1706688000.mp4|door/2024013116/01M00S_1706688060.mp4",
+            "Xiaomi",
+            "door",
+        ),
+        ("door/record/20240131/08/00.mp4|door/record/20240131/08/01.mp4", "Wyze", "door"),
+        (
+            "Back Door 1-31-2024, 2.00.00am CST.mp4|"
+            "Back Door 1-31-2024, 9.01.00am GMT+1 - 1-31-2024, 9.02.00am GMT+1.mp4",
+            "UniFi",
+            "Back Door",
+        ),
+        (
+            "door/20240131/record000/A240131_080000_080010.264|"
+            "door/20240131/record001/P240131_080100_080110.265",
+            "HiP2P",
+            "door",
+        ),
+        ("door/20240131_080000_9f3a1.mp4|door/20240131_080100_c4xq.mp4", "date and time", "door"),
+    ],
+)
+def test_a_recorders_files_are_one_camera_under_a_named_layout(names, layout, camera, lay):
+    timeline = lay(names.split("|"))
+    assert (starts(timeline), timeline.layouts) == ({camera: [0, 60]}, {camera: layout})
+    assert f" {layout} " in timeline_text(timeline)
+
+
+def test_gopros_chapters_come_before_its_next_video(lay):
+    names = ["GX010093", "GX020093", "GX010094"]
+    timeline = lay([f"helmet/DCIM/100GOPRO/{name}.MP4" for name in names])
+    assert [clip.path.stem for clip in timeline.cameras["helmet"]] == names
+    assert starts(timeline) == {"helmet": [0, 10, 20]}
+
+
+def test_zoneminders_events_are_numbers_and_no_times(lay):
+    events = [f"{{}}/2024-01-31/{n}/{n}-video.mp4" for n in (999, 1001)]
+    timeline = lay([event.format(1) for event in events])
+    assert (starts(timeline), timeline.dated) == ({"1": [0, 10]}, False)
+    with pytest.raises(PasserbyError, match="neither has a time"):
+        lay([event.format(2) for event in events])
+
+
+def test_zoneminders_events_are_placed_by_their_creation_times(lay):
+    timeline = lay({f"{n % 2}/2024-01-31/{n}/{n}-video.mp4": 30 * (n - 10) for n in range(10, 14)})
+    assert starts(timeline) == {"0": [0, 60], "1": [30, 90]}
+
+
+@pytest.mark.parametrize("names", ["1-31-2024 2-1-2024", "31-1-2024 1-2-2024"])
+def test_one_date_settles_whether_the_others_are_day_or_month_first(names, lay):
+    timeline = lay([f"Door {day}, 8.00.00am.mp4" for day in names.split()])
+    assert starts(timeline) == {"Door": [0, 86400]}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "20240131_080000_motion 20240131_080100_person",
+        "1001_20240131080000 1002_20240131080100",
+        "event0001-20240131-080000 event0002-20240131-080100",
+    ],
+)
+def test_a_word_or_number_that_may_only_describe_the_file_is_not_made_a_camera(names, lay):
+    names = [f"door/{name}.mp4" for name in names.split()]
+    with pytest.raises(PasserbyError, match="--pattern"):
+        lay(names)
+    assert starts(lay(names, layout="parts")) == {"door": [0, 60]}
+
+
+def test_words_after_the_time_are_cameras_when_they_record_at_once(lay):
+    timeline = lay(["20240131_080000_door.mp4", "20240131_080002_hall.mp4"])
+    assert starts(timeline) == {"door": [0], "hall": [2]}
+
+
+def test_a_pattern_reads_what_no_layout_does(lay):
+    names = [f"{camera}/x{m}_31012024@08h0{m}.mp4" for camera in ("a", "b") for m in (0, 1)]
+    for pattern in ("{camera}/*_%d%m%Y@%Hh%M", "{camera}\\x{number}_%d%m%Y@%Hh%M.mp4"):
+        assert starts(lay(names, pattern=pattern)) == {"a": [0, 60], "b": [0, 60]}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "cause"),
+    [
+        ("{camera}_%H%M%S", "door.mp4 does not fit"),
+        ("{kamera}", "{kamera}, which is none of"),
+        ("%Q", "%Q, which is none of"),
+        ("%m%d_%H", "needs its year"),
+        ("*", "needs a time"),
+        ("*a" * 9 + "%H", "at most 6"),
+    ],
+)
+def test_a_pattern_that_cannot_work_is_refused_with_its_cause(pattern, cause, lay):
+    with pytest.raises(PasserbyError, match=cause):
+        lay(["door.mp4"], pattern=pattern)
+
+
+def test_every_video_that_is_skipped_is_named(lay, ffmpeg, clip, tmp_path):
+    ffmpeg(clip, "", tmp_path / "in/hall.gif")
+    (tmp_path / "in/index.unknown").write_text("no video")
+    timeline = lay(["door.mp4", "yard.unknown", "clips/previews/door.mp4"])
+    assert list(timeline.cameras) == ["door"]
+    named = sorted(Path(note.split(" is skipped")[0]).name for note in timeline.notes)
+    assert named == ["hall.gif", "previews", "yard.unknown"]
