@@ -1,11 +1,11 @@
 """The table of recorders' layouts, by which a path gives a camera and a start time."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 
 from passerby.replay.timeline.patterns import CODES, Fields, start_in, translate
@@ -133,7 +133,8 @@ class Label:
 
 def plain_labels(paths: Sequence[Path]) -> list[Label]:
     """Each recording under its own name, with the folders that they do not all share."""
-    shared = len(os.path.commonprefix([path.parts[:-1] for path in paths]))
+    levels = zip(*(path.parts[:-1] for path in paths), strict=False)
+    shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
     return [Label(p, p.parts[shared:-1], p.name if p.is_dir() else p.stem) for p in paths]
 
 
