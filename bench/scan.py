@@ -12,9 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from passerby.datasets.api import describe
-from passerby_hub.matching.appearance import SHORTLIST
+from passerby_hub.matching.parameters import MatcherParameters
 from passerby_hub.matching.scan import Scan
 from passerby_hub.reid.model import Model
+
+SHORTLIST = MatcherParameters().shortlist
 
 
 def main(stills: Path) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from passerby_hub.matching import edits
 from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.matcher import Matcher
+from passerby_hub.matching.parameters import MatcherParameters
 from passerby_hub.matching.records import Track
 from passerby_hub.matching.search import Hit, search
 from passerby_hub.matching.state import MatcherState
@@ -48,7 +49,9 @@ class Hub:
         rules: Rules,
         durable: bool = True,
         writable: bool = True,
+        parameters: MatcherParameters | None = None,
     ) -> None:
+        self._parameters = parameters
         self.db = open_for_writing(database, durable) if writable else open_for_reading(database)
         self.model, self._path, self._rules = model, database, rules
         if self.db.execute("SELECT model FROM hub").fetchone()[0] == model.id:
@@ -60,12 +63,12 @@ class Hub:
 
     @property
     def site(self) -> MatcherState:
-        return self._matcher.site
+        return self._matcher.state
 
     @property
     def has_timers(self) -> bool:
         """Whether a batch, even an empty one, could still bring events."""
-        return self._matcher.linker.is_waiting
+        return bool(self._matcher.state.scheduler)
 
     def cursor(self, camera: str, spool: str) -> int:
         """The number of the last message taken from a spool, or 0."""
@@ -194,7 +197,7 @@ class Hub:
         self.db.close()
 
     def _load(self, projected: Projected | None = None) -> None:
-        self._matcher = Matcher(load(self.db, self.model, self._rules, projected))
+        self._matcher = Matcher(load(self.db, self.model, self._rules, projected, self._parameters))
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

@@ -1,16 +1,14 @@
-"""How much two persons' looks speak for their being one: ln of a likelihood ratio."""
+"""How much two persons' appearance speaks for their being one: ln of a likelihood ratio."""
 
 import numpy as np
 
+from passerby_hub.matching.gallery import Templates
 from passerby_hub.matching.records import Person
 from passerby_hub.matching.state import MatcherState
 from passerby_hub.reid.openset import scores
 from passerby_shared.compiled import compiled
 
 Side = tuple[np.ndarray, np.ndarray]  # templates' gallery rows, and the share of bias left in each
-
-SHORTLIST = 24  # templates re-ranked for each of a probe's own
-PROBE_TEMPLATES = 3  # the latest cameras that saw the probe
 
 # The model's calibration is a line, fitted across cameras, in colour. These fit it to a site.
 LIFT = 0.8  # the truth is concave: above the line in the middle,
@@ -23,48 +21,33 @@ SOUND_WEIGHT = 0.5  # a template of poorer crops than this says less, either way
 COSINE_SLOPE = 3.0  # the score's change per unit of cosine, near a cosine of 0.5
 
 
-def shortlists(site: MatcherState, probes: list[Person]) -> list[list[int]]:
+def shortlists(state: MatcherState, probes: list[Person]) -> list[list[int]]:
     """For each probe, the ids of the persons who look most like it. One scan serves all."""
-    own = [_probe_rows(probe) for probe in probes]
-    templates = site.gallery.templates([row for rows in own for row in rows])
-    nearest = iter(site.gallery.nearest(templates, SHORTLIST))
-    owners = site.gallery.rows["person"]
-    return [[id for _ in rows for id in owners[next(nearest)].tolist()] for rows in own]
+    if not probes:
+        return []
+    templates, counts = state.gallery.templates(probes, state.parameters.probe_templates)
+    nearest = iter(state.gallery.nearest(templates.vectors, state.parameters.shortlist))
+    owners = state.gallery.rows["person"]
+    return [[id for _ in range(n) for id in owners[next(nearest)].tolist()] for n in counts]
 
 
-def log_ratios(site: MatcherState, probe: Person, others: list[Person]) -> np.ndarray:
-    own = _probe_rows(probe)
-    return compare(
-        site,
-        site.gallery.templates(own),
-        site.gallery.rows[own],
-        site.gallery.unknown_bias(own),
-        others,
-    )
+def log_ratios(state: MatcherState, probe: Person, others: list[Person]) -> np.ndarray:
+    """One for each of `others`. Neither they nor the probe need be in the gallery."""
+    ours, _ = state.gallery.templates([probe], state.parameters.probe_templates)
+    return compare(state, ours, others)
 
 
-def compare(
-    site: MatcherState,
-    templates: np.ndarray,
-    facts: np.ndarray,
-    unknown: np.ndarray,
-    others: list[Person],
-) -> np.ndarray:
-    """For each of `others`, by the mean ratio over pairs of templates.
-
-    `facts` are the templates' gallery rows, and `unknown` the share of bias left in each.
-    """
-    line, rows = site.model.calibration, [row for other in others for row in other.rows.values()]
-    candidates = site.gallery.templates(rows)
-    table = np.array(
-        [scores(t, candidates, site.negatives.table, site.model.olmans) for t in templates]
-    )
+def compare(state: MatcherState, ours: Templates, others: list[Person]) -> np.ndarray:
+    """For each of `others`, by the mean ratio over pairs of templates."""
+    line, (theirs, counts) = state.model.calibration, state.gallery.templates(others)
+    negatives, olmans = state.negatives.table, state.model.olmans
+    table = np.array([scores(t, theirs.vectors, negatives, olmans) for t in ours.vectors])
     return _pooled_ratios(
         line.intercept - line.slope * table,
         line.pooled_offset,
-        (facts, unknown),
-        (site.gallery.rows[rows], site.gallery.unknown_bias(rows)),
-        np.array([len(other.rows) for other in others]),
+        (ours.facts, ours.unknown),
+        (theirs.facts, theirs.unknown),
+        counts,
     )
 
 
@@ -97,16 +80,14 @@ def _pooled_ratios(
 
 
 def by_block(
-    site: MatcherState, probe: Person, other: Person, log_ratio: float
+    state: MatcherState, probe: Person, other: Person, log_ratio: float
 ) -> dict[str, float]:
     """`log_ratio`, shared among the model's blocks by weight, and by how each one's likeness
     differs from that of the whole."""
-    model = site.model
-    both, count = (
-        site.gallery.templates([*probe.rows.values(), *other.rows.values()]),
-        len(probe.rows),
-    )
-    products = both[:count].sum(axis=0) * both[count:].sum(axis=0) / (count * len(other.rows))
+    model = state.model
+    templates, (ours, theirs) = state.gallery.templates([probe, other])
+    both = templates.vectors
+    products = both[:ours].sum(axis=0) * both[ours:].sum(axis=0) / (ours * theirs)
     sums = np.add.reduceat(products, [block.start for block in model.blocks.values()])
     parts = dict(zip(model.blocks, sums.tolist(), strict=True))
     cosine, slope = sum(parts.values()), COSINE_SLOPE * model.calibration.slope
@@ -114,7 +95,3 @@ def by_block(
         name: model.weights[name] * log_ratio + slope * (part - model.weights[name] * cosine)
         for name, part in parts.items()
     }
-
-
-def _probe_rows(probe: Person) -> list[int]:
-    return list(probe.rows.values())[-PROBE_TEMPLATES:]

@@ -6,14 +6,10 @@ from statistics import fmean
 
 import numpy as np
 
-from passerby_shared.compiled import compiled
+from passerby_hub.matching.parameters import MatcherParameters
 
-SHRINKAGE = 3.0  # imagined unbiased persons; fewer learns sooner, and mistakes looks for light
-REMEMBERED = 128  # persons
-FEWEST_REMEMBERED = 16
-LIGHT_SECONDS = 7200.0  # beyond the fewest, older persons were seen in another light
 FEWEST_NEIGHBOURS = 24
-SAME_LOOK = (0.7, 0.85)  # cosines over which two persons turn from distinct into duplicates
+DUPLICATE_COSINES = (0.7, 0.85)  # cosines over which two persons turn from distinct into duplicates
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +27,8 @@ class Bias:
     that person, and subtracting it would erase them.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, parameters: MatcherParameters) -> None:
+        self._parameters = parameters
         self.mean = np.zeros(size, np.float32)
         self.unknown = 1.0  # the share of the camera's true bias that `mean` does not take out yet
         self._members: dict[int, tuple[float, float, np.ndarray]] = {}  # row: time, share, vector
@@ -45,14 +42,17 @@ class Bias:
         self, row: int, time: float, vector: np.ndarray, trust: float, cosines: np.ndarray
     ) -> list[int]:
         """`cosines` are with the other members. Returns the rows that it pushed out."""
-        low, high = SAME_LOOK
+        low, high = DUPLICATE_COSINES
         share = trust * prod(max(high - c, 0) / (high - low) for c in cosines.tolist() if c > low)
         self._members[row] = time, share, vector
         self._shift(share, vector)
-        pushed_out = []
-        while len(self._members) > FEWEST_REMEMBERED:
+        pushed_out, parameters = [], self._parameters
+        while len(self._members) > parameters.bias_fewest_persons:
             oldest, (seen, _, _) = next(iter(self._members.items()))
-            if len(self._members) <= REMEMBERED and time - seen < LIGHT_SECONDS:
+            if (
+                len(self._members) <= parameters.bias_persons
+                and time - seen < parameters.bias_seconds
+            ):
                 break
             self.drop(oldest)
             pushed_out.append(oldest)
@@ -64,7 +64,7 @@ class Bias:
         if len(cosines) < FEWEST_NEIGHBOURS:
             return 0.0
         nearness = fmean(np.sort(cosines)[-2 - len(cosines) // 24 : -1].tolist())
-        self._neighbourhoods = min(self._neighbourhoods + 1, REMEMBERED)
+        self._neighbourhoods = min(self._neighbourhoods + 1, self._parameters.bias_persons)
         self._usual += (nearness - self._usual) / self._neighbourhoods
         return nearness - self._usual
 
@@ -75,15 +75,7 @@ class Bias:
 
     def _shift(self, share: float, vector: np.ndarray) -> None:
         self._count += share
-        self.unknown = SHRINKAGE / (self._count + SHRINKAGE)
-        self.mean = _add(self._sum, float(share), vector, self._count + SHRINKAGE)
-
-
-@compiled
-def _add(total: np.ndarray, share: float, vector: np.ndarray, count: float) -> np.ndarray:
-    """Adds to `total` in place, and returns its mean."""
-    mean = np.empty(len(total), np.float32)
-    for i in range(len(total)):
-        total[i] += share * vector[i]
-        mean[i] = total[i] * (1 / count)
-    return mean
+        self._sum += share * vector
+        shrinkage = self._parameters.bias_shrinkage
+        self.unknown = shrinkage / (self._count + shrinkage)
+        self.mean = (self._sum / (self._count + shrinkage)).astype(np.float32)

@@ -1,17 +1,18 @@
 """The persons who can be matched, with a template for each camera that saw them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from passerby_hub.matching.bias import Bias, Settled
+from passerby_hub.matching.parameters import MatcherParameters
 from passerby_hub.matching.records import Person, Track
 from passerby_hub.matching.scan import Scan
 from passerby_hub.reid.model import Model
 
-POOLED_TRACKS = 8  # the latest of one person in one camera
 FULL_WEIGHT = 2.0  # of crops, at which a template counts in full towards a camera's bias
-MOST_TEMPLATES = 6  # per person; the cameras that saw them longest ago give way
 ROW = np.dtype(
     [
         ("person", "i8"),
@@ -26,11 +27,20 @@ ROW = np.dtype(
 VACANT = Settled(np.empty(0, np.float32))
 
 
+@dataclass(frozen=True)
+class Templates:
+    vectors: np.ndarray  # (n, d), of unit length, less their cameras' bias as it is known now
+    facts: np.ndarray  # (n,) of ROW
+    unknown: np.ndarray  # (n,) the share of its camera's bias that is left in each
+
+
 class Gallery:
     """`rows["left"]` is when the person was last seen, in their latest row, and else NaN."""
 
-    def __init__(self, model: Model, camera_numbers: dict[str, int]) -> None:
-        self.model = model
+    def __init__(
+        self, model: Model, camera_numbers: dict[str, int], parameters: MatcherParameters
+    ) -> None:
+        self.model, self._parameters = model, parameters
         self.persons: dict[int, Person] = {}
         self._numbers = camera_numbers
         self._size = model.negatives.shape[1]
@@ -40,6 +50,7 @@ class Gallery:
         self._centres: list[Bias | Settled] = []
         self._free: list[int] = []
         self._biases: dict[tuple[str, bool], Bias] = {}
+        self._unbiased = Settled(np.zeros(self._size, np.float32), 1.0)
 
     @property
     def rows(self) -> np.ndarray:
@@ -50,7 +61,7 @@ class Gallery:
         self.persons[person.id] = person
         for key in dict.fromkeys((track.camera, track.grey) for track in changed):
             self._write(person, key)
-        while len(person.rows) > MOST_TEMPLATES:
+        while len(person.rows) > self._parameters.most_templates:
             self._release(person.rows.pop(next(iter(person.rows))))
         self.touch(person)
 
@@ -76,15 +87,38 @@ class Gallery:
             if bias := self._biases.pop((camera, grey), None):
                 self._fix(bias.rows(), bias)
 
-    def templates(self, rows: Sequence[int]) -> np.ndarray:
-        """Unit vectors, with their cameras' bias taken out as it is known now."""
-        centred = np.empty((len(rows), self._size), np.float32)
-        for row, out in zip(rows, centred, strict=True):
-            np.subtract(self._vectors[row], self._centres[row].mean, out)
-        return self.model.unit(centred, in_place=True)
+    def stored(self, rows: Sequence[int]) -> Templates:
+        centres = [self._centres[row] for row in rows]
+        return self._centred([self._vectors[row] for row in rows], centres, self._rows[rows])
 
-    def unknown_bias(self, rows: Sequence[int]) -> np.ndarray:
-        return np.array([self._centres[row].unknown for row in rows])
+    def templates(
+        self, persons: Sequence[Person], most: int | None = None
+    ) -> tuple[Templates, np.ndarray]:
+        """Each person's latest templates in turn, and how many each has. Those of a person who is
+        not in the gallery are made from their tracks."""
+        most = most or self._parameters.most_templates
+        rows, counts, made = [], [], {}
+        for person in persons:
+            own = list(person.rows.values())[-most:]
+            if not own:
+                keys = list(dict.fromkeys((t.camera, t.grey) for t in reversed(person.tracks)))
+                made |= {len(rows) + i: (person, key) for i, key in enumerate(keys[:most])}
+                own = [0] * len(keys[:most])
+            rows += own
+            counts.append(len(own))
+        vectors, centres = [self._vectors[r] for r in rows], [self._centres[r] for r in rows]
+        facts = self._rows[rows]
+        for at, (person, key) in made.items():
+            tracks = self._pooled(person, key)
+            vectors[at], weight = _mean(tracks)
+            owner = self.persons.get(tracks[0].person)
+            row = owner.rows.get(key) if owner else None
+            centres[at] = (
+                self._biases.get(key, self._unbiased) if row is None else self._centres[row]
+            )
+            common = 0 if row is None else self._rows["common"][row]
+            facts[at] = person.id, self._numbers[key[0]], key[1], weight, common, np.nan
+        return self._centred(vectors, centres, facts), np.array(counts)
 
     def nearest(self, probes: np.ndarray, count: int) -> list[np.ndarray]:
         """For each unit vector, the rows in use that are most like it."""
@@ -92,26 +126,36 @@ class Gallery:
             return [np.flatnonzero(self.rows["person"])] * len(probes)
         return list(self._scan.nearest(probes, count))
 
+    def _centred(
+        self, vectors: Sequence[np.ndarray], centres: Sequence[Bias | Settled], facts: np.ndarray
+    ) -> Templates:
+        centred = np.empty((len(vectors), self._size), np.float32)
+        for vector, centre, out in zip(vectors, centres, centred, strict=True):
+            np.subtract(vector, centre.mean, out)
+        unknown = np.array([centre.unknown for centre in centres])
+        return Templates(self.model.unit(centred, in_place=True), facts, unknown)
+
+    def _pooled(self, person: Person, key: tuple[str, bool]) -> list[Track]:
+        """The tracks that make the person's template for a camera, latest first."""
+        own = (track for track in reversed(person.tracks) if (track.camera, track.grey) == key)
+        return list(islice(own, self._parameters.pooled_tracks))
+
     def _write(self, person: Person, key: tuple[str, bool]) -> None:
         if key in person.rows:
             self._release(person.rows.pop(key))
-        tracks = [t for t in person.tracks if (t.camera, t.grey) == key][-POOLED_TRACKS:]
-        if not tracks:
+        if not (tracks := self._pooled(person, key)):
             return
-        weight = sum(track.weight for track in tracks)
-        vector = tracks[0].vector
-        if len(tracks) > 1:
-            vector = np.sum([track.weight / weight * track.vector for track in tracks], axis=0)
+        vector, weight = _mean(tracks)
         row = person.rows[key] = self._claim()
         if key not in self._biases:
-            self._biases[key] = Bias(self._size)
+            self._biases[key] = Bias(self._size, self._parameters)
         bias = self._centres[row] = self._biases[key]
         self._vectors[row] = vector
         self._rows[row] = person.id, self._numbers[key[0]], key[1], weight, 0, np.nan
         members = bias.rows()
         peers = self.model.unit([vector, *(self._vectors[r] for r in members[-16:])])
         trust = min(weight / FULL_WEIGHT, 1)
-        self._fix(bias.add(row, tracks[-1].last_seen, vector, trust, peers[1:] @ peers[0]), bias)
+        self._fix(bias.add(row, tracks[0].last_seen, vector, trust, peers[1:] @ peers[0]), bias)
         self._scan.put(row, self.model.unit(vector - bias.mean))
         self._rows["common"][row] = bias.commonness(self._scan.cosines(row, members))
 
@@ -138,3 +182,11 @@ class Gallery:
         self._scan.drop(row)
         self._vectors[row], self._centres[row] = VACANT.mean, VACANT
         self._free.append(row)
+
+
+def _mean(tracks: Sequence[Track]) -> tuple[np.ndarray, float]:
+    """Of all their crops, with its weight."""
+    if len(tracks) == 1:
+        return tracks[0].vector, tracks[0].weight
+    weight = sum(track.weight for track in tracks)
+    return np.sum([track.weight / weight * track.vector for track in tracks], axis=0), weight

@@ -4,13 +4,18 @@ from collections.abc import Sequence
 
 from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.gallery import Gallery
+from passerby_hub.matching.overlaps import Overlaps
 from passerby_hub.matching.records import Person, Track
+from passerby_hub.matching.topology import Routes
 from passerby_shared.protocol.events import Correction
 
 
 class Membership:
-    def __init__(self, gallery: Gallery, changes: Changes) -> None:
-        self._gallery, self._changes = gallery, changes
+    def __init__(
+        self, gallery: Gallery, routes: Routes, overlaps: Overlaps, changes: Changes
+    ) -> None:
+        self._gallery, self._routes, self._overlaps = gallery, routes, overlaps
+        self._changes = changes
 
     def found(self, tracks: list[Track]) -> Person:
         """A new person made of these tracks. The caller says so."""
@@ -26,21 +31,30 @@ class Membership:
         self._join(earlier, later.tracks)
 
     def split(self, person: Person, tracks: Sequence[Track]) -> Person:
-        """Some of a person's tracks become a new person. The caller says so."""
+        """Some of a person's tracks become a new person. The caller says so.
+
+        What the links between the two taught of routes and shared ground is unlearned.
+        """
         self.take_from(person, tracks)
+        sides = {track.id for track in tracks}, {track.id for track in person.tracks}
+        self._changes.routes.update(self._routes.unlink(*sides))
+        self._changes.overlaps.update(self._overlaps.unlink(*sides))
         return self.found(list(tracks))
 
     def take_from(self, person: Person, tracks: Sequence[Track]) -> None:
         """At least one of the person's tracks must stay."""
-        person.tracks = [track for track in person.tracks if track not in tracks]
+        leaving = set(tracks)
+        person.tracks = [track for track in person.tracks if track not in leaving]
         self._gallery.put(person, tracks)
         if not person.rows:
             self._gallery.put(person, person.tracks)
         self._changes.persons[person.id] = person
 
-    def correct(self, tracks: Sequence[Track], previous: int, time: float) -> None:
+    def correct(self, tracks: Sequence[Track], previous: int, time: float | None = None) -> None:
+        """`time` is an operator's. The matcher's corrections bear the time of capture."""
         for track in tracks:
-            self._changes.say_of(Correction, time, track, previous_person=previous)
+            when = track.last_seen if time is None else time
+            self._changes.say_of(Correction, when, track, previous_person=previous)
 
     def _join(self, person: Person, tracks: list[Track]) -> None:
         for track in tracks:

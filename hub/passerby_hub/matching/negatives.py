@@ -4,15 +4,14 @@ import numpy as np
 
 from passerby_hub.reid.olmans import Negatives
 
-SITE_NEGATIVES = 1000  # beside the model's own; each costs time at every look
 RETURNING_COSINE = 0.6  # a newer negative this close to an older one takes its place
 
 
 class RollingNegatives:
     """The model's negatives stay. The site's own follow them, and the oldest gives way."""
 
-    def __init__(self, shipped: np.ndarray) -> None:
-        self._first = len(shipped)
+    def __init__(self, shipped: np.ndarray, capacity: int) -> None:
+        self._first, self._capacity = len(shipped), capacity
         self._places: dict[int, tuple[int, float]] = {}  # person -> row, time; oldest first
         self._free: list[int] = []
         self.table = Negatives(shipped)
@@ -27,7 +26,7 @@ class RollingNegatives:
         if cosines.max(initial=0) > RETURNING_COSINE:
             nearest = self._first + cosines.argmax()
             replaced = [old for old, (row, _) in self._places.items() if row == nearest]
-        elif len(self._places) == SITE_NEGATIVES:
+        elif len(self._places) == self._capacity:
             replaced = [next(iter(self._places))]
         self._free += [self._places.pop(old)[0] for old in replaced]
         if not self._free:
@@ -48,6 +47,6 @@ class RollingNegatives:
 
     def _grow(self) -> None:
         size = len(self.table)
-        room = min(max(size - self._first, 32), self._first + SITE_NEGATIVES - size)
+        room = min(max(size - self._first, 32), self._first + self._capacity - size)
         self.table = Negatives(np.pad(self.table.rows, ((0, room), (0, 0))))
         self._free = list(range(size + room - 1, size - 1, -1))

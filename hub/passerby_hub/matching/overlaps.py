@@ -1,9 +1,9 @@
-"""Where two cameras see the same floor, learned from people who were linked by their looks.
+"""Where two cameras see the same ground, learned from people who were linked by appearance.
 
 From then on, two tracks that stand on one spot at one time are one person, however dull the coat.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
 import cv2
@@ -12,16 +12,16 @@ import numpy as np
 from passerby_hub.matching.records import Person, Track
 from passerby_shared.protocol.messages import Box
 
-STEP = 0.4  # seconds between the footprints of a path
-PATH_SECONDS = 90.0  # footprints are kept this long
-MOST_PAIRS, FEWEST_PAIRS = 400, 24  # of footprints, per pair of cameras
+STEP = 0.4  # seconds between the points of a path
+PATH_SECONDS = 90.0  # paths are kept this long
+MOST_PAIRS, FEWEST_PAIRS = 400, 24  # of correspondences, per pair of cameras
 LEAST_AGREEING = 0.7  # the share of them that a map must explain
-LEAST_SPREAD = 0.25  # body heights; footprints along one line fix no map
+LEAST_SPREAD = 0.25  # body heights; correspondences along one line fix no map
 SAME_SPOT = 0.14  # body heights between two views of one person, at most
 PATCHES = 14  # cells along each side of a view
-STRENGTH = 3.0  # log odds of one clear footprint, for or against
-SECONDS_PER_WITNESS, MOST_WITNESSES = 2.0, 3.5  # footprints close in time say the same thing
-RECENT_TRACKS = 12  # of one person; older ones rarely still have footprints
+STRENGTH = 3.0  # log odds of one clear correspondence, for or against
+SECONDS_PER_WITNESS, MOST_WITNESSES = 2.0, 3.5  # correspondences close in time say the same thing
+RECENT_TRACKS = 12  # of one person; older ones rarely still have a path
 
 Pair = tuple[str, str]  # of cameras, in alphabetical order
 Path = dict[int, tuple[float, float, float]]  # step number -> x, y of the feet, and the height
@@ -36,15 +36,16 @@ class GroundHomography:
 
 class Overlaps:
     def __init__(self) -> None:
-        self.footprints: dict[Pair, np.ndarray] = {}  # (n, 6): one person in both cameras
-        self.cameras: set[str] = set()  # those that share a floor with another
-        self._floors: dict[Pair, GroundHomography] = {}
+        # Rows of one person in both cameras at once: x, y and height in each, then the two tracks.
+        self.correspondences: dict[Pair, np.ndarray] = {}
+        self.cameras: set[str] = set()  # those that share ground with another
+        self._homographies: dict[Pair, GroundHomography] = {}
         self._paths: dict[int, Path] = {}  # by track, least lately moved first
         self._last: dict[int, tuple[float, Box]] = {}
         self._taught: dict[int, dict[int, int]] = {}  # track -> other -> the last step used
 
     def follow(self, track: Track, time: float, box: Box) -> None:
-        """Adds the footprints up to this position."""
+        """Extends the path up to this position."""
         since, before = self._last.pop(track.id, (time, box))
         self._last[track.id] = time, box
         path = self._paths.setdefault(track.id, {})
@@ -76,35 +77,45 @@ class Overlaps:
             if len(steps) >= FEWEST_PAIRS // 3:
                 taught[other.id] = steps[-1]
                 pair = one.camera, other.camera
-                known = self.footprints.get(pair, np.empty((0, 6)))
+                known = self.correspondences.get(pair, np.empty((0, 8)))
                 self.put(pair, np.vstack((known, self._stack(one, other, steps)))[-MOST_PAIRS:])
                 changed.add(pair)
         return changed
 
-    def put(self, pair: Pair, footprints: np.ndarray) -> None:
-        self.footprints[pair] = footprints
-        self._floors.pop(pair, None)
-        if floor := _fit(footprints):
-            self._floors[pair] = floor
-        self.cameras = {camera for pair in self._floors for camera in pair}
+    def put(self, pair: Pair, correspondences: np.ndarray) -> None:
+        self.correspondences[pair] = correspondences
+        self._homographies.pop(pair, None)
+        if ground := _fit(correspondences):
+            self._homographies[pair] = ground
+        self.cameras = {camera for pair in self._homographies for camera in pair}
 
     def unlearn(self, camera: str) -> list[Pair]:
-        pairs = [pair for pair in self.footprints if camera in pair]
+        pairs = [pair for pair in self.correspondences if camera in pair]
         for pair in pairs:
-            self.put(pair, np.empty((0, 6)))
+            self.put(pair, np.empty((0, 8)))
+        return pairs
+
+    def unlink(self, one: Set[int], other: Set[int]) -> list[Pair]:
+        """Forgets what links between two sets of tracks taught. Returns the pairs that changed."""
+        pairs = []
+        for pair, rows in list(self.correspondences.items()):
+            ours, theirs = (np.isin(rows[:, 6:], list(side)).any(axis=1) for side in (one, other))
+            if (ours & theirs).any():
+                self.put(pair, rows[~(ours & theirs)])
+                pairs.append(pair)
         return pairs
 
     def log_ratio(self, probe: Person, other: Person) -> float:
         """What their places, while both were in view, say for their being one person."""
-        if not self._floors:
+        if not self._homographies:
             return 0.0
         total, count = 0.0, 0
         for a, b in (*self._concurrent(probe, other), *self._concurrent(other, probe)):
-            floor = self._floors.get((a.camera, b.camera))
-            if floor and (steps := self._common(a, b)):
-                footprints = self._stack(a, b, steps)
-                apart = _apart(floor.homography, floor.inverse, footprints)[
-                    floor.familiar[_patches(footprints)].any(axis=0)
+            ground = self._homographies.get((a.camera, b.camera))
+            if ground and (steps := self._common(a, b)):
+                correspondences = self._stack(a, b, steps)
+                apart = _apart(ground.homography, ground.inverse, correspondences)[
+                    ground.familiar[_patches(correspondences)].any(axis=0)
                 ]
                 total += np.clip(STRENGTH * 2 * (1 - apart / SAME_SPOT), -STRENGTH, STRENGTH).sum()
                 count += len(apart)
@@ -126,21 +137,21 @@ class Overlaps:
 
     def _stack(self, one: Track, other: Track, steps: list[int]) -> np.ndarray:
         ours, theirs = self._paths[one.id], self._paths[other.id]
-        return np.array([ours[step] + theirs[step] for step in steps])
+        return np.array([(*ours[step], *theirs[step], one.id, other.id) for step in steps])
 
 
-def _fit(footprints: np.ndarray) -> GroundHomography | None:
-    if len(footprints) < FEWEST_PAIRS:
+def _fit(correspondences: np.ndarray) -> GroundHomography | None:
+    if len(correspondences) < FEWEST_PAIRS:
         return None
-    tolerance = SAME_SPOT * float(np.median(footprints[:, 5]))
+    tolerance = SAME_SPOT * float(np.median(correspondences[:, 5]))
     homography, _ = cv2.findHomography(
-        footprints[:, :2], footprints[:, 3:5], cv2.RANSAC, tolerance, maxIters=100
+        correspondences[:, :2], correspondences[:, 3:5], cv2.RANSAC, tolerance, maxIters=100
     )
     if homography is None or np.linalg.matrix_rank(homography) < 3:
         return None
     inverse = np.linalg.inv(homography)
-    known = footprints[_apart(homography, inverse, footprints) < SAME_SPOT]
-    if len(known) < LEAST_AGREEING * len(footprints):
+    known = correspondences[_apart(homography, inverse, correspondences) < SAME_SPOT]
+    if len(known) < LEAST_AGREEING * len(correspondences):
         return None
     spreads = [
         np.linalg.eigvalsh(np.cov(known[:, i : i + 2].T)).sum() ** 0.5 / known[:, i + 2].mean()
@@ -153,9 +164,9 @@ def _fit(footprints: np.ndarray) -> GroundHomography | None:
     )
 
 
-def _apart(homography: np.ndarray, inverse: np.ndarray, footprints: np.ndarray) -> np.ndarray:
-    """Body heights between the two footprints of each row, averaged over the two views."""
-    first, second = footprints[:, :3], footprints[:, 3:]
+def _apart(homography: np.ndarray, inverse: np.ndarray, correspondences: np.ndarray) -> np.ndarray:
+    """Body heights between the two points of each row, averaged over the two views."""
+    first, second = correspondences[:, :3], correspondences[:, 3:6]
     apart = [
         np.hypot(*(cv2.perspectiveTransform(here[None, :, :2], map_)[0] - there[:, :2]).T)
         / there[:, 2]
@@ -164,9 +175,9 @@ def _apart(homography: np.ndarray, inverse: np.ndarray, footprints: np.ndarray) 
     return (apart[0] + apart[1]) / 2
 
 
-def _patches(footprints: np.ndarray) -> np.ndarray:
-    """(2, n) the cell of each footprint, in a grid over its view."""
-    cells = (footprints[:, [0, 1, 3, 4]] * PATCHES).astype(int).clip(0, PATCHES - 1)
+def _patches(correspondences: np.ndarray) -> np.ndarray:
+    """(2, n) the cell of each point, in a grid over its view."""
+    cells = (correspondences[:, [0, 1, 3, 4]] * PATCHES).astype(int).clip(0, PATCHES - 1)
     return (cells[:, 1::2] * PATCHES + cells[:, ::2]).T + np.array([[0], [PATCHES**2]])
 
 

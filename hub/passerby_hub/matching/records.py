@@ -1,7 +1,9 @@
 """The things that the matcher remembers."""
 
+from bisect import bisect
 from dataclasses import dataclass, field
 from math import inf
+from operator import attrgetter
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from passerby_shared.protocol.messages import Box
 # Two tracks in one camera are two people once they share this much time. Less can be the frayed
 # ends of a cut.
 FRAYED_SECONDS, FRAYED_SHARE, MOST_FRAYED_SECONDS = 0.25, 0.15, 1.2
+RECENT_TRACKS = 40  # of one person: no question about them reads further back
 
 
 @dataclass(eq=False, slots=True)
@@ -46,6 +49,8 @@ class Track:
 
 @dataclass(eq=False, slots=True)
 class Person:
+    """One that is not in the gallery has no `rows`: it is a hypothesis, scored all the same."""
+
     id: int
     tracks: list[Track]  # in order of start
     novelty: float = 1.0  # the probability of being no earlier person
@@ -64,11 +69,10 @@ class Person:
 
     def latest_track(self, started_by: float = inf) -> Track:
         """The one seen last. The first always counts."""
-        latest = self.tracks[0]
-        for track in self.tracks:
-            if track.last_seen > latest.last_seen and track.started <= started_by:
-                latest = track
-        return latest
+        if len(self.tracks) == 1:
+            return self.tracks[0]
+        end = max(bisect(self.tracks, started_by, key=attrgetter("started")), 1)
+        return max(self.tracks[max(end - RECENT_TRACKS, 0) : end], key=attrgetter("last_seen"))
 
     def precedes(self, other: "Person") -> bool:
         ours, theirs = self.tracks[0], other.tracks[0]

@@ -1,62 +1,80 @@
-"""Who is due for a look, by message time."""
+"""The work that the matcher has yet to do: queries for persons, and reviews of links."""
 
 import heapq
+from math import inf
 
-SPARE_LOOKS = 60.0  # a second. More helps only a hub with time to spare
-MOST_LOOKS = 256  # in one scan of the gallery
-STALE_SECONDS = 60.0  # a spare look that has waited this long for its turn is dropped
+from passerby_hub.matching.changes import Changes
+from passerby_hub.matching.records import Person, Track
+
+MOST_QUERIES = 256  # in one scan of the gallery
+REVIEW_COST = 3  # in queries
 
 
 class Scheduler:
-    """Every track is looked at when it starts and when it ends. Other looks wait their turn.
+    """A track is queried at once when it starts and when it ends. Other work is optional: a live
+    hub does `rate` queries' worth of it a second, and the rest waits its turn, in the store too.
 
-    Each look has a round: 0 for new crops, and more for each second thought since.
+    Each query has a round: 0 for new crops, and one more for each repeat since.
     """
 
-    def __init__(self) -> None:
-        self._clock, self._allowance = 0.0, SPARE_LOOKS
+    def __init__(self, rate: float, changes: Changes) -> None:
+        self.due: dict[int, tuple[float, int]] = {}  # person -> when, round
+        self.reviews: dict[Track, int] = {}  # with the person who challenges the link, or 0
+        self._rate, self._changes = rate, changes
+        self._clock, self._allowance = 0.0, rate
         self._urgent: dict[int, None] = {}
-        self._due: dict[int, tuple[float, int]] = {}  # person -> when, round
         self._heap: list[tuple[float, int]] = []
 
     def __bool__(self) -> bool:
-        return bool(self._urgent or self._due)
+        return bool(self._urgent or self.due or self.reviews)
 
-    def advance(self, time: float, behind: bool = False) -> None:
-        """Time spent `behind` earns no spare looks."""
-        earned = 0 if behind else SPARE_LOOKS * abs(time - self._clock)
-        self._clock, self._allowance = time, min(self._allowance + earned, SPARE_LOOKS)
+    def advance(self, time: float, live: bool = False, behind: bool = False) -> None:
+        """Only a `live` hub has a budget, and time spent `behind` adds nothing to it."""
+        earned = 0 if behind else self._rate * abs(time - self._clock)
+        self._clock = time
+        self._allowance = min(self._allowance + earned, self._rate) if live else inf
 
-    def now(self, person: int) -> None:
-        self._urgent[person] = None
+    def now(self, person: Person) -> None:
+        self._urgent[person.id] = None
 
-    def soon(self, person: int, delay: float = 0.0, round: int = 0) -> None:
-        when, known_round = self._due.get(person, (float("inf"), round))
-        if self._clock + delay < when:
-            when = self._clock + delay
-            heapq.heappush(self._heap, (when, person))
-        self._due[person] = when, min(round, known_round)
+    def soon(self, person: Person, delay: float = 0.0, round: int = 0) -> None:
+        self.at(person, self._clock + delay, round)
 
-    def spare(self, looks: float = 1) -> bool:
-        """Takes looks from the allowance, if it holds any."""
-        if self._allowance <= 0:
-            return False
-        self._allowance -= looks
-        return True
+    def at(self, person: Person, time: float, round: int) -> None:
+        known, known_round = self.due.get(person.id, (inf, round))
+        if time < known:
+            heapq.heappush(self._heap, (time, person.id))
+        self.due[person.id] = min(time, known), min(round, known_round)
+        self._changes.persons[person.id] = person
 
-    def take(self) -> dict[int, int]:
+    def review(self, track: Track, challenger: int = 0) -> None:
+        """Asks for a track's link, if it has one, to be put to the test again."""
+        if track.probability is not None:
+            self.reviews[track] = challenger or self.reviews.get(track, 0)
+            self._changes.tracks[track.id] = track
+
+    def take_reviews(self) -> list[tuple[Track, int]]:
+        """The oldest, with their challengers. They leave half of the budget to queries."""
+        taken, floor = [], self._allowance / 2 if self.due and self._allowance < inf else 0
+        while self.reviews and self._allowance > floor:
+            self._allowance -= REVIEW_COST
+            track = next(iter(self.reviews))
+            taken.append((track, self.reviews.pop(track)))
+            self._changes.tracks[track.id] = track
+        return taken
+
+    def take_queries(self) -> dict[int, int]:
         """The persons due now, each with the round."""
-        taken = dict.fromkeys(list(self._urgent)[:MOST_LOOKS], 0)
+        taken = dict.fromkeys(list(self._urgent)[:MOST_QUERIES], 0)
         for person in taken:
             del self._urgent[person]
-            self._due.pop(person, None)
-        while self._heap and self._heap[0][0] <= self._clock:
+            self.due.pop(person, None)
+        while self._heap and self._heap[0][0] <= self._clock and len(taken) < MOST_QUERIES:
             when, person = self._heap[0]
-            if person in self._due and self._due[person][0] == when:
-                if self.spare():
-                    taken[person] = self._due[person][1]
-                elif when > self._clock - STALE_SECONDS:
+            if person in self.due and self.due[person][0] == when:
+                if self._allowance <= 0:
                     break
-                del self._due[person]
+                self._allowance -= 1
+                taken[person] = self.due.pop(person)[1]
             heapq.heappop(self._heap)
         return taken

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from passerby_hub.matching.appearance import SOUND_WEIGHT, compare
-from passerby_hub.matching.gallery import ROW
+from passerby_hub.matching.gallery import ROW, Templates
 from passerby_hub.matching.records import Track
 from passerby_hub.matching.state import MatcherState
 
@@ -32,7 +32,7 @@ def search(site: MatcherState, vector: np.ndarray, track: Track | None, limit: i
     persons = [gallery.persons[id] for id in sorted(ids)]
     if not persons or not vector.any():
         return []
-    ratios = compare(site, probe[None], facts, np.zeros(1), persons)
+    ratios = compare(site, Templates(probe[None], facts, np.zeros(1)), persons)
     odds = np.exp(ratios) / len(gallery.persons)
     hits = []
     for i in np.argsort(-odds, kind="stable")[:limit]:

@@ -9,24 +9,30 @@ from passerby_hub.matching.labels import OperatorLabels
 from passerby_hub.matching.membership import Membership
 from passerby_hub.matching.negatives import RollingNegatives
 from passerby_hub.matching.overlaps import Overlaps
+from passerby_hub.matching.parameters import MatcherParameters
 from passerby_hub.matching.records import Person, Track
-from passerby_hub.matching.topology import Routes, transit_time
+from passerby_hub.matching.scheduler import Scheduler
+from passerby_hub.matching.topology import Routes, Transit, transit_time
 from passerby_hub.reid.model import Model
 from passerby_shared.config.rules import Rules
 
 
 class MatcherState:
-    def __init__(self, model: Model, rules: Rules) -> None:
+    def __init__(
+        self, model: Model, rules: Rules, parameters: MatcherParameters | None = None
+    ) -> None:
         self.model, self.rules = model, rules
+        self.parameters = parameters = parameters or MatcherParameters()
         self.time = 0.0  # the latest capture time in the batch at hand
         self.changes = Changes()
         self.cameras: dict[str, CameraState] = {}
         self.routes = Routes(rules.routes)
-        self.gallery = Gallery(model, self.routes.numbers)
-        self.membership = Membership(self.gallery, self.changes)
-        self.negatives = RollingNegatives(model.negatives)
+        self.gallery = Gallery(model, self.routes.numbers, parameters)
+        self.negatives = RollingNegatives(model.negatives, parameters.site_negatives)
         self.overlaps = Overlaps()
+        self.membership = Membership(self.gallery, self.routes, self.overlaps, self.changes)
         self.labels = OperatorLabels()
+        self.scheduler = Scheduler(parameters.optional_queries, self.changes)
         self._reserved: set[tuple[str, int]] = set()  # (spool, number) of tracks yet to come
 
     def reserve_track(self, spool: str) -> int:
@@ -59,12 +65,14 @@ class MatcherState:
         self.changes.overlaps.update(self.overlaps.unlearn(name))
 
     def learn_route(self, previous: Track, track: Track) -> None:
-        """The transit_time is not known until the previous track has ended."""
-        if previous.ended:
-            self.routes.learn((previous.camera, track.camera), [transit_time(previous, track)])
-            self.changes.routes.add((previous.camera, track.camera))
-        elif track not in previous.successors:
-            previous.successors.append(track)
+        """The transit time is not known until the previous track has ended."""
+        if not previous.ended:
+            if track not in previous.successors:
+                previous.successors.append(track)
+        elif previous.person == track.person:
+            pair = previous.camera, track.camera
+            self.routes.learn(pair, [Transit(transit_time(previous, track), previous.id, track.id)])
+            self.changes.routes.add(pair)
 
     def retire(self, before: float) -> None:
         """Persons unseen since then leave the gallery, and roll into the negatives."""
@@ -73,7 +81,7 @@ class MatcherState:
             person = self.gallery.persons[id]
             if all(track.ended for track in person.tracks):
                 best = max(person.rows.values(), key=lambda row: rows["weight"][row])
-                [template] = self.gallery.templates([best])
+                [template] = self.gallery.stored([best]).vectors
                 replaced = self.negatives.add(id, person.last_seen, template)
                 self.changes.negatives |= {
                     id: (person.last_seen, template),
@@ -95,11 +103,12 @@ class MatcherState:
         self.membership.take_from(person, tracks)
         self._let_go(tracks)
         for track in tracks:
-            track.person = 0  # a review may still be waiting for it
+            track.person = 0  # an open track may still list it as a successor
 
     def _let_go(self, tracks: list[Track]) -> None:
         for track in tracks:
             self.labels.drop(track.id)
+            self.scheduler.reviews.pop(track, None)
             self.overlaps.drop(track.id)
             if not track.ended:  # else its number may have gone on as another track
                 self.cameras[track.camera].open.pop((track.spool, track.number), None)

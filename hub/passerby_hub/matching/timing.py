@@ -33,21 +33,22 @@ class Arrivals:
 
 
 def arrivals(
-    site: MatcherState, probe: Person, earlier: list[Person], shortlist: list[Person]
+    state: MatcherState, probe: Person, earlier: list[Person], shortlist: list[Person]
 ) -> Arrivals:
     """`earlier` are those of the shortlist whom the probe may be. One term stands for the rest."""
-    track, rows = probe.first, site.gallery.rows
+    track, rows = probe.first, state.gallery.rows
     previous = [person.latest_track(track.started) for person in earlier]
-    origins = np.array([site.routes.numbers[t.camera] for t in previous], np.int32)
-    lapses = np.array([transit_time(t, track) for t in previous])
-    listed = [row for person in (probe, *shortlist) for row in person.rows.values()]
-    routed = site.routes.origins(track.camera)
+    origins = np.array([state.routes.numbers[t.camera] for t in previous], np.int32)
+    seconds = np.array([transit_time(t, track) for t in previous])
+    owners = {person.first.person for person in (probe, *shortlist)}  # in the gallery
+    listed = [row for id in owners for row in state.gallery.persons[id].rows.values()]
+    routed = state.routes.origins(track.camera)
     rest = _departures(rows, np.array(listed), routed, track.started)
-    densities = site.routes.densities(
-        np.concatenate((origins, rest[0])), np.concatenate((lapses, rest[1])), track.camera
+    densities = state.routes.densities(
+        np.concatenate((origins, rest[0])), np.concatenate((seconds, rest[1])), track.camera
     )
     asked = densities[: len(earlier)]
-    crowd = len(earlier) + len(site.gallery.persons) - len(shortlist) - 1
+    crowd = len(earlier) + len(state.gallery.persons) - len(owners)
     timeliness = crowd * asked / (asked.sum() + densities[len(earlier) :] @ rest[2])
     return Arrivals(previous, timeliness, np.array([_nearness(t, track) for t in previous]), crowd)
 
@@ -68,10 +69,10 @@ def _departures(
     for at in listed:
         weights[at] = 0
     (taken,) = weights.nonzero()
-    cameras, lapses = np.empty(len(taken), np.int32), np.empty(len(taken))
+    cameras, seconds = np.empty(len(taken), np.int32), np.empty(len(taken))
     for i, row in enumerate(taken):
-        cameras[i], lapses[i] = rows[row].camera, now - rows[row].left
-    return cameras, lapses, weights[taken]
+        cameras[i], seconds[i] = rows[row].camera, now - rows[row].left
+    return cameras, seconds, weights[taken]
 
 
 def _nearness(previous: Track, track: Track) -> float:

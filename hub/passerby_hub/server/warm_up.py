@@ -27,5 +27,5 @@ def warm_up(model: Model) -> None:
         )
         matcher.step([Message(camera=camera, spool="-", number=1, time=time, body=sighting)])
     matcher.finish()
-    gallery = matcher.site.gallery
-    gallery.nearest(gallery.templates([0]), 1)  # a small gallery is not scanned
+    gallery = matcher.state.gallery
+    gallery.nearest(gallery.stored([0]).vectors, 1)  # a small gallery is not scanned

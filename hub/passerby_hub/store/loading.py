@@ -6,8 +6,10 @@ import sqlite3
 import msgpack
 import numpy as np
 
+from passerby_hub.matching.parameters import MatcherParameters
 from passerby_hub.matching.records import Person, Track
 from passerby_hub.matching.state import MatcherState
+from passerby_hub.matching.topology import Transit
 from passerby_hub.reid.model import Model
 from passerby_hub.store.features import Projected, project_tracks
 from passerby_shared.config.rules import Rules
@@ -18,37 +20,43 @@ TRACKS = """SELECT t.id, camera, spool, number, person, started, t.last_seen, en
 
 
 def load(
-    db: sqlite3.Connection, model: Model, rules: Rules, projected: Projected | None
+    db: sqlite3.Connection,
+    model: Model,
+    rules: Rules,
+    projected: Projected | None,
+    parameters: MatcherParameters | None = None,
 ) -> MatcherState:
     """`projected` stands in for the stored vectors, when those belong to another model."""
-    site = MatcherState(model, rules)
+    state = MatcherState(model, rules, parameters)
     counters = db.execute("SELECT last_seq, last_track, last_person FROM hub").fetchone()
-    site.changes.last_seq, site.changes.last_track, site.changes.last_person = counters
+    state.changes.last_seq, state.changes.last_track, state.changes.last_person = counters
     for name, since, learned in db.execute("SELECT name, since, learned FROM cameras"):
-        traffic, camera = msgpack.unpackb(learned, use_list=False), site.camera(name, since)
+        traffic, camera = msgpack.unpackb(learned, use_list=False), state.camera(name, since)
         camera.arrivals = dict(traffic["arrivals"])
-        site.routes.departures[site.routes.numbers[name]] = traffic["departures"]
+        state.routes.departures[state.routes.numbers[name]] = traffic["departures"]
     for origin, destination, lapses in db.execute("SELECT * FROM routes"):
-        site.routes.learn((origin, destination), np.frombuffer(lapses, "<f8").tolist())
+        transits = [Transit(seconds, 0, 0) for seconds in np.frombuffer(lapses, "<f8").tolist()]
+        state.routes.learn((origin, destination), transits)
     for first, second, footprints in db.execute("SELECT * FROM overlaps"):
-        site.overlaps.put((first, second), np.frombuffer(footprints, "<f8").reshape(-1, 6))
+        points = np.frombuffer(footprints, "<f8").reshape(-1, 6)
+        state.overlaps.put((first, second), np.pad(points, ((0, 0), (0, 2))))
     if projected is None:
         for person, time, vector in db.execute("SELECT * FROM negatives ORDER BY time, person"):
-            site.negatives.add(person, time, np.frombuffer(vector, "<f4"))
-    _load_gallery(db, site, projected)
-    load_labels(db, site)
-    site.changes.take()
-    return site
+            state.negatives.add(person, time, np.frombuffer(vector, "<f4"))
+    _load_gallery(db, state, projected)
+    load_labels(db, state)
+    state.changes.take()
+    return state
 
 
-def load_labels(db: sqlite3.Connection, site: MatcherState, person: int | None = None) -> None:
+def load_labels(db: sqlite3.Connection, state: MatcherState, person: int | None = None) -> None:
     """Those between two tracks of the gallery: all, or those of one person."""
     query = """SELECT track, other, same, a.person, b.person
                FROM labels JOIN tracks a ON a.id = track JOIN tracks b ON b.id = other
                WHERE coalesce(?, a.person) IN (a.person, b.person)"""
     for track, other, same, *persons in db.execute(query, (person,)):
-        if all(id in site.gallery.persons for id in persons):
-            site.labels.put(track, other, bool(same))
+        if all(id in state.gallery.persons for id in persons):
+            state.labels.put(track, other, bool(same))
 
 
 def load_person(db: sqlite3.Connection, model: Model, id: int) -> Person:
@@ -60,10 +68,10 @@ def load_person(db: sqlite3.Connection, model: Model, id: int) -> Person:
     return Person(id, [_track(row, projected.get(row[0], blank)[1]) for row in rows], novelty)
 
 
-def _load_gallery(db: sqlite3.Connection, site: MatcherState, projected: Projected | None) -> None:
+def _load_gallery(db: sqlite3.Connection, state: MatcherState, projected: Projected | None) -> None:
     novelty = dict(db.execute("SELECT id, novelty FROM persons WHERE in_gallery"))
     persons: dict[int, Person] = {}
-    blank = np.zeros(site.model.negatives.shape[1], np.float32)
+    blank = np.zeros(state.model.negatives.shape[1], np.float32)
     in_gallery = "person IN (SELECT id FROM persons WHERE in_gallery)"
     for row in db.execute(f"{TRACKS} WHERE {in_gallery} ORDER BY started, t.id"):
         if projected is None:
@@ -74,16 +82,17 @@ def _load_gallery(db: sqlite3.Connection, site: MatcherState, projected: Project
             track.person, Person(track.person, [], novelty[track.person])
         ).tracks.append(track)
         if not track.ended:
-            site.camera(track.camera, track.started).open[track.spool, track.number] = track
+            state.camera(track.camera, track.started).open[track.spool, track.number] = track
     # In order of time, so that each camera's bias moves as it did.
-    unmoved = dict.fromkeys(site.cameras, True)
-    for track in sorted((t for p in persons.values() for t in p.tracks), key=lambda t: t.last_seen):
-        camera = site.camera(track.camera, track.started)
+    unmoved = dict.fromkeys(state.cameras, True)
+    latest = {(t.person, t.camera, t.grey): t for p in persons.values() for t in p.tracks}
+    for track in sorted(latest.values(), key=lambda track: track.last_seen):
+        camera = state.camera(track.camera, track.started)
         if track.last_seen >= camera.since and unmoved.pop(track.camera, False):
-            site.gallery.restart_bias(track.camera)
-        site.gallery.put(persons[track.person], [track])
+            state.gallery.restart_bias(track.camera)
+        state.gallery.put(persons[track.person], [track])
     for name in unmoved:
-        site.gallery.restart_bias(name)
+        state.gallery.restart_bias(name)
 
 
 def _track(row: tuple, vector: np.ndarray) -> Track:

@@ -12,7 +12,7 @@ from passerby_hub.matching.state import MatcherState
 KEPT_SIGHTINGS = 4  # the best of each track
 
 
-def save(db: sqlite3.Connection, site: MatcherState, changes: Changes) -> None:
+def save(db: sqlite3.Connection, state: MatcherState, changes: Changes) -> None:
     db.execute(
         """UPDATE hub SET last_seq = ?1, last_track = ?2, last_person = ?3
            WHERE (last_seq, last_track, last_person) != (?1, ?2, ?3)""",
@@ -21,7 +21,7 @@ def save(db: sqlite3.Connection, site: MatcherState, changes: Changes) -> None:
     _save_tracks(db, changes)
     _save_sightings(db, changes)
     _save_persons(db, changes)
-    _save_learning(db, site, changes)
+    _save_learning(db, state, changes)
     whys = {seq: json.dumps(why) for seq, why in changes.whys.items()}
     db.executemany(
         "INSERT INTO events (seq, time, type, person, track, json, why) VALUES (?,?,?,?,?,?,?)",
@@ -102,7 +102,7 @@ def _save_persons(db: sqlite3.Connection, changes: Changes) -> None:
     )
 
 
-def _save_learning(db: sqlite3.Connection, site: MatcherState, changes: Changes) -> None:
+def _save_learning(db: sqlite3.Connection, state: MatcherState, changes: Changes) -> None:
     for person, negative in changes.negatives.items():
         if negative:
             time, vector = negative
@@ -111,14 +111,14 @@ def _save_learning(db: sqlite3.Connection, site: MatcherState, changes: Changes)
         else:
             db.execute("DELETE FROM negatives WHERE person = ?", (person,))
     for name in sorted(changes.cameras):
-        camera, departures = site.cameras[name], site.routes.departures[site.routes.number(name)]
+        camera, departures = state.cameras[name], state.routes.departures[state.routes.number(name)]
         learned = msgpack.packb(
             {"arrivals": list(camera.arrivals.items()), "departures": departures}
         )
         db.execute("REPLACE INTO cameras VALUES (?,?,?)", (name, camera.since, learned))
     for pair in sorted(changes.routes):
-        lapses = np.array(site.routes.lapses.get(pair, ()), "<f8").tobytes()
+        lapses = np.array([t.seconds for t in state.routes.transits.get(pair, ())], "<f8").tobytes()
         db.execute("REPLACE INTO routes VALUES (?,?,?)", (*pair, lapses))
     for pair in sorted(changes.overlaps):
-        footprints = site.overlaps.footprints[pair].astype("<f8").tobytes()
+        footprints = state.overlaps.correspondences[pair][:, :6].astype("<f8").tobytes()
         db.execute("REPLACE INTO overlaps VALUES (?,?,?)", (*pair, footprints))

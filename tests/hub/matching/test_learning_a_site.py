@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from passerby_hub.matching import negatives
+from passerby_hub.matching.parameters import MatcherParameters
 from tests.fixtures.stage import akin, look, shipped
 
 NEVER = 0.999999  # links nothing, so that every probability can be read
@@ -94,9 +94,8 @@ def test_persons_age_out_of_the_gallery_into_the_negatives(stages):
     assert stage.person(visits[0]) not in stage.hub.site.gallery.persons
 
 
-def test_the_negatives_stay_bounded_and_a_regular_holds_one_place(stages, monkeypatch):
-    monkeypatch.setattr(negatives, "SITE_NEGATIVES", 8)
-    stage = stages(gallery_hours=0.01)
+def test_the_negatives_stay_bounded_and_a_regular_holds_one_place(stages):
+    stage = stages(parameters=MatcherParameters(site_negatives=8), gallery_hours=0.01)
     for n in range(6):
         stage.visit("door", 100 * n, 1)
     assert len(stage.play(60).rows("SELECT * FROM negatives")) == 1

@@ -7,7 +7,7 @@ from numba.core.dispatcher import Dispatcher
 from bench.crowd import Crowd
 from passerby_hub.reid.model import Model
 from passerby_hub.matching.matcher import Matcher
-from passerby_hub.matching.state import Site
+from passerby_hub.matching.state import MatcherState
 from passerby_hub.server.warm_up import warm_up
 from passerby_shared.protocol.messages import Message
 from passerby_shared.config.rules import Rules
@@ -18,7 +18,7 @@ def compiled():
 
 model = Model.load()
 warm_up(model)
-before, crowd, matcher, events = compiled(), Crowd(model), Matcher(Site(model, Rules())), []
+before, crowd, matcher, events = compiled(), Crowd(model), Matcher(MatcherState(model, Rules())), []
 for track in range(1, 100):
     for count in range(1, 5):
         key = {"camera": "abc"[track % 3], "spool": "s", "number": 1, "time": 9 * track + count}
