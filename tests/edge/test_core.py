@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from passerby_edge.core import EdgeCore
+from passerby_edge.detection.detections import GivenBoxes
 from passerby_edge.detection.detector import Detector
 from passerby_edge.video.frames import Frame
 from passerby_edge.video.opening import open_recording
 from passerby_shared.protocol.messages import Message, decode, encode
-from tests.fixtures.scenes import Scene, extractor, picture
+from tests.fixtures.scenes import TALL, WIDE, Scene, extractor, frame_of, picture
 
 
 @pytest.mark.parametrize("rate", [3, 10, 30])
@@ -47,10 +48,10 @@ def test_a_tracklet_that_slips_to_another_person_is_cut_there():
 
 def test_someone_who_stands_still_is_kept_and_costs_next_to_nothing():
     scene = Scene().film(2, lambda t: {1: (10 + 40 * t, 60)}).film(2, lambda t: {1: (90, 60)})
-    looks, sightings = len(scene.oracle.calls), len(scene.of("sighting"))
+    samples, sightings = len(scene.oracle.calls), len(scene.of("sighting"))
     [path] = scene.film(60, lambda t: {1: (90, 60)}, rate=3).paths().values()
     assert path[-1, 0] > 63
-    assert len(scene.oracle.calls) - looks <= 7 and len(scene.of("sighting")) - sightings <= 4
+    assert len(scene.oracle.calls) - samples <= 7 and len(scene.of("sighting")) - sightings <= 4
 
 
 def test_someone_seated_whom_the_detector_misses_for_a_while_is_kept():
@@ -73,7 +74,7 @@ def test_a_poster_makes_no_track_whatever_passes_or_however_the_light_changes():
     assert all(sighting.box[1] > 0.3 for sighting in scene.of("sighting"))
 
 
-def test_an_empty_scene_is_looked_at_once():
+def test_an_empty_scene_is_sampled_once():
     scene = Scene().film(60, lambda t: {}, rate=3)
     assert len(scene.oracle.calls) == 1
     assert len(scene.bodies) <= 4
@@ -104,6 +105,39 @@ def test_a_grey_picture_is_marked():
         scene.bodies += scene.core.step(Frame(step / 10, av.VideoFrame.from_ndarray(grey, "gray")))
     assert {sighting.grey for sighting in scene.of("sighting")} == {True}
     assert not Scene().film(2, lambda t: {1: (10 + 60 * t, 60)}).of("sighting")[0].grey
+
+
+def test_whoever_is_visible_is_placed_by_their_speed_between_samples():
+    scene = Scene().film(2, lambda t: {1: (10 + 60 * t, 60)})
+    [person] = scene.core.visible(1002.05)
+    assert person.track == 1 and person.box[0] == pytest.approx(10 + 60 * 2.05, abs=3)
+    assert not scene.film(1, lambda t: {}).core.visible(scene.time)
+
+
+def test_given_ids_are_tracks_from_their_first_frame_and_are_never_cut():
+    core, bodies = EdgeCore(None, extractor()), []
+    boxes = np.array([(np.nan,) * 4, (20, 60, 20 + WIDE, 60 + TALL)])
+    for step in range(40):
+        frame = frame_of(step / 10, {1 if step < 20 else 5: (20, 60)})
+        bodies += core.step(frame, GivenBoxes(boxes, track_ids=np.array([7, 8])))
+        assert [(p.track, p.index) for p in core.visible(frame.time)] == [(1, 1)]
+    nobody = GivenBoxes(np.empty((0, 4)), track_ids=np.empty(0, int))
+    bodies += core.step(frame_of(8, {}), nobody)
+    assert [body.track for body in bodies if body.kind == "end"] == [1]
+
+
+def test_given_boxes_are_people_even_if_they_never_move():
+    core, given = EdgeCore(None, extractor()), GivenBoxes(np.array([(20, 60, 68, 180)]))
+    core.step(frame_of(0, {1: (20, 60)}), given)
+    assert [person.box for person in core.visible(0)] == [(20, 60, 68, 180)]
+
+
+def test_a_core_is_idle_but_for_people_and_tells_which_pixels_changed():
+    scene = Scene().film(1, lambda t: {})
+    assert scene.core.idle and not scene.core.changed(frame_of(0, {})).any()
+    assert scene.core.changed(frame_of(0, {1: (20, 60)}))[:, :40].sum() > 500
+    assert not scene.film(0.5, lambda t: {1: (10 + 60 * t, 60)}).core.idle
+    assert scene.film(5, lambda t: {}).core.idle
 
 
 def test_the_real_detector_follows_each_figure_of_the_demo(demo_footage, demo_truth):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from passerby_edge.video.frames import Corners
+
 
 def area(box: Sequence[float]) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
@@ -10,3 +12,13 @@ def area(box: Sequence[float]) -> float:
 def common_area(one: Sequence[float], other: Sequence[float]) -> float:
     across = min(one[2], other[2]) - max(one[0], other[0])
     return across * max(min(one[3], other[3]) - max(one[1], other[1]), 0) if across > 0 else 0.0
+
+
+def body_height(box: Corners) -> float:
+    """The height of the whole body, of which the box may hold only a part."""
+    return max(box[3] - box[1], 2 * (box[2] - box[0]))
+
+
+def head(box: Corners) -> tuple[float, float]:
+    """The middle of the top edge: it stays in view when legs are hidden or out of the picture."""
+    return (box[0] + box[2]) / 2, box[1]

@@ -1,4 +1,4 @@
-"""One look's people: where they are, how clearly they show, and their rough colours."""
+"""One sample's people: where they are, how clearly they show, and their rough colours."""
 
 from dataclasses import dataclass
 from math import ceil
@@ -6,63 +6,139 @@ from math import ceil
 import numpy as np
 
 from passerby_edge.detection.detector import Detector
-from passerby_edge.detection.motion import stir
-from passerby_edge.detection.sampler import Look
+from passerby_edge.detection.motion import MotionDetector
+from passerby_edge.detection.sampler import Sample
 from passerby_edge.detection.view import View
+from passerby_edge.parameters import PARAMETERS, Parameters
 from passerby_edge.video.frames import Corners
 from passerby_shared.compiled import compiled
 from passerby_shared.protocol.messages import MAX_TRACKS
 
-LEAST_SCORE = 0.2  # enough to go on with someone already followed
 LEAST_SIDE = 4  # pixels
+LEAST_QUALITY = 1e-3
 STRIDE = 32  # the detector pads to this, so pixels up to it are free
-LIT_LEVEL, LIT_SHARE = 60, 0.1  # a well lit crop has this share of its green above this level
-DARK_QUALITY = 0.25  # of one with none
 STRIPES = 6
 BODY_WIDTHS = 2.5  # in a body's height
 ROOTS = np.sqrt(np.arange(256) / 255)
 
 
 @dataclass(frozen=True)
+class GivenBoxes:
+    """The people that a caller's own detector, and perhaps tracker, found in a frame."""
+
+    boxes: np.ndarray  # (n, 4) pixels
+    scores: np.ndarray | None = None  # (n,)
+    track_ids: np.ndarray | None = None  # (n,)
+
+
+@dataclass(frozen=True)
 class Detections:
-    region: Corners  # where the detector looked
-    floor: float  # the picture's bottom edge
+    region: Corners  # that the detector was shown
+    picture_height: float
     boxes: np.ndarray  # (n, 4)
     scores: np.ndarray  # (n,)
     colours: np.ndarray  # (n, 3 * STRIPES)
     quality: np.ndarray  # (n,) of a crop, 0 to 1
     overlap: np.ndarray  # (n,) the largest share of the box that another covers
-    stir: np.ndarray  # (n, 2) changed share of the box, and of a band around it
+    motion_evidence: np.ndarray  # (n,) that the box moves by itself; 1 is proof
+    rows: list[int] | None = None  # of each among the given boxes
+    track_ids: list[int] | None = None  # the caller's
 
 
-def detect(detector: Detector, view: View, look: Look) -> Detections:
-    left, right = _widen(look.region[0], look.region[2], STRIDE / look.scale, view.width)
-    top, bottom = _widen(look.region[1], look.region[3], STRIDE / look.scale, view.height)
-    region = (left, top, right, bottom)
-    image = view.colour(look.scale, region)
-    rows = detector(image, LEAST_SCORE)[:MAX_TRACKS]
-    small, boxes, scores = _place(rows, image.shape[1], len(image), look.scale, region)
-    quality, overlap = _clarity(boxes, scores, view.width, view.height)
-    quality *= _lighting(image, small)
-    colours = _colours(image, small)
-    moving = stir(view.sketch, look.before, boxes * view.sketch_scale)
-    return Detections(region, view.height, boxes, scores, colours, quality, overlap, moving)
+class DetectionStage:
+    """Runs the detector on a sample, or takes a caller's boxes, and measures each box."""
+
+    def __init__(
+        self, detector: Detector | None, motion: MotionDetector, parameters: Parameters
+    ) -> None:
+        self._detector, self._motion, self._parameters = detector, motion, parameters
+
+    def detect(self, view: View, sample: Sample) -> Detections:
+        assert self._detector, "a core without a detector must be given boxes"
+        step = STRIDE / sample.scale
+        left, right = _widen(sample.region[0], sample.region[2], step, view.width)
+        top, bottom = _widen(sample.region[1], sample.region[3], step, view.height)
+        region = (left, top, right, bottom)
+        image = view.colour(sample.scale, region)
+        found = self._detector(image, self._parameters.least_score)[:MAX_TRACKS]
+        small, kept = _clip(found[:, :4], image, LEAST_SIDE)
+        boxes = np.minimum(small / sample.scale + region[:2] * 2, region[2:] * 2)
+        scores = found[kept, 4]
+        ratios = self._motion.ratios(view.motion_frame, sample.before, boxes * view.motion_scale)
+        evidence = np.array([self._evidence(*row) for row in ratios.tolist()])
+        measures = self._measure(view, image, small, boxes, scores)
+        return Detections(region, view.height, boxes, scores, *measures, evidence)
+
+    def accept(self, view: View, given: GivenBoxes) -> Detections:
+        """The caller says that these are people, so none has to prove it by moving."""
+        scale = view.scale_for(self._parameters.first_area)
+        image = view.colour(scale, view.whole)
+        small, rows = _clip(given.boxes[:MAX_TRACKS] * scale, image, scale)
+        boxes = np.clip(given.boxes[rows], 0, view.whole[2:] * 2).astype(float)
+        scores = np.ones(len(rows)) if given.scores is None else given.scores[rows].astype(float)
+        ids = None if given.track_ids is None else given.track_ids[rows].tolist()
+        measures, proof = self._measure(view, image, small, boxes, scores), np.ones(len(rows))
+        return Detections(
+            view.whole, view.height, boxes, scores, *measures, proof, rows.tolist(), ids
+        )
+
+    def _measure(
+        self,
+        view: View,
+        image: np.ndarray,
+        small: np.ndarray,
+        boxes: np.ndarray,
+        scores: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Colours, quality and overlap. `small` are the boxes in the pixels of `image`."""
+        p = self._parameters
+        overlap, hidden = _occlusion(boxes, scores, p.occluder_score, p.behind_weight)
+        colours, lit = _colours(image, small, p.lit_level)
+        quality = []
+        for box, score, unseen, light in zip(
+            boxes.tolist(), scores.tolist(), hidden.tolist(), lit.tolist(), strict=True
+        ):
+            left, top, right, bottom = box
+            value = (1 - unseen) ** 2 * _shape_quality(right - left, bottom - top, p)
+            value *= min(1, score / p.sure_score) ** 2
+            if left < 0.01 * view.width or right > 0.99 * view.width:
+                value *= p.side_cut_quality
+            if top < 0.005 * view.height or bottom > 0.99 * view.height:
+                value *= p.end_cut_quality
+            quality.append(max(value, LEAST_QUALITY) * _light_quality(light, p))
+        return colours, np.array(quality), overlap
+
+    def _evidence(self, inside: float, around: float) -> float:
+        """From the motion ratios of a box and of its surroundings. A passing shadow or trolley
+        changes a poster too, but no more than it changes what is around it."""
+        p = self._parameters
+        if inside < p.noise_ratio or inside < p.surround_factor * around:
+            return 0.0
+        return max(min(inside / p.brisk_ratio, 1) / 2, 1 / p.faint_samples)
 
 
-@compiled
-def _place(
-    rows: np.ndarray, width: int, height: int, scale: float, region: Corners
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The boxes of some size, in the image's pixels and in the view's, and their scores."""
-    small, boxes, scores = np.empty((len(rows), 4)), np.empty((len(rows), 4)), np.empty(len(rows))
-    count = 0
-    for row in rows:
-        for side, limit in enumerate((width, height, width, height)):
-            small[count, side] = at = min(max(row[side], 0), limit)
-            boxes[count, side] = min(at / scale + region[side % 2], region[2 + side % 2])
-        scores[count], box = row[4], small[count]
-        count += box[2] - box[0] >= LEAST_SIDE and box[3] - box[1] >= LEAST_SIDE  # not NaN
-    return small[:count], boxes[:count], scores[:count]
+def crop_quality(crop: np.ndarray, parameters: Parameters = PARAMETERS) -> float:
+    """0 to 1, for a BGR crop of which nothing else is known."""
+    lit = float((crop[::2, ::2, 1] > parameters.lit_level).mean())
+    shape = _shape_quality(crop.shape[1], len(crop), parameters)
+    return max(shape, LEAST_QUALITY) * _light_quality(lit, parameters)
+
+
+def _light_quality(lit: float, parameters: Parameters) -> float:
+    """Even a black coat comes with a face or some floor, unless the place is dark."""
+    return min(parameters.dark_quality + lit / parameters.lit_share, 1)
+
+
+def _shape_quality(width: float, height: float, parameters: Parameters) -> float:
+    """A good crop is large, and as slim as a whole body."""
+    return min(1, height / (2 * width)) ** 2 * min(1, height / parameters.full_height)
+
+
+def _clip(boxes: np.ndarray, image: np.ndarray, least: float) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes that have sides of some length within the image, and their row numbers."""
+    boxes = np.minimum(np.maximum(boxes, 0.0), image.shape[1::-1] * 2)
+    kept = np.flatnonzero((boxes[:, 2:] - boxes[:, :2] >= least).all(1))  # and no NaN
+    return boxes[kept], kept
 
 
 def _widen(low: float, high: float, step: float, limit: int) -> tuple[float, float]:
@@ -73,25 +149,10 @@ def _widen(low: float, high: float, step: float, limit: int) -> tuple[float, flo
 
 
 @compiled
-def _lighting(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """0 to 1. Even a black coat comes with a face or some floor, unless the place is dark."""
-    lighting = np.empty(len(boxes))
-    for i in range(len(boxes)):
-        lit, count = 0, 0
-        for y in range(int(boxes[i, 1]), int(boxes[i, 3]), 2):
-            for x in range(int(boxes[i, 0]), int(boxes[i, 2]), 2):
-                lit, count = lit + (image[y, x, 1] > LIT_LEVEL), count + 1
-        lighting[i] = min(DARK_QUALITY + lit / count / LIT_SHARE, 1)
-    return lighting
-
-
-@compiled
-def _colours(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """The root of the mean colour down the middle of each body, in stripes from the head.
-
-    Stripes below the picture's edge are NaN.
-    """
-    colours = np.zeros((len(boxes), 3 * STRIPES))
+def _colours(image: np.ndarray, boxes: np.ndarray, lit_level: int) -> tuple[np.ndarray, np.ndarray]:
+    """The root of the mean colour down the middle of each body, in stripes from the head, and the
+    share of each box that is lit. Stripes below the picture's edge are NaN."""
+    colours, lit = np.zeros((len(boxes), 3 * STRIPES)), np.zeros(len(boxes))
     for i in range(len(boxes)):
         left, top = boxes[i, 0], boxes[i, 1]
         width, height = boxes[i, 2] - left, boxes[i, 3] - top
@@ -104,31 +165,29 @@ def _colours(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
                 for channel in range(3):
                     value = ROOTS[image[y, x, channel]] if y < len(image) else np.nan
                     colours[i, row // 6 * 3 + channel] += value / 48
-    return colours
+        bright, count = 0, 0
+        for y in range(int(top), int(boxes[i, 3]), 2):
+            for x in range(int(left), int(boxes[i, 2]), 2):
+                bright, count = bright + (image[y, x, 1] > lit_level), count + 1
+        lit[i] = bright / max(count, 1)
+    return colours, lit
 
 
 @compiled
-def _clarity(
-    boxes: np.ndarray, scores: np.ndarray, width: int, height: int
+def _occlusion(
+    boxes: np.ndarray, scores: np.ndarray, occluder_score: float, behind_weight: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A crop is good when nobody stands before it, and it is a whole body, large and sure."""
-    quality, overlap = np.zeros(len(boxes)), np.zeros(len(boxes))
+    """The largest share of each box that another covers, and that another hides. Whoever's feet
+    are lower in the picture stands in front."""
+    overlap, hidden = np.zeros(len(boxes)), np.zeros(len(boxes))
     for i in range(len(boxes)):
         left, top, right, bottom = boxes[i, 0], boxes[i, 1], boxes[i, 2], boxes[i, 3]
-        wide, tall, hidden = right - left, bottom - top, 0.0
         for j in range(len(boxes)):
-            if j != i and scores[j] >= min(0.35, scores[i]):
+            if j != i and scores[j] >= min(occluder_score, scores[i]):
                 across = max(min(right, boxes[j, 2]) - max(left, boxes[j, 0]), 0)
                 down = max(min(bottom, boxes[j, 3]) - max(top, boxes[j, 1]), 0)
-                share = across * down / (wide * tall)
+                share = across * down / ((right - left) * (bottom - top))
                 overlap[i] = max(overlap[i], share)
-                in_front = boxes[j, 3] > bottom - 0.03 * tall
-                hidden = max(hidden, share if in_front else 0.25 * share)
-        value = (1 - hidden) ** 2 * min(1, tall / (2 * wide)) ** 2 * min(1, tall / 64)
-        value *= min(1, scores[i] / 0.6) ** 2
-        if left < 0.01 * width or right > 0.99 * width:
-            value *= 0.3
-        if top < 0.005 * height or bottom > 0.99 * height:
-            value *= 0.6
-        quality[i] = max(value, 1e-3)
-    return quality, overlap
+                in_front = boxes[j, 3] > bottom - 0.03 * (bottom - top)
+                hidden[i] = max(hidden[i], share if in_front else behind_weight * share)
+    return overlap, hidden

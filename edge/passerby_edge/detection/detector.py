@@ -22,7 +22,7 @@ class Detector:
     """The built-in network, one made by training/, or an ultralytics `.onnx` or `.pt` file.
 
     `fixed_size` is the (width, height) that every image is scaled to fit, and so the cost of every
-    call; it is None for a network that looks at images as they are.
+    call; it is None for a network that takes images as they are.
     """
 
     def __init__(self, path: Path | None = None, providers: Sequence[str] = ()) -> None:

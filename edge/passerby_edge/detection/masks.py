@@ -1,4 +1,4 @@
-"""Parts of a view that are never looked at."""
+"""Parts of a view that are blacked out before anything sees them."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Decides when to look, where, and how closely."""
+"""Decides when the detector runs, on which region, and at what resolution."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -7,35 +7,27 @@ import cv2
 import numpy as np
 
 from passerby_edge.detection.boxes import area, common_area
-from passerby_edge.detection.motion import changes
+from passerby_edge.detection.motion import MotionDetector
 from passerby_edge.detection.view import View
+from passerby_edge.parameters import Parameters
 from passerby_edge.video.frames import Corners
-
-INTERVAL = 0.2  # seconds between looks; longer is cheaper, and loses people at crossings
-CALM_INTERVAL = 0.45  # while nobody moves
-LEAST_CHANGE = 3  # pixels of the sketch
-MARGIN = 0.08  # around what changed, as a share of the picture's mean side
-
-# How closely: the pixels that the whole picture would have. The detector's cost is linear in them.
-AREAS = (224 * 168, 256 * 192, 320 * 240, 384 * 288, 448 * 336, 512 * 384, 640 * 448)
-CHEAP_AREA = 160 * 160  # a small region is looked at as closely as this many pixels allow
-WANTED_HEIGHT = 56  # pixels at which the detector finds a person about as well as it can
-MEMORY_SECONDS = 3.0  # how long a small person keeps the looks close
-SURVEY_SECONDS = 2.0  # between closest looks at change that nobody explains, for far newcomers
-REVIEW_SECONDS = 10.0  # someone who has not been detected for this long gets a closest look
 
 
 @dataclass(frozen=True)
-class Look:
+class Sample:
+    """One pass of the detector."""
+
     region: Corners
     scale: float
-    before: np.ndarray  # the sketch at the last look
+    before: np.ndarray  # the motion frame of the last sample
 
 
 class Sampler:
-    def __init__(self, fixed_size: tuple[int, int] | None = None) -> None:
+    def __init__(
+        self, fixed_size: tuple[int, int] | None, motion: MotionDetector, parameters: Parameters
+    ) -> None:
         """A detector of `fixed_size` costs the same whatever it is shown, so it is shown all."""
-        self._fixed_size = fixed_size
+        self._fixed_size, self._motion, self._parameters = fixed_size, motion, parameters
         self._due = self._survey_due = self._review_due = -np.inf
         self._reference = self._unexplained = np.empty((0, 0), np.uint8)
         self._heights: deque[tuple[float, float]] = deque()  # (time, the smallest person's)
@@ -43,88 +35,92 @@ class Sampler:
     @property
     def wanted(self) -> float:
         """The earliest time of the next frame to sample."""
-        return self._due - INTERVAL / 4
+        return self._due - self._parameters.interval / 4
 
-    def look(self, view: View, people: list[tuple[Corners, float]]) -> Look | None:
-        """None when nothing has changed. `people` are the boxes being followed, each with the
+    def changed(self, view: View) -> np.ndarray:
+        """1 for each pixel of the motion frame that has changed since the last sample."""
+        if self._reference.shape != view.motion_frame.shape:
+            return np.ones_like(view.motion_frame)
+        return self._motion.changed(view.motion_frame, self._reference)
+
+    def sample(self, view: View, people: list[tuple[Corners, float]]) -> Sample | None:
+        """None when nothing has changed. `people` are the boxes being tracked, each with the
         time that the detector last found it."""
-        whole, boxes = (0.0, 0.0, view.width, view.height), [box for box, _ in people]
         if self._reference.size:
-            changed = changes(view.sketch, self._reference)
-            wanted = [*_extent(view, changed), *(closely := self._closely(view, people))]
+            changed = self.changed(view)
+            wanted = [*self._extent(view, changed), *(surveyed := self._to_survey(view, people))]
             self._unexplained |= changed
             if not wanted:
                 return None
-            region = _around(view, wanted, boxes)
+            region = self._around(view, wanted, [box for box, _ in people])
         else:
-            self._reference, self._unexplained = view.sketch, np.zeros_like(view.sketch)
-            region, closely = whole, [whole]
-        before, self._reference = self._reference, view.sketch
+            self._reference, self._unexplained = view.motion_frame, np.zeros_like(view.motion_frame)
+            region, surveyed = view.whole, [view.whole]
+        before, self._reference = self._reference, view.motion_frame
         if self._fixed_size:
             width, height = self._fixed_size
-            return Look(whole, min(width / view.width, height / view.height), before)
-        scale = _scale(view, AREAS[-1]) if closely else self._enough(view, region)
-        return Look(region, scale, before)
+            return Sample(view.whole, min(width / view.width, height / view.height), before)
+        pixels = self._parameters.areas[-1] if surveyed else self._enough(view, region)
+        return Sample(region, view.scale_for(pixels), before)
 
-    def saw(self, time: float, heights: list[float], haste: float) -> None:
-        """Tells how tall, in pixels, the people just found were, and how lively: 0 to 1."""
-        interval = CALM_INTERVAL + haste * (INTERVAL - CALM_INTERVAL)
-        self._due = max(self._due, time - INTERVAL / 4) + interval
+    def schedule(self, time: float, heights: list[float], urgency: float) -> None:
+        """Sets the next sample by the pixel heights of the people just found, and by an urgency
+        from 0 to 1."""
+        p = self._parameters
+        interval = p.calm_interval + urgency * (p.interval - p.calm_interval)
+        self._due = max(self._due, time - p.interval / 4) + interval
         if heights:
             self._heights.append((time, min(heights)))
-        while len(self._heights) > 1 and self._heights[0][0] < time - MEMORY_SECONDS:
+        while len(self._heights) > 1 and self._heights[0][0] < time - p.height_memory:
             self._heights.popleft()
 
-    def _closely(self, view: View, people: list[tuple[Corners, float]]) -> list[Corners]:
-        """What is due for the closest look."""
+    def _to_survey(self, view: View, people: list[tuple[Corners, float]]) -> list[Corners]:
+        """What is due for the highest resolution: motion that no tracklet accounts for, and
+        people whom the detector has not found for long."""
+        p = self._parameters
         for box, _ in people:
-            left, top, right, bottom = (side * view.sketch_scale for side in box)
+            left, top, right, bottom = (side * view.motion_scale for side in box)
             reach = (right - left) / 2 + 1
             rows = slice(max(int(top - reach), 0), int(bottom + reach))
             self._unexplained[rows, max(int(left - reach), 0) : int(right + reach)] = 0
         due = []
-        if view.time >= self._survey_due and (due := _extent(view, self._unexplained)):
+        if view.time >= self._survey_due and (due := self._extent(view, self._unexplained)):
             self._unexplained[:] = 0
-            self._survey_due = view.time + SURVEY_SECONDS
-        stale = [box for box, detected in people if view.time - detected > REVIEW_SECONDS]
+            self._survey_due = view.time + p.survey_interval
+        stale = [box for box, detected in people if view.time - detected > p.review_after]
         if stale and view.time >= self._review_due:
-            self._review_due = view.time + REVIEW_SECONDS / 2
+            self._review_due = view.time + p.review_after / 2
             return due + stale
         return due
 
-    def _enough(self, view: View, region: Corners) -> float:
-        """The least scale that the camera's people allow, or more where that costs little."""
+    def _enough(self, view: View, region: Corners) -> int:
+        """The least resolution that the camera's people allow, or more where that costs little."""
+        p = self._parameters
         share = area(region) / (view.width * view.height)
-        least = AREAS[2]
+        least = p.first_area
         if self._heights:
             smallest = sorted(height for _, height in self._heights)[len(self._heights) // 4]
             least = next(
-                (a for a in AREAS if _scale(view, a) * smallest >= WANTED_HEIGHT), AREAS[-1]
+                (a for a in p.areas if view.scale_for(a) * smallest >= p.wanted_height), p.areas[-1]
             )
-        return _scale(view, max([least, *(a for a in AREAS if a * share <= CHEAP_AREA)]))
+        return max([least, *(a for a in p.areas if a * share <= p.cheap_area)])
 
+    def _extent(self, view: View, changed: np.ndarray) -> list[Corners]:
+        """The box around the changed pixels, if there are enough of them."""
+        if cv2.countNonZero(changed) < self._parameters.least_change:
+            return []
+        x, y, width, height = (side / view.motion_scale for side in cv2.boundingRect(changed))
+        return [(x, y, x + width, y + height)]
 
-def _scale(view: View, pixels: int) -> float:
-    return min((pixels / (view.width * view.height)) ** 0.5, 1.0)
-
-
-def _extent(view: View, changed: np.ndarray) -> list[Corners]:
-    """The box around a sketch's changed pixels, if there are enough of them."""
-    if cv2.countNonZero(changed) < LEAST_CHANGE:
-        return []
-    x, y, width, height = (side / view.sketch_scale for side in cv2.boundingRect(changed))
-    return [(x, y, x + width, y + height)]
-
-
-def _around(view: View, wanted: list[Corners], people: list[Corners]) -> Corners:
-    """A region that holds what is wanted, and the whole of everyone whom it touches."""
-    margin = MARGIN * (view.width * view.height) ** 0.5
-    lefts, tops, rights, bottoms = zip(*wanted, strict=True)
-    left, top = min(lefts) - margin, min(tops) - margin
-    right, bottom = max(rights) + margin, max(bottoms) + margin
-    for box in people:
-        if common_area(box, (left, top, right, bottom)):
-            reach = 0.15 * (box[3] - box[1])
-            left, top = min(left, box[0] - reach), min(top, box[1] - reach)
-            right, bottom = max(right, box[2] + reach), max(bottom, box[3] + reach)
-    return max(left, 0), max(top, 0), min(right, view.width), min(bottom, view.height)
+    def _around(self, view: View, wanted: list[Corners], people: list[Corners]) -> Corners:
+        """A region that holds what is wanted, and the whole of everyone whom it touches."""
+        margin = self._parameters.region_margin * (view.width * view.height) ** 0.5
+        lefts, tops, rights, bottoms = zip(*wanted, strict=True)
+        left, top = min(lefts) - margin, min(tops) - margin
+        right, bottom = max(rights) + margin, max(bottoms) + margin
+        for box in people:
+            if common_area(box, (left, top, right, bottom)):
+                reach = self._parameters.body_margin * (box[3] - box[1])
+                left, top = min(left, box[0] - reach), min(top, box[1] - reach)
+                right, bottom = max(right, box[2] + reach), max(bottom, box[3] + reach)
+        return max(left, 0), max(top, 0), min(right, view.width), min(bottom, view.height)

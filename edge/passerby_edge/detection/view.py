@@ -6,16 +6,20 @@ from passerby_edge.detection.masks import Masks
 from passerby_edge.video.frames import Corners, Frame
 from passerby_shared.protocol.messages import Box
 
-SKETCH_PIXELS = 160 * 120  # more notices smaller people move, at a cost in every sampled frame
 CROP_HEIGHT = 320  # twice what the embedder takes, so that its area filter has pixels to average
 
 
 class View:
-    def __init__(self, frame: Frame, masks: Masks) -> None:
+    def __init__(self, frame: Frame, masks: Masks, motion_pixels: int) -> None:
         self.time, (self.width, self.height) = frame.time, frame.size
-        self.sketch_scale = (SKETCH_PIXELS / (self.width * self.height)) ** 0.5
+        self.whole: Corners = (0.0, 0.0, self.width, self.height)
         self._frame, self._masks = frame, masks
-        self.sketch = masks.apply(frame.grey(self.sketch_scale))  # small and grey, to see change
+        self.motion_scale = (motion_pixels / (self.width * self.height)) ** 0.5
+        self.motion_frame = masks.apply(frame.grey(self.motion_scale))
+
+    def scale_for(self, pixels: int) -> float:
+        """The scale at which the whole picture has this many pixels, or 1 if it has fewer."""
+        return min((pixels / (self.width * self.height)) ** 0.5, 1.0)
 
     def colour(self, scale: float, region: Corners) -> np.ndarray:
         return self._masks.apply(self._frame.colour(scale, region), self.shares(region))

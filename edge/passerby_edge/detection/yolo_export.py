@@ -38,7 +38,8 @@ def exported(weights: Path) -> Path:
         return result
     if not find_spec("ultralytics"):
         raise PasserbyError(
-            f"{weights} must be exported first: pip install 'passerby[ultralytics]', "
+            f"{weights} must be exported first: run `pip install '.[ultralytics]'` "
+            "in passerby's checkout, "
             "or name its .onnx export"
         )
     result.parent.mkdir(parents=True, exist_ok=True)

@@ -5,16 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from passerby_edge.detection.view import View
+from passerby_edge.parameters import Parameters
 from passerby_edge.tracking.tracklets import Position, Tracklet
-from passerby_edge.tracking.tracks import StitchedTrack
-
-CLEAR = 0.45  # the quality of a crop that can settle who someone is
-DOUBTFUL = 0.25  # summed doubt that calls for a check
-CALM = 0.1  # doubt at one look below which a crossing is over
-FIRST_PATIENCE = 0.7  # seconds to wait for a newcomer's clear view
-DOUBT_PATIENCE = 2.0  # and for that of someone in doubt
-FIRST_PAUSE, LONGEST_PAUSE = 0.35, 5.5  # seconds between routine crops; it grows with each
-PAUSE_GROWTH = 1.6  # for each clear crop
 
 
 @dataclass(frozen=True)
@@ -26,62 +18,76 @@ class Crop:
 
 
 @dataclass(frozen=True)
-class _Offer:
+class Status:
+    """What the stitcher knows of a tracklet."""
+
+    weight: float | None = None  # the summed quality of its track's crops; None without a track
+    ready_since: float | None = None  # if it may start a track: its first unchecked time
+
+
+@dataclass
+class _Candidate:
+    """A tracklet's best sample since its last crop."""
+
     view: View
     position: Position
     quality: float
+    switch: float  # summed since the last crop
+    suspect_since: float  # when that sum came to call for a check
 
 
 class CropSelector:
-    def __init__(self) -> None:
-        self._offers: dict[Tracklet, _Offer] = {}  # the best view since the last crop
-        self._picked: dict[Tracklet, float] = {}
-        self._doubt: dict[Tracklet, tuple[float, float]] = {}  # (how much, since when)
+    def __init__(self, parameters: Parameters) -> None:
+        self._parameters = parameters
+        self._candidates: dict[Tracklet, _Candidate] = {}
+        self._picked: dict[Tracklet, float] = {}  # when
 
-    def pick(self, view: View, tracklet: Tracklet, track: StitchedTrack | None) -> Crop | None:
-        """Call at every look. `track` is the one that the tracklet is thought to carry."""
-        doubt, since = self._doubt.get(tracklet, (0.0, view.time))
-        if tracklet.quality:
-            offer = self._offers.get(tracklet)
-            slipped = tracklet.last.doubt >= CALM and track
-            if not offer or tracklet.quality >= offer.quality or slipped:
-                self._offers[tracklet] = _Offer(view, tracklet.last, tracklet.quality)
-            since = since if doubt >= DOUBTFUL else view.time
-            doubt += tracklet.last.doubt
-            self._doubt[tracklet] = doubt, since
-        if tracklet not in self._offers or not (track or (tracklet.confirmed and tracklet.alive)):
+    def pick(self, view: View, tracklet: Tracklet, status: Status) -> Crop | None:
+        """Call for each tracklet after every sample."""
+        p, detected = self._parameters, tracklet.detected == view.time
+        if detected:
+            self._consider(view, tracklet, tracked=status.weight is not None)
+        candidate = self._candidates.get(tracklet)
+        if not candidate or status == Status():
             return None
-        clear = tracklet.quality >= CLEAR and tracklet.last.doubt < CALM
-        if tracklet not in self._picked:
-            self._picked[tracklet] = tracklet.pending[0].time
-        waited = view.time - self._picked[tracklet]
-        if track is None:
-            due = clear or waited >= FIRST_PATIENCE
-        elif doubt >= DOUBTFUL:
-            due = clear or view.time - since >= DOUBT_PATIENCE
+        since = view.time if status.ready_since is None else status.ready_since
+        waited = view.time - self._picked.setdefault(tracklet, since)
+        clear = (
+            detected
+            and tracklet.observation.quality >= p.clear_quality
+            and tracklet.last.switch < p.calm_switch
+        )
+        if status.weight is None:
+            due = clear or waited >= p.first_patience or tracklet.given_id is not None
+        elif candidate.switch >= p.check_switch:
+            due = clear or view.time - candidate.suspect_since >= p.check_patience
         else:
-            due = waited >= min(FIRST_PAUSE * PAUSE_GROWTH ** min(track.weight, 20), LONGEST_PAUSE)
+            pause = p.first_pause * p.pause_growth ** min(status.weight, 20)
+            due = waited >= min(pause, p.longest_pause)
         if not due:
             return None
         self._picked[tracklet] = view.time
-        return self._take(tracklet)
+        return _cut_out(tracklet, self._candidates.pop(tracklet))
 
-    def last(self, tracklet: Tracklet, track: StitchedTrack | None) -> Crop | None:
+    def pick_last(self, tracklet: Tracklet, status: Status) -> Crop | None:
         """Call when a tracklet has ended."""
+        p, candidate = self._parameters, self._candidates.pop(tracklet, None)
         self._picked.pop(tracklet, None)
-        doubt, _ = self._doubt.get(tracklet, (0.0, 0.0))
-        wanted = track is None or doubt >= DOUBTFUL or track.weight < 2
-        if (
-            tracklet in self._offers
-            and (track or (tracklet.confirmed and tracklet.alive))
-            and wanted
-        ):
-            return self._take(tracklet)
-        self._offers.pop(tracklet, None)
-        self._doubt.pop(tracklet, None)
-        return None
+        if not candidate or status == Status():
+            return None
+        wanted = (status.weight or 0) < p.known_weight or candidate.switch >= p.check_switch
+        return _cut_out(tracklet, candidate) if wanted else None
 
-    def _take(self, tracklet: Tracklet) -> Crop:
-        offer = self._offers.pop(tracklet)
-        self._doubt.pop(tracklet, None)
-        return Crop(tracklet, offer.position, offer.quality, offer.view.crop(offer.position.box))
+    def _consider(self, view: View, tracklet: Tracklet, tracked: bool) -> None:
+        p, position, quality = self._parameters, tracklet.last, tracklet.observation.quality
+        best = self._candidates.setdefault(tracklet, _Candidate(view, position, 0, 0, view.time))
+        # A crop from before a possible switch cannot tell whether there was one.
+        if quality >= best.quality or (tracked and position.switch >= p.calm_switch):
+            best.view, best.position, best.quality = view, position, quality
+        if best.switch < p.check_switch:
+            best.suspect_since = view.time
+        best.switch += position.switch
+
+
+def _cut_out(tracklet: Tracklet, best: _Candidate) -> Crop:
+    return Crop(tracklet, best.position, best.quality, best.view.crop(best.position.box))

@@ -5,20 +5,9 @@ from math import dist
 
 import numpy as np
 
+from passerby_edge.detection.boxes import body_height, head
+from passerby_edge.parameters import Parameters
 from passerby_edge.video.frames import Corners
-from passerby_shared.compiled import compiled
-
-# Lengths are in body heights, so the same numbers serve near and far.
-JITTER = 0.05  # of the head's place
-ACCELERATION = 0.45  # per second squared; higher follows turns, and mixes up neighbours
-FIRST_SPEED = 0.7  # per second, before any is measured
-COASTING_SECONDS = 1.0  # an unseen person is expected to walk on for this long at most
-
-CONFIRMING_SCORE = 0.9  # summed over a tracklet's looks
-STILL_STIR = 0.01  # the changed share of a box that noise can cause
-BRISK_STIR = 0.25  # two looks with this much show life; less takes up to FAINT_LOOKS
-FAINT_LOOKS = 4
-LIVELY_DISTANCE = 0.3  # of the head, which shows life even in a crowd
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,88 +15,75 @@ class Position:
     time: float
     box: Corners
     score: float
-    doubt: float  # the chance that the tracklet slipped to another person just before
-    life: float = 0.0  # evidence of moving by itself; 1 in all is proof
+    switch: float = 0.0  # the probability that the tracklet changed person just before
+    motion_evidence: float = 0.0  # that the box moves by itself; 1 in all is proof
+    held: bool = False  # not detected afresh: nothing had changed there
 
 
-def stature(box: Corners) -> float:
-    """The height in pixels of the whole body, of which the box may hold only a part."""
-    return max(box[3] - box[1], 2 * (box[2] - box[0]))
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """A detection, as a tracklet takes it."""
 
-
-def head(box: Corners) -> tuple[float, float]:
-    """The middle of the top edge: it stays in view when legs are hidden or out of the picture."""
-    return (box[0] + box[2]) / 2, box[1]
-
-
-def life(inside: float, around: float) -> float:
-    """From the changed shares of a box and of its surroundings. A passing shadow or trolley
-    stirs a poster too, but no more than it stirs what is around it."""
-    if inside < STILL_STIR or inside < 2 * around:
-        return 0.0
-    return max(min(inside / BRISK_STIR, 1) / 2, 1 / FAINT_LOOKS)
-
-
-def shows_life(positions: list[Position]) -> bool:
-    """Whether this is someone who moves, as a poster or a mannequin does not."""
-    if sum(position.life for position in positions) >= 1:
-        return True
-    if not positions:
-        return False
-    home = positions[0].box
-    far = [
-        p for p in positions[-4:] if dist(head(p.box), head(home)) > LIVELY_DISTANCE * stature(home)
-    ]
-    return len(far) >= 2
+    position: Position
+    colours: np.ndarray
+    quality: float  # of its crop
+    overlap: float  # the share of it that another box covers
+    motion_frame: np.ndarray  # of the whole picture
+    row: int | None = None  # among the given boxes
 
 
 class Tracklet:
-    """Follows the head with a constant-velocity Kalman filter, by elapsed time."""
+    """Follows the head with a constant-velocity Kalman filter, by elapsed time.
 
-    def __init__(self, position: Position, colours: np.ndarray, sketch: np.ndarray) -> None:
-        self.last = position
-        self.detected = position.time
-        self.time = position.time  # when it was last known to be there
-        self.sketch = sketch  # of the whole picture, when it was last detected
-        self.pending = [position]  # not yet given to a track
-        self.colours = colours
-        self.quality = 0.0  # of a crop at the last look; 0 if it was not seen afresh
-        self.velocity = (0.0, 0.0)
-        self._head = head(position.box)
-        self._size = (position.box[2] - position.box[0], position.box[3] - position.box[1])
-        self._covariance = (JITTER**2, 0.0, FIRST_SPEED**2)  # place, both, speed
-        self._evidence = position.score
+    Only the tracker changes a tracklet. Later stages read it.
+    """
+
+    def __init__(
+        self, first: Observation, parameters: Parameters, given_id: int | None = None
+    ) -> None:
+        self._parameters, self.given_id = parameters, given_id
+        self.observation = first  # the latest
+        self.last = first.position
+        self.started = self.last.time
+        self.time = self.last.time  # when the person was last known to be there
+        self.colours = first.colours
+        self.velocity = (0.0, 0.0)  # pixels a second
+        left, top, right, bottom = self.last.box
+        self._head, self._size = head(self.last.box), (right - left, bottom - top)
+        # The variance of position, its covariance with speed, and the variance of speed.
+        self._covariance = (parameters.jitter**2, 0.0, parameters.first_speed**2)
+        self._summed_score = self.last.score
+
+    @property
+    def detected(self) -> float:
+        """When the detector last found the person."""
+        return self.observation.position.time
 
     @property
     def confirmed(self) -> bool:
-        return self._evidence >= CONFIRMING_SCORE
-
-    @property
-    def alive(self) -> bool:
-        return shows_life(self.pending)
+        return self._summed_score >= self._parameters.confirming_score or self.given_id is not None
 
     @property
     def speed(self) -> float:
         """In body heights a second."""
-        return dist(self.velocity, (0, 0)) / stature(self.last.box)
+        return dist(self.velocity, (0, 0)) / body_height(self.last.box)
 
-    def expected(self, time: float) -> tuple[float, float, float, float, float]:
+    def predict(self, time: float) -> tuple[float, float, float, float, float]:
         """At `time`: x and y of the head, width, height, and its variance in body heights."""
-        elapsed = time - self.time
-        walked = min(elapsed, COASTING_SECONDS)
-        x, y = (
-            place + speed * walked for place, speed in zip(self._head, self.velocity, strict=True)
-        )
-        return x, y, *self._size, self._spread(elapsed)[0] + JITTER**2
+        (x, y), (across, down) = self._head, self._walk(time)
+        variance = self._spread(time - self.time)[0] + self._parameters.jitter**2
+        return x + across, y + down, *self._size, variance
 
-    def extend(
-        self, position: Position, colours: np.ndarray, trust: float, sketch: np.ndarray
-    ) -> None:
-        """`trust`, 0 to 1, is how far the box shows this person alone."""
-        elapsed = position.time - self.time
-        x, y, width, height, _ = self.expected(position.time)
-        place, both, speed = self._spread(elapsed)
-        total = place + JITTER**2
+    def box_at(self, time: float) -> Corners:
+        """The last box, moved on at the person's velocity."""
+        (left, top, right, bottom), (across, down) = self.last.box, self._walk(time)
+        return left + across, top + down, right + across, bottom + down
+
+    def correct(self, seen: Observation) -> None:
+        p, position = self._parameters, seen.position
+        x, y, width, height, _ = self.predict(position.time)
+        place, both, speed = self._spread(position.time - self.time)
+        total = place + p.jitter**2
         seen_x, seen_y = head(position.box)
         off_x, off_y = seen_x - x, seen_y - y
         self._head = (x + place / total * off_x, y + place / total * off_y)
@@ -119,39 +95,31 @@ class Tracklet:
         self._covariance = (kept * place, kept * both, speed - both**2 / total)
         left, top, right, bottom = position.box
         self._size = ((width + right - left) / 2, (height + bottom - top) / 2)
-        self.colours = _blend(self.colours, colours, 0.1 + 0.4 * trust)
-        self._evidence += position.score
-        self.last, self.sketch = position, sketch
-        self.time = self.detected = position.time
-        self.pending.append(position)
+        rate = p.least_colour_rate + p.clear_colour_rate * (1 - seen.overlap)
+        blend = self.colours + rate * (seen.colours - self.colours)
+        # A stripe that only one of the two has seen is NaN in the other.
+        self.colours = np.where(blend == blend, blend, np.fmax(self.colours, seen.colours))
+        self._summed_score += position.score
+        self.observation, self.last, self.time = seen, position, position.time
 
     def wait(self, time: float) -> None:
-        """The detector missed them, but the picture there is as it was."""
+        """The detector missed the person, but the picture there is as it was."""
         self.velocity, self._head, self.time = (0.0, 0.0), head(self.last.box), time
 
     def hold(self, time: float) -> None:
         """Nothing changed here, so the person is where they were."""
         self.wait(time)
-        self.last = Position(time, self.last.box, self.last.score, 0.0)
-        if len(self.pending) > 1 and self.pending[-2].box == self.pending[-1].box == self.last.box:
-            self.pending.pop()
-        self.pending.append(self.last)
+        self.last = Position(time, self.last.box, self.last.score, held=True)
+
+    def _walk(self, time: float) -> tuple[float, float]:
+        elapsed = min(time - self.time, self._parameters.coasting)
+        return self.velocity[0] * elapsed, self.velocity[1] * elapsed
 
     def _spread(self, elapsed: float) -> tuple[float, float, float]:
         place, both, speed = self._covariance
-        noise = ACCELERATION**2 * elapsed
+        noise = self._parameters.acceleration**2 * elapsed
         return (
             place + 2 * both * elapsed + speed * elapsed**2 + noise * elapsed**2 / 3,
             both + speed * elapsed + noise * elapsed / 2,
             speed + noise,
         )
-
-
-@compiled
-def _blend(known: np.ndarray, seen: np.ndarray, share: float) -> np.ndarray:
-    """A stripe that only one of the two has seen is NaN in the other."""
-    blend = np.empty(len(known))
-    for i in range(len(known)):
-        mixed = known[i] + share * (seen[i] - known[i])
-        blend[i] = mixed if mixed == mixed else np.fmax(known[i], seen[i])
-    return blend

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from passerby.live.doctor.finding import Finding
 from passerby_edge.detection.detector import Detector
-from passerby_edge.detection.sampler import AREAS, INTERVAL
 from passerby_edge.features.extractor import FeatureExtractor
+from passerby_edge.parameters import PARAMETERS
 from passerby_edge.transport.clock import WorkerClock
 from passerby_edge.video.connection import OPEN_SECONDS
 from passerby_edge.video.frames import Frame
@@ -77,7 +77,7 @@ def _try_camera(camera: CameraSettings, seconds: float) -> Trial | str:
             return "it sends no picture: check it in a player"
         first, cpu, count = time.monotonic(), time.process_time(), gauge.frames
         for later in frames:
-            wanted = later.time + INTERVAL
+            wanted = later.time + PARAMETERS.interval
             if time.monotonic() - first >= seconds:
                 stop.set()
         elapsed, decoding = time.monotonic() - first, time.process_time() - cpu
@@ -91,7 +91,7 @@ def _try_camera(camera: CameraSettings, seconds: float) -> Trial | str:
         rate=(gauge.frames - count) / elapsed,
         first_frame=first - began,
         decoding=decoding / elapsed,
-        looking=min(_busy_look(frame, *networks) for _ in range(3)) / INTERVAL,
+        looking=min(_busy_look(frame, *networks) for _ in range(3)) / PARAMETERS.interval,
         memory=peak * (1 if sys.platform == "darwin" else 1024),
     )
 
@@ -99,7 +99,7 @@ def _try_camera(camera: CameraSettings, seconds: float) -> Trial | str:
 def _busy_look(frame: Frame, detector: Detector, extractor: FeatureExtractor) -> float:
     """CPU seconds for the closest look at a whole frame, with people in it."""
     start, (width, height) = time.process_time(), frame.size
-    image = frame.colour(min((AREAS[-1] / (width * height)) ** 0.5, 1))
+    image = frame.colour(min((PARAMETERS.areas[-1] / (width * height)) ** 0.5, 1))
     detector(image, 0.5)
     extractor([image[:160, :64]] * BUSY_CROPS)
     return time.process_time() - start

@@ -1,0 +1,145 @@
+"""The edge's tuned constants: one set for every site.
+
+Times are in seconds. Distances and speeds are in body heights, so that the same numbers serve near
+and far. Costs and odds are natural logarithms.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Parameters:
+    # Motion detection
+    motion_pixels: int = 160 * 120  # more notices smaller people, at a cost in every sample
+    least_step: float = 6  # grey levels, in the dark; lower notices fainter people and more noise
+    step_per_level: float = 0.12  # added for each level of brightness above black
+    most_step: float = 15
+    least_change: int = 3  # changed pixels that are worth a sample
+
+    # Sampling
+    interval: float = 0.2  # between samples; longer is cheaper, and loses people at crossings
+    calm_interval: float = 0.45  # while nobody moves
+    near: float = 0.8  # distance between people who could be mixed up
+    crowd_speed: float = 0.3  # calls for the shortest interval, near someone else
+    lone_speed: float = 1.0  # and alone
+    region_margin: float = 0.08  # around motion, as a share of the picture's mean side
+    body_margin: float = 0.15  # around each person in the region
+    # The pixels that the whole picture would have. The detector's cost is linear in them.
+    areas: tuple[int, ...] = (37632, 49152, 76800, 110592, 150528, 196608, 286720)
+    first_area: int = 76800  # until somebody has been seen
+    cheap_area: int = 160 * 160  # a small region may always have this many pixels
+    wanted_height: float = 56  # pixels at which the detector finds a person as well as it can
+    height_memory: float = 3.0  # how long a small person keeps the resolution high
+    easy_score: float = 0.65  # with a lower score, a person counts as smaller than they are
+    least_ease: float = 0.5  # but at least as this share of their height
+    survey_interval: float = 2.0  # between high-resolution samples of unexplained motion
+    review_after: float = 10.0  # someone undetected for this long gets such a sample too
+
+    # Scene change
+    scene_interval: float = 10.0  # shorter notices a turn sooner, and takes a passing van for one
+    same_scene: float = 0.35  # correlation of two pictures' edges; light changes them little
+    least_contrast: float = 6.0  # grey levels; a darker or blanker picture says nothing
+    steady_checks: int = 3  # that a new view must last: a van or a crowd rarely fills one so long
+    scene_rate: float = 0.2  # at which the known view follows the picture
+
+    # Detections, and the quality of their crops
+    least_score: float = 0.2  # enough to continue a tracklet
+    starting_score: float = 0.4  # lower finds people sooner, and furniture too
+    confirming_score: float = 0.9  # summed over a tracklet's detections
+    occluder_score: float = 0.35  # a weaker box does not count as hiding a stronger one
+    sure_score: float = 0.6  # below it, quality falls and association costs more
+    behind_weight: float = 0.25  # of an overlap with someone who stands behind
+    full_height: float = 64  # pixels; below it, quality falls
+    side_cut_quality: float = 0.3  # of a box that the picture's left or right edge cuts
+    end_cut_quality: float = 0.6  # and its top or bottom edge
+    lit_level: int = 60  # a well lit crop has `lit_share` of its green above this level
+    lit_share: float = 0.1
+    dark_quality: float = 0.25  # of a crop with none
+
+    # Kalman filter
+    jitter: float = 0.05  # of the head's measured position
+    acceleration: float = 0.45  # higher follows turns, and mixes up neighbours
+    first_speed: float = 0.7  # its standard deviation, before any is measured
+    coasting: float = 1.0  # an unseen person is expected to walk on for this long at most
+    least_colour_rate: float = 0.1  # at which colours follow a box that another covers
+    clear_colour_rate: float = 0.4  # added for a box that none covers
+
+    # Association
+    gate: float = 7.0  # the cost at which a box is rather someone else
+    vertical_weight: float = 2.0  # people stray less up and down the picture than across it
+    spread_weight: float = 0.7  # favours a tracklet that is sure of its place over one long unseen
+    width_noise: float = 0.3  # of its logarithm
+    width_weight: float = 1.5
+    height_noise: float = 0.12
+    height_weight: float = 1.2  # desks and neighbours cut boxes short, so height counts for less
+    colour_noise: float = 0.028  # mean difference that costs 1
+    weak_cost: float = 4.0  # per unit of score below `sure_score`
+    absence_switch: float = 0.45  # switch probability per second unseen
+    overlap_switch: float = 0.1  # and per sample of a box that another covers
+    inside_share: float = 0.7  # of a box, for it to count as inside a region or another box
+    lost_after: float = 1.3  # then only appearance can pick someone up again
+    unchanged_share: float = 0.2  # of a missed person's box that may change while they stay
+    longest_undetected: float = 30.0  # and how long they may stay so
+
+    # Motion evidence: 1 in all tells a person from a poster
+    noise_ratio: float = 0.01  # the changed share of a box that noise can cause
+    brisk_ratio: float = 0.25  # two samples with this much are proof
+    faint_samples: int = 4  # and this many with less
+    surround_factor: float = 2  # a box must change this many times as much as its surroundings
+    proving_distance: float = 0.3  # of the head, which is proof even in a crowd
+
+    # Choice of crops
+    clear_quality: float = 0.45  # of a crop that can settle who someone is
+    check_switch: float = 0.25  # summed switch probability that calls for a crop
+    calm_switch: float = 0.1  # in one sample, below which a crossing is over
+    first_patience: float = 0.7  # to wait for a newcomer's clear crop
+    check_patience: float = 2.0  # and for one after a crossing
+    first_pause: float = 0.35  # between routine crops
+    pause_growth: float = 1.6  # for each clear crop
+    longest_pause: float = 5.5
+    known_weight: float = 2  # summed quality from which a track needs no last crop
+
+    # Appearance within a camera
+    even_cosine: float = 0.5  # at which a clear crop speaks neither for a track nor against it
+    cosine_slope: float = 17.0  # log odds per unit of cosine, for a clear crop
+    poor_slope: float = 0.6  # the share of that for the poorest
+    good_quality: float = 0.7  # from which a crop counts in full
+    poor_allowance: float = 0.12  # a poor crop is less like its own person, by up to this
+    uncentred_allowance: float = 0.15  # strangers are more alike while the mean is unknown
+    usual_centring: float = 0.7  # the share of the mean at which `even_cosine` holds
+    mean_crops: int = 200  # in the camera's mean
+    mean_shrinkage: float = 3.0  # imagined people in it
+    track_crops: int = 16  # more knows a person from more sides, and lets a stranger fit one
+    fair_quality: float = 0.3  # of a crop worth remembering
+
+    # Stitching
+    sure: float = 0.77  # less sure than this, a new track starts and the hub may rejoin it
+    hopeless: float = -9.0  # prior log odds that no similarity makes up for
+    cuts_tried: int = 3  # the likeliest places of a switch
+    unnoticed_switch: float = 0.01  # the probability of one that association did not suspect
+    lone_switch: float = 1e-4  # and with nobody else in view
+    stay_odds: float = 1.5  # of a tracklet keeping its track, beyond its switch probability
+    rejoin_odds: float = 1.2  # of a lost person nearby against a newcomer
+    takeover_cost: float = 1.0  # of taking a track from another tracklet in view
+    longest_overlap: float = 0.5  # of two pieces of one track
+    jump: float = 0.2  # by which a person may seem to move at once
+    stray_speed: float = 0.45  # at which an unseen person typically moves away
+    size_jump: float = 0.25  # the same two for the logarithm of their size
+    size_speed: float = 0.15
+    fading: float = 0.3  # log odds against a return, for each second away
+    longest_absence: float = 3.0  # a track waits this long for its person to come out of hiding
+    longest_unchecked: float = 6.0  # positions are held back for a check at most this long
+
+    # Reports
+    unseen_margin: float = 0.1  # people come and go between two samples
+    smoothing: float = 0.5  # how far a box moves towards its neighbours'
+    smoothing_span: float = 1.2  # the longest time between those
+    early_sightings: int = 6  # until the hub has this many, every crop is sent
+    early_quality: float = 0.15  # that has this share of the best quality sent
+    sighting_pause: float = 0.25  # after those, the pause as a share of the track's age
+    longest_sighting_pause: float = 120.0
+    later_quality: float = 0.5  # and the share of the best quality that is then needed
+    better_quality: float = 1.3  # a crop this many times as good as the best is sent at once
+
+
+PARAMETERS = Parameters()
