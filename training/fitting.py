@@ -10,6 +10,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from passerby_shared.private import atomic_write
 from training.device import CUDA, DEVICE, graphed
 
 REPORTS = 20  # lines in a run's log, and checkpoints
@@ -41,8 +42,8 @@ def save(state: Mapping[str, Tensor], path: Path) -> None:
         for key, value in state.items()
         if value.is_floating_point()
     }
-    save_file(halves, path.with_suffix(".tmp"))
-    path.with_suffix(".tmp").replace(path)
+    with atomic_write(path) as draft:
+        save_file(halves, draft)
 
 
 class Average:

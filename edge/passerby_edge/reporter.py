@@ -1,17 +1,12 @@
 """Converts track updates to protocol messages."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import cv2
 import numpy as np
 
-from passerby_edge.detection.detections import shape_quality
-from passerby_edge.detection.masks import WHOLE
 from passerby_edge.detection.view import View
 from passerby_edge.features.descriptors import describe_crop
-from passerby_edge.features.embedder import Embedder
 from passerby_edge.parameters import Parameters
 from passerby_edge.tracking.crop_selector import Crop
 from passerby_edge.tracking.stitcher import Progress
@@ -66,7 +61,8 @@ class Reporter:
         sent.sightings += 1
         sent.time, sent.best_quality = time, max(sent.best_quality, crop.quality)
         sighting = make_sighting(
- crop.image, embedding,
+            crop.image,
+            embedding,
             track=track.number,
             started=track.started,
             origin=view.shares(track.first.box),
