@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from math import log
 
-import cv2
 import numpy as np
 
-from passerby_edge.detection.detections import DARK_QUALITY, LIT_LEVEL, LIT_SHARE
-from passerby_edge.features.descriptors import describe_crop
+from passerby_edge.detection.detections import crop_quality
 from passerby_edge.features.embedder import Embedder
-from passerby_edge.reporter import EARLY_SIGHTINGS, GREY_SPREAD, SIGHTING_PAUSE, THUMBNAIL_HEIGHT
-from passerby_shared.protocol.messages import Body, Sighting, TrackEnd
+from passerby_edge.parameters import PARAMETERS
+from passerby_edge.reporter import make_sighting
+from passerby_shared.protocol.messages import Body, TrackEnd
 
 WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)  # the box of a track whose place is unknown
 EARLY_SECONDS = 6.0  # in which a camera sends its early sightings
@@ -34,38 +33,20 @@ def finished_track(
     bodies: list[Body] = []
     for index, embedding, duplicate in zip(chosen, embeddings, duplicates, strict=True):
         if not duplicate:
-            taken = start + (end - start) * (index + 0.5) / len(crops)
-            bodies.append(_sighting(crops[index], embedding, track, start, taken, qualities[index]))
+            sighting = make_sighting(
+                crops[index],
+                embedding,
+                track=track,
+                started=start,
+                origin=WHOLE_PICTURE,
+                taken=start + (end - start) * (index + 0.5) / len(crops),
+                box=WHOLE_PICTURE,
+                quality=qualities[index],
+            )
+            bodies.append(sighting)
     return [*bodies, TrackEnd(track=track, last_seen=end, box=WHOLE_PICTURE)]
 
 
-def crop_quality(crop: np.ndarray) -> float:
-    """0 to 1. A crop is good when it has a whole body's shape, and is large and well lit."""
-    height, width = crop.shape[:2]
-    lit = float((crop[::2, ::2, 1] > LIT_LEVEL).mean())
-    shape = min(1, height / (2 * width)) ** 2 * min(1, height / 64)
-    return max(shape * min(DARK_QUALITY + lit / LIT_SHARE, 1), 1e-3)
-
-
 def _budget(seconds: float) -> int:
-    later = log(max(seconds / EARLY_SECONDS, 1), 1 + SIGHTING_PAUSE)
-    return min(EARLY_SIGHTINGS + int(later), MOST_SIGHTINGS)
-
-
-def _sighting(
-    crop: np.ndarray, embedding: np.ndarray, track: int, start: float, taken: float, quality: float
-) -> Sighting:
-    scale = min(THUMBNAIL_HEIGHT / max(crop.shape[:2]), 1)
-    small = cv2.resize(crop, [max(round(side * scale), 1) for side in crop.shape[1::-1]])
-    return Sighting(
-        track=track,
-        started=start,
-        origin=WHOLE_PICTURE,
-        taken=taken,
-        box=WHOLE_PICTURE,
-        quality=quality,
-        grey=bool(np.ptp(small[::4, ::4], axis=2).mean() < GREY_SPREAD),
-        descriptors=describe_crop(crop).tobytes(),
-        embedding=embedding.astype("<f4").tobytes(),
-        thumbnail=cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, 85))[1].tobytes(),
-    )
+    later = log(max(seconds / EARLY_SECONDS, 1), 1 + PARAMETERS.sighting_pause)
+    return min(PARAMETERS.early_sightings + int(later), MOST_SIGHTINGS)

@@ -9,13 +9,13 @@ from numba.core.dispatcher import Dispatcher
 from passerby_edge.core import EdgeCore
 from passerby_edge.worker import open_networks
 from passerby_edge.video.opening import open_recording
-from passerby_shared.config.settings import Camera
+from passerby_shared.config.settings import CameraSettings
 
 def compiled():
     kernels = (found for found in gc.get_objects() if issubclass(type(found), Dispatcher))
     return {(kernel.__name__, types) for kernel in kernels for types in kernel.signatures}
 
-core = EdgeCore(*open_networks(Camera(name="hall", url="hall.mp4")))
+core = EdgeCore(*open_networks(CameraSettings(name="hall", url="hall.mp4")))
 before = compiled()
 frames = islice(open_recording(Path(sys.argv[1])).frames(), 180)
 assert any([body.kind == "sighting" for frame in frames for body in core.step(frame)])
