@@ -25,7 +25,7 @@ def home(tmp_path, monkeypatch):
 def test_without_the_extra_the_message_says_how_to_get_it(tmp_path, monkeypatch):
     monkeypatch.setattr(yolo_export, "find_spec", lambda name: None)
     (tmp_path / "best.pt").write_bytes(b"weights")
-    with pytest.raises(PasserbyError, match=r"pip install 'passerby\[ultralytics\]'"):
+    with pytest.raises(PasserbyError, match=r"pip install '\.\[ultralytics\]'"):
         Detector(tmp_path / "best.pt")
 
 
