@@ -91,7 +91,7 @@ class Hub:
                 fresh.append(message)
         with self._transaction():
             self.db.executemany(
-                """INSERT INTO cursors VALUES (?,?,?)
+                """INSERT INTO cursors (camera, spool, number) VALUES (?,?,?)
                    ON CONFLICT DO UPDATE SET number = max(number, excluded.number)""",
                 [(*key, n) for key, n in (*sorted(cursors.items()), *(refused or {}).items())],
             )

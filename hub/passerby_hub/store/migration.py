@@ -14,10 +14,22 @@ from pathlib import Path
 FORMAT_VERSION = 2
 SCHEMA = Path(__file__).with_name("schema.sql").read_text(encoding="utf-8")
 
+_JOINED_BY_OPERATOR = """probability IS 1.0 AND person IN (
+    SELECT t.person FROM main.labels JOIN main.tracks t ON t.id = track WHERE same
+) AND NOT EXISTS (SELECT 1 FROM main.events e WHERE e.track = tracks.id AND type = 'match'
+                  AND json_extract(json, '$.probability') = 1)"""
 # By older format: "table.column" -> an expression over the old row, or "table" -> a SELECT of all
 # its columns. Name other tables as main.NAME.
 DERIVED: dict[int, dict[str, str]] = {
     1: {
+        "answers": """SELECT row_number() OVER (ORDER BY track, other), track, other, NULL, NULL
+                      FROM main.labels""",
+        # Format 1 wrote exactly 1 for an operator's link, in place of the hub's own figure.
+        "tracks.by_operator": _JOINED_BY_OPERATOR,
+        "tracks.probability": f"CASE WHEN NOT ({_JOINED_BY_OPERATOR}) THEN probability END",
+        # It named only its model. This is the one that shipped with it, and that one's embedder.
+        "tracks.embedder": """(SELECT 'c18de8eefaf62b32' FROM main.hub
+                               WHERE model = '25b7a4f028524ac6')""",
         "routes.transit_times": "lapses",
         "overlaps.correspondences": "footprints",
     },

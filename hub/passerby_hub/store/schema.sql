@@ -6,13 +6,16 @@ CREATE TABLE hub (
     model TEXT NOT NULL DEFAULT '',            -- the model that the stored vectors belong to
     last_seq INTEGER NOT NULL DEFAULT 0,
     last_track INTEGER NOT NULL DEFAULT 0,
-    last_person INTEGER NOT NULL DEFAULT 0
+    last_person INTEGER NOT NULL DEFAULT 0,
+    served INTEGER NOT NULL DEFAULT 0          -- a live hub has run on it: see ledger.py
 );
 
 CREATE TABLE cursors (                         -- the last message taken from each spool
     camera TEXT NOT NULL,
     spool TEXT NOT NULL,
     number INTEGER NOT NULL,
+    embedder TEXT,                             -- these two are from its latest hello
+    descriptor_version INTEGER,
     PRIMARY KEY (camera, spool)
 ) WITHOUT ROWID;
 
@@ -44,6 +47,7 @@ CREATE TABLE persons (
     in_gallery INTEGER NOT NULL DEFAULT 1
 );
 CREATE INDEX persons_by_time ON persons (last_seen);
+CREATE INDEX persons_by_arrival ON persons (first_seen, novelty);
 
 CREATE TABLE tracks (
     id INTEGER PRIMARY KEY,
@@ -59,11 +63,15 @@ CREATE TABLE tracks (
     probability REAL,                          -- of the link that gave it its person, if any
     sightings INTEGER NOT NULL,                -- received, not kept
     weight REAL NOT NULL,                      -- the sum of their qualities
-    grey INTEGER NOT NULL
+    grey INTEGER NOT NULL,
+    by_operator INTEGER NOT NULL DEFAULT 0,    -- an operator's answer made that link
+    embedder TEXT,                             -- these two name what described its crops;
+    descriptor_version INTEGER NOT NULL DEFAULT 1  -- format 1 did not, so embedder may be NULL
 );
 CREATE INDEX tracks_by_person ON tracks (person);
 CREATE INDEX tracks_by_time ON tracks (started);
 CREATE INDEX tracks_by_camera ON tracks (camera, started);
+CREATE INDEX open_tracks ON tracks (camera) WHERE NOT ended;
 
 CREATE TABLE vectors (                         -- a gallery track's mean projection, float32
     track INTEGER PRIMARY KEY REFERENCES tracks ON DELETE CASCADE,
@@ -92,13 +100,36 @@ CREATE TABLE candidates (                      -- links that fell short of the l
 ) WITHOUT ROWID;
 CREATE INDEX candidates_by_other ON candidates (other);
 
-CREATE TABLE labels (                          -- an operator's answers; track < other
+CREATE TABLE labels (                          -- what an operator said of a pair; track < other
     track INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
     other INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
     same INTEGER NOT NULL,
     PRIMARY KEY (track, other)
 ) WITHOUT ROWID;
 CREATE INDEX labels_by_other ON labels (other);
+
+CREATE TABLE answers (                         -- the labels in the order that they were given
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    track INTEGER NOT NULL,
+    other INTEGER NOT NULL,
+    time REAL,                                 -- NULL if given in format 1, which kept no moves
+    probability REAL,                          -- the hub's own for the pair, if it had one
+    UNIQUE (track, other),
+    FOREIGN KEY (track, other) REFERENCES labels ON DELETE CASCADE
+);
+
+CREATE TABLE moves (                           -- each track that an answer changed, as it was
+    answer INTEGER NOT NULL REFERENCES answers ON DELETE CASCADE,
+    track INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
+    person INTEGER NOT NULL,
+    probability REAL,
+    via INTEGER NOT NULL,
+    by_operator INTEGER NOT NULL,
+    novelty REAL NOT NULL,                     -- of that person
+    anchor INTEGER,                            -- a track that stayed with that person, if any did
+    PRIMARY KEY (answer, track)
+) WITHOUT ROWID;
+CREATE INDEX moves_by_track ON moves (track);
 
 CREATE TABLE negatives (                       -- persons who aged out of the gallery
     person INTEGER PRIMARY KEY,                -- only for expiry and forgetting
@@ -117,11 +148,16 @@ CREATE TABLE events (
 );
 CREATE INDEX events_by_type ON events (type, seq);
 CREATE INDEX events_by_track ON events (track);
+CREATE INDEX events_by_person ON events (person);
+
+CREATE TABLE gaps (                            -- seqs that a restore or a repair skipped
+    after INTEGER NOT NULL,
+    last INTEGER PRIMARY KEY
+);
 
 CREATE TABLE staff (                           -- whoever these tracks belong to is no visitor
     track INTEGER PRIMARY KEY REFERENCES tracks ON DELETE CASCADE
 );
-CREATE INDEX persons_by_arrival ON persons (first_seen, novelty);
 
 CREATE TABLE marks (                           -- how far the store had got, minute by minute
     age REAL PRIMARY KEY,                      -- the store's own, in seconds: it never steps
@@ -141,7 +177,6 @@ CREATE TABLE erasures (                        -- what to drop from messages tha
     track INTEGER,
     age REAL NOT NULL
 );
-CREATE INDEX open_tracks ON tracks (camera) WHERE NOT ended;
 
 CREATE TABLE paths (                           -- where each track went: see analytics/paths.py
     track INTEGER PRIMARY KEY REFERENCES tracks ON DELETE CASCADE,

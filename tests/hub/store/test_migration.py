@@ -33,7 +33,8 @@ def contents(db, tables):
 
 
 def tables_of(db):
-    return [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'sqlite_sequence'"
+    return [name for (name,) in db.execute(query)]
 
 
 def test_a_migrated_database_has_the_layout_of_a_new_one(old, tmp_path):
