@@ -18,8 +18,10 @@ class CameraHealth:
     frames_per_second: float | None = None
     dropped_frames: int = 0  # by a worker that could not keep up
     spool_bytes: int = 0  # waiting at the worker
-    lost_messages: int = 0  # forced out of a full spool
+    lost_messages: int = 0  # forced out of a full spool, or damaged in it
     clock_offset: float = 0  # seconds between the worker's clock and the hub's
+    since: float | None = None  # when it went down
+    finished: bool = False  # it is a file, and has ended
 
 
 @dataclass(frozen=True)

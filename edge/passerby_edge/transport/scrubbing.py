@@ -1,7 +1,9 @@
-"""Takes what was forgotten out of the spools of workers that are not running."""
+"""Takes what was forgotten out of the spools on this machine."""
 
+import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,32 +12,59 @@ from filelock import Timeout
 from passerby_edge.transport.segment import LOCK_NAME, Segment
 from passerby_edge.transport.spool import HEADER
 from passerby_shared.private import instant_lock, write_private
-from passerby_shared.protocol.erasure import Erasure, unforgotten
-from passerby_shared.protocol.messages import decode, encode
+from passerby_shared.protocol.erasure import Erasure, tracks_reaching, unforgotten
+from passerby_shared.protocol.link import Forget
+from passerby_shared.protocol.messages import BadMessage, Message, decode, encode
+
+log = logging.getLogger("passerby")
+
+
+def with_spooled_tracks(data: Path, request: Forget) -> Forget:
+    """Adds the spooled tracks that reach into the request's range. The hub may hold their start,
+    and cannot know yet that they went on."""
+    if not request.between:
+        return request
+    erasure = Erasure(*request.between, request.camera)
+    messages = (m for folder in _folders(data) for m in _messages(folder))
+    tracks = tracks_reaching(messages, [erasure])
+    return request.model_copy(update={"tracks": (*request.tracks, *sorted(tracks))})
 
 
 def scrub_spools(data: Path, erasures: Sequence[Erasure]) -> set[Path]:
     """Returns the folders that it did. A running worker's spool empties into the hub, which
     drops the same messages."""
     scrubbed = set()
-    for folder in sorted((data / "spools").glob("*/")):
-        try:
-            with instant_lock(folder / LOCK_NAME):
-                for segment in Segment.find(folder):
-                    _scrub(segment, erasures)
-        except Timeout:
-            continue
-        scrubbed.add(folder)
+    for folder in _folders(data):
+        with suppress(Timeout), instant_lock(folder / LOCK_NAME):
+            tracks = tracks_reaching(_messages(folder), erasures)
+            whole = [Erasure(camera=c, spool=spool, track=track) for c, spool, track in tracks]
+            for segment in Segment.find(folder):
+                _scrub(segment, [*erasures, *whole])
+            scrubbed.add(folder)
     return scrubbed
 
 
+def _folders(data: Path) -> list[Path]:
+    return sorted((data / "spools").glob("*/"))
+
+
+def _messages(folder: Path) -> Iterator[Message]:
+    for segment in Segment.find(folder):
+        for entry in segment.salvage()[0]:
+            with suppress(BadMessage):
+                yield decode(entry.message)
+
+
 def _scrub(segment: Segment, erasures: Sequence[Erasure]) -> None:
-    content = HEADER + b"".join(
-        bytes(replace(entry, message=encode(rest)))
-        for entry in segment.whole_entries()
-        if (rest := unforgotten(decode(entry.message), erasures))
-    )
-    if content != segment.path.read_bytes():
+    entries, damaged = segment.salvage()
+    kept = []
+    for entry in entries:
+        message = decode(entry.message)
+        if rest := unforgotten(message, erasures):
+            kept.append(entry if rest is message else replace(entry, message=encode(rest)))
+    if damaged:  # nobody can tell whom those bytes show
+        log.warning("%s is damaged: %d messages are lost", segment.path, damaged)
+    if damaged or kept != entries:
         status = segment.path.stat()
-        write_private(segment.path, content)
+        write_private(segment.path, HEADER + b"".join(map(bytes, kept)))
         os.utime(segment.path, ns=(status.st_atime_ns, status.st_mtime_ns))  # its age

@@ -1,18 +1,19 @@
 """A spool file: one camera's numbered messages, in order, each under its own checksum."""
 
+import io
 import os
 import struct
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 from passerby_shared.errors import PasserbyError
 from passerby_shared.formats import check_format
 from passerby_shared.protocol.messages import MAX_MESSAGE_BYTES, Body, Message, decode, encode
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # laid out as 1, but a release that reads only 1 would lose its messages
 MAGIC = b"PBYSPOOL"
 HEADER = MAGIC + FORMAT_VERSION.to_bytes(4, "little")
 _CHECKSUM = struct.Struct("<I")  # CRC-32 of the rest of the entry
@@ -39,22 +40,49 @@ class Entry:
         return _CHECKSUM.pack(zlib.crc32(checked)) + checked
 
 
-def read_entries(path: Path, offset: int = len(HEADER)) -> Iterator[Entry]:
-    """Yields the whole entries from a byte offset on, and raises TornSpool where they break off."""
+def format_of(header: bytes) -> int | None:
+    """None unless these are a spool file's first bytes."""
+    if len(header) == len(HEADER) and header.startswith(MAGIC):
+        return int.from_bytes(header[len(MAGIC) :], "little")
+    return None
+
+
+def read_entry(file: BinaryIO) -> Entry | None:
+    """The entry at the file's position, unless it is cut off or fails its checksum."""
+    prefix = file.read(_PREFIX_BYTES)
+    if len(prefix) < _PREFIX_BYTES:
+        return None
+    fields = prefix[_CHECKSUM.size :]
+    length, number, provisional = _FIELDS.unpack(fields)
+    message = file.read(min(length, MAX_MESSAGE_BYTES))
+    whole = prefix[: _CHECKSUM.size] == _CHECKSUM.pack(zlib.crc32(message, zlib.crc32(fields)))
+    return Entry(number, message, provisional) if whole else None
+
+
+def find_entry(content: bytes, start: int, numbers: range) -> int:
+    """The offset of the first whole entry from `start` on that has one of these numbers, or else
+    the end. Damage may have hit a length, so every byte is tried."""
+    file = io.BytesIO(content)
+    for offset in range(start, len(content) - _PREFIX_BYTES + 1):
+        if _FIELDS.unpack_from(content, offset + _CHECKSUM.size)[1] in numbers:
+            file.seek(offset)
+            if read_entry(file):
+                return offset
+    return len(content)
+
+
+def read_entries(path: Path) -> Iterator[Entry]:
+    """Yields the whole entries, and raises TornSpool where they break off."""
     with path.open("rb") as file:
-        header = file.read(len(HEADER))
-        if len(header) < len(HEADER) or not header.startswith(MAGIC):
+        if (version := format_of(file.read(len(HEADER)))) is None:
             raise TornSpool(f"{path} does not begin as a spool file does")
-        check_format(path, int.from_bytes(header[len(MAGIC) :], "little"), FORMAT_VERSION)
-        file.seek(offset)
-        while prefix := file.read(_PREFIX_BYTES):
-            fields = prefix[_CHECKSUM.size :].ljust(_FIELDS.size)
-            length, number, provisional = _FIELDS.unpack(fields)
-            entry = Entry(number, file.read(min(length, MAX_MESSAGE_BYTES)), provisional)
-            if prefix[: _CHECKSUM.size] != _CHECKSUM.pack(zlib.crc32(fields + entry.message)):
-                raise TornSpool(f"{path} is cut off or damaged at byte {offset}")
+        check_format(path, version, FORMAT_VERSION)
+        offset = len(HEADER)
+        while entry := read_entry(file):
             offset += entry.size
             yield entry
+        if file.tell() > offset:
+            raise TornSpool(f"{path} is cut off or damaged at byte {offset}")
 
 
 def read_spool(path: Path) -> Iterator[Message]:

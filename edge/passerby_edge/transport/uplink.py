@@ -34,7 +34,7 @@ class Uplink:
         site: Site,
         camera: str,
         signature: Signature,
-        gauge: HealthMonitor,
+        monitor: HealthMonitor,
         stop: threading.Event,
     ) -> None:
         self._news, self._closing = threading.Event(), threading.Event()
@@ -42,9 +42,12 @@ class Uplink:
         self.backlog = Backlog(site.data, camera, signature, site.keep)
         self.clock = WorkerClock()
         self.watched = False  # somebody is looking at this camera's stills
+        self.warning = ""  # why a camera that is up does not work well
+        self.finished = False  # the camera is a file, and has ended
         self._still = b""
+        self._last_up = time.monotonic()
         self.failure: Exception | None = None  # why it has stopped, such as a final refusal
-        self._camera, self._gauge, self._stop = camera, gauge, stop
+        self._camera, self._monitor, self._stop = camera, monitor, stop
         self._blank = Deliver(
             camera=camera,
             spool=self.backlog.spool,
@@ -120,12 +123,13 @@ class Uplink:
             self._deliver(0, leaving=True)
 
     def _deliver(self, budget: int, leaving: bool = False) -> None:
-        entries = self.backlog.oldest(budget) if self.clock.settled and not leaving else []
+        batch = self.backlog.oldest(budget if self.clock.settled else 0)
         still, self._still = self._still, b""
         delivery = self._blank.model_copy(
             update={
-                "messages": tuple((entry.number, self._on_hub_clock(entry)) for entry in entries),
-                "health": self._health(sum(entry.size for entry in entries)),
+                "spool": batch.spool,
+                "messages": tuple((e.number, self._on_hub_clock(e)) for e in batch.entries),
+                "health": self._health(sum(entry.size for entry in batch.entries)),
                 "still": still,
                 "leaving": leaving,
             }
@@ -134,15 +138,20 @@ class Uplink:
         reply = self._client.ask(delivery, Acknowledgement)
         self.clock.hear(asked, reply.time, self.clock.now())
         self.watched = reply.watched
-        self.backlog.acknowledge(entries)
+        self.backlog.acknowledge(batch, reply.taken)
         if self._away:
             log.info("%s: the hub is back", self._camera)
             self._away = ""
 
     def _health(self, in_flight: int) -> Health:
-        backlog = self.backlog
-        return self._gauge.read(backlog.trouble).model_copy(
+        backlog, now = self.backlog, time.monotonic()
+        health = self._monitor.read(backlog.trouble or self.warning)
+        if health.up:
+            self._last_up = now
+        return health.model_copy(
             update={
+                "down_seconds": round(now - self._last_up, 1),
+                "finished": self.finished,
                 "spool_bytes": max(backlog.pending - in_flight, 0),
                 "lost_messages": backlog.lost,
                 "clock_offset": round(self.clock.wall_error, 3),

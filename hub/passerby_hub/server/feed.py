@@ -20,7 +20,7 @@ class Feed:
         """Answers now, or keeps the request until there is an event or its wait is over."""
         if request.store not in (None, self._store):
             reason = f"the cursor is from store {request.store!r}, and this is {self._store!r}"
-            caller.answer(Refusal(id=request.id, reason=reason))
+            caller.answer(request, Refusal(reason=reason))
         elif request.after == self._published and request.wait:
             self._waiting[caller] = (request, time.monotonic() + request.wait)
         else:
@@ -53,7 +53,7 @@ class Feed:
         try:
             rows = events_after(self._db, after)
         except CursorError as error:
-            caller.answer(Refusal(id=request.id, reason=str(error)))
+            caller.answer(request, Refusal(reason=str(error)))
             return
         cursor, events = (rows[-1][0] if rows else after), tuple(event for _, event in rows)
-        caller.answer(Events(id=request.id, store=self._store, cursor=cursor, events=events))
+        caller.answer(request, Events(store=self._store, cursor=cursor, events=events))

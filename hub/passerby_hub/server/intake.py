@@ -1,60 +1,101 @@
 """Turns deliveries into one batch of messages that are valid, new and not forgotten."""
 
+import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from passerby_hub.hub import Hub
-from passerby_shared.protocol.erasure import Erasure, unforgotten
-from passerby_shared.protocol.link import Deliver
-from passerby_shared.protocol.messages import BadMessage, Hello, Message, Sighting, decode
+from passerby_hub.store.erasure import erase, erasures_of
+from passerby_shared.protocol.erasure import Erasure, TrackKey, tracks_reaching, unforgotten
+from passerby_shared.protocol.link import Deliver, Forget
+from passerby_shared.protocol.messages import (
+    BadMessage,
+    Hello,
+    Message,
+    NewerVersion,
+    Sighting,
+    decode,
+)
+
+
+class Delivered(NamedTuple):
+    source: tuple[str, str]  # camera and spool
+    number: int
+    message: Message | None  # None if it is refused for good
 
 
 class Intake:
     def __init__(self, counters: Counter[str], complain: Callable[[str], None]) -> None:
         self._counters, self._complain = counters, complain
-        self._erasures: dict[str | None, list[Erasure]] = {}
+        self._erasures: dict[str | None, list[Erasure]] = {}  # by camera
+        self._ranges: list[Erasure] = []
+        self._tracks: set[tuple[object, ...]] = set()
 
-    def honour(self, erasures: Iterable[Erasure]) -> None:
-        by_camera = defaultdict(list)
+    def load_erasures(self, hub: Hub) -> None:
+        erasures = erasures_of(hub.db)
+        self._erasures = {}
         for erasure in erasures:
-            by_camera[erasure.camera].append(erasure)
-        self._erasures = dict(by_camera)
+            self._erasures.setdefault(erasure.camera, []).append(erasure)
+        self._ranges = [erasure for erasure in erasures if erasure.track is None]
+        self._tracks = {(erasure.camera, erasure.spool, erasure.track) for erasure in erasures}
 
-    def store(self, hub: Hub, deliveries: Sequence[Deliver], now: float) -> None:
+    def unpack(self, delivery: Deliver) -> list[Delivered]:
+        """Raises NewerVersion if any message is from a later release."""
+        unpacked = []
+        for number, data in delivery.messages:
+            try:
+                message = _checked(delivery, number, data)
+            except NewerVersion:
+                raise
+            except BadMessage as error:
+                message = None
+                self._complain(f"{delivery.camera}: refused: {error}")
+            unpacked.append(Delivered((delivery.camera, delivery.spool), number, message))
+        return unpacked
+
+    def store(self, hub: Hub, batch: Sequence[Delivered], now: float) -> None:
         """One transaction. Every cursor moves to the end of its delivery."""
-        messages, ends, counts = [], dict[tuple[str, str], int](), Counter[str]()
-        for delivery in deliveries:
-            key = (delivery.camera, delivery.spool)
-            cursor = ends.get(key) or hub.cursor(*key)
-            erasures = self._erasures.get(None, []) + self._erasures.get(delivery.camera, [])
-            for number, data in delivery.messages:
-                if number <= cursor:
-                    counts["duplicate_messages"] += 1
-                    continue
-                cursor = ends[key] = number
-                try:
-                    message = unforgotten(_checked(delivery, number, data), erasures)
-                except BadMessage as error:
-                    counts["refused_messages"] += 1
-                    self._complain(f"{delivery.camera}: refused: {error}")
-                    continue
-                if message:
-                    messages.append(message)
-                    counts["sightings"] += isinstance(message.body, Sighting)
-                counts["messages" if message else "forgotten_messages"] += 1
-        messages.sort(key=_in_time_order(messages))
-        hub.receive(messages, now, ends)
-        self._counters.update(counts)
+        fresh, ends, counts = [], dict[tuple[str, str], int](), Counter[str]()
+        for source, number, message in batch:
+            if number <= (ends.get(source) or hub.cursor(*source)):
+                counts["duplicate_messages"] += 1
+                continue
+            ends[source] = number
+            if message:
+                fresh.append(message)
+            else:
+                counts["refused_messages"] += 1
+        self._forget_whole(hub, tracks_reaching(fresh, self._ranges))
+        messages = [rest for message in fresh if (rest := self._unforgotten(message))]
+        hub.receive(_in_time_order(messages), now, ends)
+        self._counters.update(
+            counts,
+            messages=len(messages),
+            forgotten_messages=len(fresh) - len(messages),
+            sightings=sum(isinstance(message.body, Sighting) for message in messages),
+        )
+
+    def _forget_whole(self, hub: Hub, tracks: set[TrackKey]) -> None:
+        """The start of a track that runs into a forgotten range may be stored already."""
+        if tracks := tracks - self._tracks:
+            erase(hub, Forget(tracks=tuple(sorted(tracks))), time.time())
+            self.load_erasures(hub)
+
+    def _unforgotten(self, message: Message) -> Message | None:
+        erasures = self._erasures.get(None, []) + self._erasures.get(message.camera, [])
+        return unforgotten(message, erasures) if erasures else message
 
 
-def _in_time_order(messages: Sequence[Message]) -> Callable[[Message], float]:
-    """A sort key that merges cameras by time, and keeps each one's own order whatever its clock."""
-    latest, keys = defaultdict[str, float](float), {}
-    for message in messages:
-        keys[id(message)] = latest[message.camera] = max(latest[message.camera], message.time)
-    return lambda message: keys[id(message)]
+def _in_time_order(messages: Sequence[Message]) -> list[Message]:
+    """Merges cameras by time, and keeps each one's own order whatever its clock."""
+    latest, keys = defaultdict[str, float](float), []
+    for index, message in enumerate(messages):
+        latest[message.camera] = max(latest[message.camera], message.time)
+        keys.append((latest[message.camera], index))
+    return [messages[index] for _, index in sorted(keys)]
 
 
 def _checked(delivery: Deliver, number: int, data: bytes) -> Message:

@@ -4,16 +4,17 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from passerby_hub.hub import Hub
 from passerby_hub.server.feed import Feed
-from passerby_hub.server.intake import Intake
+from passerby_hub.server.intake import Delivered, Intake
 from passerby_hub.server.sockets import Caller, Sockets
 from passerby_hub.server.store_owner import StoreOwner, StoreTrouble
 from passerby_hub.server.workers import WorkerRegistry
 from passerby_hub.store.ageing import Moment
-from passerby_hub.store.erasure import erase, erasures_of
+from passerby_hub.store.erasure import erase
 from passerby_hub.store.retention import Retention
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.link import (
@@ -22,13 +23,14 @@ from passerby_shared.protocol.link import (
     Acknowledgement,
     Check,
     Deliver,
+    Envelope,
     Forget,
     Read,
     Receipt,
     Refusal,
     Request,
 )
-from passerby_shared.protocol.messages import BadMessage, unpack
+from passerby_shared.protocol.messages import BadMessage, NewerVersion, unpack
 
 COMPLAINT_SECONDS = 5.0  # between two refusals in the log; all are counted
 
@@ -48,82 +50,93 @@ class RequestHandler:
         self._owner, self._sockets, self._feed = owner, sockets, feed
         self._registry, self._retention, self._counters = registry, retention, counters
         self._intake = Intake(counters, self._complain)
-        self._intake.honour(owner.run(lambda hub: erasures_of(hub.db)))
-        self._batch: list[tuple[Caller, Deliver, bool]] = []
+        owner.run(self._intake.load_erasures)
+        self._waiting: list[tuple[Caller, Deliver]] = []  # for their acknowledgement
+        self._batch: list[Delivered] = []
         self._complained = -COMPLAINT_SECONDS
 
     def take(self, caller: Caller, data: bytes) -> None:
-        """Answers at once, unless the request brings messages: those wait for `commit`."""
+        """Answers at once, unless the request is a delivery: that waits for `commit`."""
         try:
             request = unpack(data, REQUEST, MAX_REQUEST_BYTES)
         except BadMessage as error:
-            self._refuse(caller, Refusal(reason=str(error)))
+            self._refuse_unread(caller, Envelope(version=error.version), error)
             return
         if refusal := self._objection(caller, request):
-            self._refuse(caller, refusal.model_copy(update={"id": request.id}))
+            if refusal.final:
+                self._count_refusal(refusal.reason)
+            caller.answer(request, refusal)
             return
         match request:
             case Deliver():
-                watched = self._registry.hear(request)
-                if request.messages:
-                    self._batch.append((caller, request, watched))
-                else:
-                    caller.answer(Acknowledgement(id=request.id, time=time.time(), watched=watched))
+                self._take_delivery(caller, request)
             case Read():
                 self._feed.read(caller, request)
             case Check():
-                caller.answer(Acknowledgement(id=request.id, time=time.time()))
+                caller.answer(request, Acknowledgement(time=time.time()))
             case Forget():
                 try:
-                    receipt = self._owner.run(partial(self.forget, request))
-                    caller.answer(receipt.model_copy(update={"id": request.id}))
+                    caller.answer(request, self._owner.run(partial(self.forget, request)))
                 except PasserbyError as error:
-                    caller.answer(Refusal(id=request.id, reason=str(error)))
+                    caller.answer(request, Refusal(reason=str(error)))
 
     def commit(self, even_if_empty: bool = False) -> None:
         """Stores the waiting deliveries, and only then acknowledges them. An empty batch still
         ages the gallery."""
-        if not (self._batch or even_if_empty):
-            return
-        batch, self._batch = self._batch, []
+        waiting, batch, self._waiting, self._batch = self._waiting, self._batch, [], []
+        refusal = None
         try:
-            self._store([delivery for _, delivery, _ in batch])
+            if batch or even_if_empty:
+                self._store(batch)
         except StoreTrouble as trouble:
-            for caller, delivery, _ in batch:
-                caller.answer(Refusal(id=delivery.id, reason=str(trouble), final=False))
-        else:
-            for caller, delivery, watched in batch:
-                caller.answer(Acknowledgement(id=delivery.id, time=time.time(), watched=watched))
+            refusal = Refusal(reason=str(trouble), final=False)
+        for caller, delivery in waiting:
+            stuck = refusal if delivery.messages else None
+            caller.answer(delivery, stuck or self._acknowledgement(delivery))
 
     def forget(self, request: Forget, hub: Hub) -> Receipt:
         receipt = erase(hub, request, time.time())
-        self._intake.honour(erasures_of(hub.db))
+        self._intake.load_erasures(hub)
         self._retention.doubt_journal()
         self._registry.drop_stills()
         return receipt.model_copy(update={"spools": tuple(self._registry.unemptied())})
 
-    def _store(self, deliveries: Sequence[Deliver]) -> None:
+    def _take_delivery(self, caller: Caller, delivery: Deliver) -> None:
+        self._registry.hear(delivery)
+        try:
+            self._batch += self._intake.unpack(delivery)
+        except NewerVersion as error:
+            self._refuse_unread(caller, delivery, error)
+        else:
+            self._waiting.append((caller, delivery))
+
+    def _acknowledgement(self, delivery: Deliver) -> Acknowledgement:
+        taken = 0
+        with suppress(StoreTrouble):
+            taken = self._owner.run(lambda hub: hub.cursor(delivery.camera, delivery.spool))
+        watched = self._registry.is_watched(delivery.camera)
+        return Acknowledgement(time=time.time(), watched=watched, taken=taken)
+
+    def _store(self, batch: Sequence[Delivered]) -> None:
         """A batch that the matcher fails on is halved, until the one message to blame is left."""
 
         def job(hub: Hub) -> None:
-            self._intake.store(hub, deliveries, self._retention.gallery_time(hub.db, Moment.now()))
+            self._intake.store(hub, batch, self._retention.gallery_time(hub.db, Moment.now()))
 
         try:
             self._owner.store(job)
         except StoreTrouble:
             raise
         except Exception:
-            items = [(delivery, entry) for delivery in deliveries for entry in delivery.messages]
-            if len(items) > 1:
-                for half in items[: len(items) // 2], items[len(items) // 2 :]:
-                    self._store([d.model_copy(update={"messages": (entry,)}) for d, entry in half])
+            if len(batch) > 1:
+                self._store(batch[: len(batch) // 2])
+                self._store(batch[len(batch) // 2 :])
                 return
             log.exception("the matcher failed, and goes on from its last commit")
-            for delivery, (number, message) in items:
-                if not message:
+            for delivered in batch:
+                if not delivered.message:
                     raise
-                # An empty message is refused like any malformed one, and moves the cursor.
-                self._store([delivery.model_copy(update={"messages": ((number, b""),)})])
+                self._store([delivered._replace(message=None)])
 
     def _objection(self, caller: Caller, request: Request) -> Refusal | None:
         if reason := self._forbidden(caller, request):
@@ -152,11 +165,15 @@ class RequestHandler:
                 return "only the hub's own user can forget, on its machine"
         return ""
 
-    def _refuse(self, caller: Caller, refusal: Refusal) -> None:
-        if refusal.final:
-            self._counters["refused_requests"] += 1
-            self._complain(f"refused a request: {refusal.reason}")
-        caller.answer(refusal)
+    def _refuse_unread(self, caller: Caller, request: Envelope, error: BadMessage) -> None:
+        """What a later release sent is refused only until this hub is upgraded."""
+        self._count_refusal(str(error))
+        final = not isinstance(error, NewerVersion)
+        caller.answer(request, Refusal(reason=str(error), final=final))
+
+    def _count_refusal(self, reason: str) -> None:
+        self._counters["refused_requests"] += 1
+        self._complain(f"refused a request: {reason}")
 
     def _complain(self, complaint: str) -> None:
         if time.monotonic() - self._complained >= COMPLAINT_SECONDS:

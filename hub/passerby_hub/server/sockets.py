@@ -16,8 +16,7 @@ from passerby_shared.errors import PasserbyError
 from passerby_shared.private import private_folder
 from passerby_shared.protocol.addresses import local_endpoints, network_endpoints
 from passerby_shared.protocol.keys import Grant, Keyring
-from passerby_shared.protocol.link import MAX_REQUEST_BYTES, Envelope
-from passerby_shared.protocol.messages import encode
+from passerby_shared.protocol.link import MAX_REQUEST_BYTES, Envelope, encode_reply
 
 LARGEST_FRAME = 4 * MAX_REQUEST_BYTES  # libzmq hangs up on a larger one without reading it
 REQUESTS_QUEUED = 4  # for each peer, each way; clients have one in flight
@@ -30,13 +29,13 @@ class Caller:
     route: tuple[bytes, ...]
     key: str | None  # None on the local socket
 
-    def answer(self, reply: Envelope) -> None:
+    def answer(self, request: Envelope, reply: Envelope) -> None:
         # libzmq learns that earlier replies have left only now and then, unless it is asked like
         # this. It would drop a quick client's reply as being over the high-water mark.
         self.socket.get(zmq.EVENTS)
         for hop in self.route:
             self.socket.send(hop, zmq.SNDMORE)
-        self.socket.send(encode(reply))
+        self.socket.send(encode_reply(reply, request.version, request.id))
 
 
 class Sockets:

@@ -1,5 +1,6 @@
 """Which worker speaks for each camera, and how it says the camera is doing."""
 
+import logging
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -9,33 +10,39 @@ from passerby_shared.config.settings import MAX_CAMERAS
 from passerby_shared.protocol.features import Signature
 from passerby_shared.protocol.link import Deliver, Health, Refusal
 
-SILENT_SECONDS = 6.0  # three missed pulses: the worker counts as gone, and its name as free
+SILENT_SECONDS = 6.0  # three missed reports: the worker counts as gone, and its name as free
 ABANDONED_SECONDS = 300.0  # its open tracks are ended
 STILL_SECONDS = 600.0  # a still is shown for this long
 WATCHED_SECONDS = 30.0  # after somebody asked for a still, more are sent
 UNLISTED_SECONDS = 7 * 86400.0  # a camera that site.toml does not name is dropped
 
+log = logging.getLogger("passerby")
+
 
 @dataclass
-class Post:
+class WorkerRecord:
+    """What the hub knows of one camera's worker. Times are on the monotonic clock."""
+
     heard: float = field(default_factory=time.monotonic)
-    spool: str = ""
-    session: str = ""  # empty while no worker holds it
+    folder: str = ""  # the id of its spool folder; empty until a worker has reported
+    session: str = ""  # empty while no worker holds the name
     signature: Signature | None = None
-    ousted: str = ""  # the session before
+    replaced: str = ""  # the session before
     rivals: dict[str, float] = field(default_factory=dict)  # session -> when it first asked
     health: Health = field(default_factory=lambda: Health(up=False, cause="no worker has reported"))
     still: Still | None = None
     still_heard: float = 0
     watched_until: float = 0
+    missed: bool = False  # its silence has been logged
     abandoned: bool = False
+    retired: bool = False  # taken out of site.toml, so it is dropped once its worker has gone
 
     @property
     def silence(self) -> float:
         return time.monotonic() - self.heard
 
     @property
-    def manned(self) -> bool:
+    def alive(self) -> bool:
         return bool(self.session) and self.silence < SILENT_SECONDS
 
 
@@ -43,90 +50,115 @@ class WorkerRegistry:
     """Changed by the server's loop alone; any thread may read it."""
 
     def __init__(self, listed: Iterable[str], remembered: Iterable[str]) -> None:
-        self._listed = set(listed)
-        self._posts = {name: Post() for name in (*self._listed, *remembered)}
+        self._records = {name: WorkerRecord() for name in remembered}
+        self._listed: set[str] = set()
+        self.expect(listed)
+
+    def expect(self, cameras: Iterable[str]) -> None:
+        """Takes the cameras that site.toml names."""
+        before, self._listed = self._listed, set(cameras)
+        for name in before | self._listed:
+            self._records.setdefault(name, WorkerRecord()).retired = name not in self._listed
 
     def objection(self, delivery: Deliver) -> Refusal | None:
         """Why this worker may not speak for its camera."""
-        post = self._posts.get(delivery.camera)
-        if post is None:
-            full = len(self._posts) >= MAX_CAMERAS
+        record = self._records.get(delivery.camera)
+        if record is None:
+            full = len(self._records) >= MAX_CAMERAS
             return Refusal(reason=f"one hub takes at most {MAX_CAMERAS} cameras") if full else None
-        # A restarted worker has the same spool. If the old one speaks again, it was a copy.
-        restarted = delivery.spool == post.spool and delivery.session != post.ousted
-        if not post.manned or delivery.session == post.session or restarted:
+        # A restarted worker has the same folder. If the old one speaks again, it was a copy.
+        restarted = _folder_of(delivery) == record.folder and delivery.session != record.replaced
+        if not record.alive or delivery.session == record.session or restarted:
             return None
         # The holder may have just died, so the answer is final only once it has spoken again.
-        since = post.rivals.setdefault(delivery.session, time.monotonic())
+        since = record.rivals.setdefault(delivery.session, time.monotonic())
         reason = f"another worker is running as {delivery.camera!r}: stop it, or use another name"
-        return Refusal(reason=reason, final=post.heard > since)
+        return Refusal(reason=reason, final=record.heard > since)
 
-    def hear(self, delivery: Deliver) -> bool:
-        """Returns whether somebody is watching the camera's stills."""
-        post = self._posts.get(delivery.camera) or self._posts.setdefault(delivery.camera, Post())
-        if delivery.session != post.session:
-            post.ousted, post.session, post.spool = post.session, delivery.session, delivery.spool
-        post.signature = delivery.signature
-        post.heard, post.health, post.abandoned = time.monotonic(), delivery.health, False
+    def hear(self, delivery: Deliver) -> None:
+        if not (record := self._records.get(delivery.camera)):
+            record = self._records[delivery.camera] = WorkerRecord()
+        if delivery.session != record.session:
+            record.replaced, record.session = record.session, delivery.session
+        record.folder, record.signature = _folder_of(delivery), delivery.signature
+        record.heard, record.health = time.monotonic(), delivery.health
+        record.missed = record.abandoned = False
         if delivery.still:
-            post.still, post.still_heard = Still(time.time(), delivery.still), post.heard
+            record.still, record.still_heard = Still(time.time(), delivery.still), record.heard
         if delivery.leaving:
-            post.session = ""
-            post.health = post.health.model_copy(
-                update={"up": False, "cause": "its worker stopped"}
-            )
-        return post.heard < post.watched_until
+            record.session = ""
+            if record.health.up:
+                record.health = _down(record.health, "its worker stopped")
+
+    def is_watched(self, camera: str) -> bool:
+        """Whether somebody is looking at the camera's stills."""
+        record = self._records.get(camera)
+        return record is not None and record.heard < record.watched_until
 
     def turn_away(self, camera: str, reason: str) -> None:
         """Shows why a camera that is expected has no worker."""
-        if (post := self._posts.get(camera)) and not post.manned:
-            post.session, post.health = (
-                "",
-                Health().model_copy(update={"up": False, "cause": reason}),
-            )
+        if (record := self._records.get(camera)) and not record.alive:
+            record.session, record.health = "", _down(Health(), reason)
 
     def sweep(self) -> list[str]:
         """Drops what is stale. Returns the cameras whose workers have just been given up on."""
-        abandoned = []
-        for name, post in list(self._posts.items()):
-            if post.rivals and time.monotonic() - min(post.rivals.values()) > 2 * SILENT_SECONDS:
-                post.rivals.clear()
-            if post.still and time.monotonic() - post.still_heard > STILL_SECONDS:
-                post.still = None
-            if post.silence > ABANDONED_SECONDS and not post.abandoned:
-                post.abandoned = True
+        abandoned, now = [], time.monotonic()
+        for name, record in list(self._records.items()):
+            if record.rivals and now - min(record.rivals.values()) > 2 * SILENT_SECONDS:
+                record.rivals.clear()
+            if record.still and now - record.still_heard > STILL_SECONDS:
+                record.still = None
+            if record.session and not (record.alive or record.missed):
+                record.missed = True
+                log.warning("%s: its worker does not answer", name)
+            gone = record.retired and not record.alive
+            if (gone or record.silence > ABANDONED_SECONDS) and not record.abandoned:
+                record.abandoned = True
                 abandoned.append(name)
-            if post.silence > UNLISTED_SECONDS and name not in self._listed:
-                del self._posts[name]
+            if gone or (record.silence > UNLISTED_SECONDS and name not in self._listed):
+                del self._records[name]
         return abandoned
 
     def cameras(self) -> list[CameraHealth]:
-        return [_report(name, post) for name, post in sorted(self._posts.copy().items())]
+        return [_report(name, record) for name, record in sorted(self._records.copy().items())]
 
     def still(self, camera: str) -> Still | None:
-        if post := self._posts.get(camera):
-            post.watched_until = time.monotonic() + WATCHED_SECONDS
-        return post.still if post else None
+        if record := self._records.get(camera):
+            record.watched_until = time.monotonic() + WATCHED_SECONDS
+        return record.still if record else None
 
     def signatures(self) -> set[Signature]:
         """Of the workers that are running."""
-        return {p.signature for p in self._posts.copy().values() if p.signature and p.manned}
+        return {r.signature for r in self._records.copy().values() if r.signature and r.alive}
 
     def drop_stills(self) -> None:
-        for post in self._posts.values():
-            post.still = None
+        for record in self._records.values():
+            record.still = None
 
     def unemptied(self) -> list[str]:
         """Cameras whose spools may hold something."""
         return sorted(
             name
-            for name, post in self._posts.items()
-            if post.health.spool_bytes or not (post.manned or (post.spool and not post.session))
+            for name, r in self._records.items()
+            if r.health.spool_bytes or not (r.alive or (r.folder and not r.session))
         )
 
 
-def _report(name: str, post: Post) -> CameraHealth:
-    fields = post.health.model_dump()
-    if post.session and not post.manned:
-        fields |= {"up": False, "cause": "its worker does not answer", "frames_per_second": 0}
-    return CameraHealth(name, heard=time.time() - post.silence if post.spool else None, **fields)
+def _folder_of(delivery: Deliver) -> str:
+    return delivery.spool.partition("-")[0] or delivery.spool
+
+
+def _down(health: Health, cause: str) -> Health:
+    return health.model_copy(update={"up": False, "cause": cause, "frames_per_second": 0})
+
+
+def _report(name: str, record: WorkerRecord) -> CameraHealth:
+    health, heard = record.health, time.time() - record.silence
+    if record.session and not record.alive:
+        health = _down(health, "its worker does not answer")
+    return CameraHealth(
+        name,
+        heard=heard if record.folder else None,
+        since=None if health.up else heard - health.down_seconds,
+        **health.model_dump(exclude={"down_seconds"}),
+    )

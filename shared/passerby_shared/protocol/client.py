@@ -65,6 +65,8 @@ class Client:
         except BaseException:
             self.close()  # so a late reply is never taken for the next one
             raise
+        if reply.version < request.version:
+            raise HubAway(f"{self._hub} is of an earlier release: upgrade it, and restart it")
         if isinstance(reply, Refusal):
             raise (Refused if reply.final else HubAway)(f"{self._hub} says: {reply.reason}")
         if not isinstance(reply, expected) or reply.id != request.id:

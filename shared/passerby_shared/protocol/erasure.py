@@ -1,9 +1,11 @@
 """What was forgotten, so that messages still on their way do not bring it back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from passerby_shared.protocol.messages import LATEST_TIME, Body, Boxes, Message, Sighting, TrackEnd
+from passerby_shared.protocol.messages import LATEST_TIME, Boxes, Message, Sighting, TrackEnd
+
+TrackKey = tuple[str, str, int]  # camera, spool, and the worker's number for the track
 
 
 @dataclass(frozen=True)
@@ -16,43 +18,54 @@ class Erasure:
     spool: str | None = None
     track: int | None = None  # the worker's number for it
 
-    def apply(self, message: Message) -> Message | None:
-        """The message less what was forgotten; None if nothing is left of it."""
-        if self.camera not in (None, message.camera) or self.spool not in (None, message.spool):
-            return message
-        body: Body = message.body
-        match body:
-            case Sighting() if self._covers(body.track, body.started, body.taken):
-                return None
-            case TrackEnd() if self._covers(body.track, body.last_seen, body.last_seen):
-                if self.track:
-                    return None
-                body = TrackEnd(track=body.track, last_seen=self.start, box=(0, 0, 0, 0))
-            case Boxes():
-                rows = {
-                    name: tuple(row for row in table if not self._covers(row[0], row[1], row[1]))
-                    for name, table in (("positions", body.positions), ("open", body.open))
-                }
-                if not any(rows.values()):
-                    return None
-                body = body.model_copy(update=rows)
-        return message if body is message.body else message.model_copy(update={"body": body})
+    def covers(self, message: Message, track: int, first: float, last: float) -> bool:
+        return (
+            self.track in (None, track)
+            and self.camera in (None, message.camera)
+            and self.spool in (None, message.spool)
+            and first <= self.end
+            and last >= self.start
+        )
 
-    def _covers(self, track: int, first: float, last: float) -> bool:
-        return self.track in (None, track) and first <= self.end and last >= self.start
+
+def tracks_reaching(messages: Iterable[Message], erasures: Iterable[Erasure]) -> set[TrackKey]:
+    """The tracks that these messages show inside a forgotten range of time. Such a track is
+    forgotten whole, with what was seen of it before the range."""
+    ranges = [erasure for erasure in erasures if erasure.track is None]
+    return {
+        (message.camera, message.spool, span[0])
+        for message in (messages if ranges else ())
+        for span in _spans(message)
+        if any(erasure.covers(message, *span) for erasure in ranges)
+    }
 
 
 def unforgotten(message: Message, erasures: Iterable[Erasure]) -> Message | None:
+    """The message less the forgotten tracks; None if nothing is left of it."""
+    spans = list(_spans(message))
     # Forgetting a regular leaves an erasure for each of thousands of tracks.
-    concerned = {None, *_tracks_in(message.body)}
-    for erasure in [erasure for erasure in erasures if erasure.track in concerned]:
-        if not (rest := erasure.apply(message)):
-            return None
-        message = rest
-    return message
+    concerned = {None, *(track for track, _, _ in spans)}
+    erasures = [erasure for erasure in erasures if erasure.track in concerned]
+    gone = {span[0] for erasure in erasures for span in spans if erasure.covers(message, *span)}
+    if not gone:
+        return message
+    if not isinstance(body := message.body, Boxes):
+        return None
+    positions = tuple(row for row in body.positions if row[0] not in gone)
+    still_open = tuple(row for row in body.open if row[0] not in gone)
+    if not (positions or still_open):
+        return None
+    rest = body.model_copy(update={"positions": positions, "open": still_open})
+    return message.model_copy(update={"body": rest})
 
 
-def _tracks_in(body: Body) -> list[int]:
-    if isinstance(body, Boxes):
-        return [row[0] for row in body.positions] + [row[0] for row in body.open]
-    return [body.track] if isinstance(body, Sighting | TrackEnd) else []
+def _spans(message: Message) -> Iterator[tuple[int, float, float]]:
+    """(track, first time, last time) of everything that the message says about a track."""
+    match body := message.body:
+        case Sighting():
+            yield body.track, body.started, body.taken
+        case TrackEnd():
+            yield body.track, body.last_seen, body.last_seen
+        case Boxes():
+            for track, time, *_ in (*body.positions, *body.open):
+                yield track, time, time

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+import msgpack
 from pydantic import Field, TypeAdapter
 
 from passerby_shared.protocol.features import Signature
@@ -19,6 +20,7 @@ MAX_BATCH = 512  # messages in a delivery
 MAX_STILL_BYTES = 1 << 19
 MAX_CAUSE = 300  # characters
 MAX_WAIT_SECONDS = 30
+REPLY_FIELDS_SINCE = {"taken": 2}  # the wire version that added each
 
 Count = Annotated[int, Field(ge=0, lt=1 << 62)]
 Token = Annotated[str, Field(min_length=1, max_length=64)]
@@ -29,6 +31,8 @@ class Health(Record, frozen=True):
 
     up: bool = True
     cause: str = Field("", max_length=MAX_CAUSE, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$")
+    down_seconds: float = Field(0, ge=0, le=1e9)
+    finished: bool = False  # it is a file, and has ended
     frames_per_second: float = Field(0, ge=0)
     dropped_frames: Count = 0
     spool_bytes: Count = 0
@@ -37,7 +41,7 @@ class Health(Record, frozen=True):
 
 
 class Envelope(Record, frozen=True):
-    """A reply carries the `id` of its request."""
+    """A reply carries the `id` and the `version` of its request."""
 
     version: int = WIRE_VERSION
     id: Count = 0
@@ -48,7 +52,7 @@ class Deliver(Envelope, frozen=True):
 
     kind: Literal["deliver"] = "deliver"
     camera: CameraName
-    spool: Token
+    spool: Token  # FOLDER-START: the first part lasts across a worker's restarts
     session: Token  # new for each process
     signature: Signature
     messages: tuple[tuple[Number, bytes], ...] = Field((), max_length=MAX_BATCH)
@@ -81,6 +85,7 @@ class Forget(Envelope, frozen=True):
     persons: tuple[Number, ...] = ()
     between: tuple[Time, Time] | None = None
     camera: CameraName | None = None  # limits `between`
+    tracks: tuple[tuple[CameraName, Token, Number], ...] = ()  # with spool and worker's number
 
 
 class Acknowledgement(Envelope, frozen=True):
@@ -89,6 +94,7 @@ class Acknowledgement(Envelope, frozen=True):
     kind: Literal["acknowledgement"] = "acknowledgement"
     time: Time  # the hub's clock
     watched: bool = False  # somebody wants to see this camera's stills
+    taken: Count = 0  # the highest number that the hub has had from this spool
 
 
 class Events(Envelope, frozen=True):
@@ -125,3 +131,9 @@ Request = Deliver | Read | Check | Forget
 Reply = Acknowledgement | Events | Receipt | Refusal
 REQUEST: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])
 REPLY: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(discriminator="kind")])
+
+
+def encode_reply(reply: Envelope, version: int, id: int) -> bytes:
+    """A client refuses fields that it does not know, so it gets only those of its own version."""
+    later = {name for name, since in REPLY_FIELDS_SINCE.items() if since > version}
+    return msgpack.packb(reply.model_dump(exclude=later) | {"version": version, "id": id})

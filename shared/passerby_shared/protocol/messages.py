@@ -19,7 +19,8 @@ from passerby_shared.protocol.features import (
     Signature,
 )
 
-WIRE_VERSION = 1
+# Every earlier version is read too, so a new field needs a default that is right for them.
+WIRE_VERSION = 2
 MAX_MESSAGE_BYTES = 1 << 20
 MAX_THUMBNAIL_BYTES = 1 << 16
 MAX_POSITIONS = 8192  # in one message
@@ -34,7 +35,15 @@ Box = tuple[Share, Share, Share, Share]
 
 
 class BadMessage(PasserbyError):
-    """A message that is malformed, too large or of another version."""
+    """A message that is malformed or too large. `version` is the one to answer it in."""
+
+    def __init__(self, reason: str, version: int = 1) -> None:
+        super().__init__(reason)
+        self.version = version
+
+
+class NewerVersion(BadMessage):
+    """A message from a later release. It may be valid, so it must be kept, not passed over."""
 
 
 class Record(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -119,7 +128,7 @@ def decode(data: bytes) -> Message:
 
 
 def unpack(data: bytes, form: TypeAdapter[T], limit: int) -> T:
-    """Raises BadMessage for anything but a valid record of this form and version."""
+    """Raises BadMessage for anything but a valid record of this form."""
     if len(data) > limit:
         raise BadMessage(f"a message of {len(data)} bytes is over the {limit} allowed")
     try:
@@ -127,14 +136,18 @@ def unpack(data: bytes, form: TypeAdapter[T], limit: int) -> T:
     except (ValueError, msgpack.UnpackException) as error:
         raise BadMessage(f"a message is not msgpack ({type(error).__name__})") from None
     version = fields.get("version") if isinstance(fields, dict) else None
-    if version != WIRE_VERSION:
+    if not isinstance(version, int) or version < 1:
         raise BadMessage(f"a message has wire version {version!r:.20}, not {WIRE_VERSION}")
+    if version > WIRE_VERSION:
+        reason = f"a message has wire version {version}, and this release reads up to"
+        raise NewerVersion(f"{reason} {WIRE_VERSION}: upgrade passerby", WIRE_VERSION)
     try:
         return form.validate_python(fields)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
-        raise BadMessage(f"a message has a bad {place!r:.80}: {first['msg']:.120}") from None
+        reason = f"a message has a bad {place!r:.80}: {first['msg']:.120}"
+        raise BadMessage(reason, version) from None
 
 
 def features_of(sightings: Sequence[Sighting]) -> Features:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passerby_edge.transport.spool import (
+    FORMAT_VERSION,
     HEADER,
     MAGIC,
     SpoolWriter,
@@ -16,7 +17,7 @@ from passerby_edge.transport.spool import (
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.messages import Heartbeat, Sighting
 
-SAMPLE = Path(__file__).parents[2] / "samples" / "format-1.spool"
+SAMPLES = Path(__file__).parents[2] / "samples"
 
 
 @pytest.fixture(scope="module")
@@ -64,13 +65,15 @@ def test_damage_is_never_read_as_a_message(spool, data):
 
 def test_a_newer_format_is_refused(tmp_path):
     path = tmp_path / "new.spool"
-    path.write_bytes(MAGIC + (2).to_bytes(4, "little"))
-    with pytest.raises(PasserbyError, match=r"format 2.*upgrade"):
+    path.write_bytes(MAGIC + (3).to_bytes(4, "little"))
+    with pytest.raises(PasserbyError, match=r"format 3.*upgrade"):
         list(read_spool(path))
 
 
-def test_the_first_format_still_opens_whole():
-    messages = list(read_spool(SAMPLE))
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_format_opens_whole(version):
+    messages = list(read_spool(SAMPLES / f"format-{version}.spool"))
+    assert {message.version for message in messages} == {version}
     assert [message.number for message in messages] == list(range(1, len(messages) + 1))
     assert Counter(message.body.kind for message in messages) == {
         "hello": 1,

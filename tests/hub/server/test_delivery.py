@@ -81,9 +81,9 @@ def test_bad_messages_are_counted_and_passed_over(live_hub, speaker, crowd):
     odd = [np.full(size, np.nan), np.full(size, 1e30), np.zeros(size + 1)]
     odd = [good.model_copy(update={"embedding": row.astype("<f4").tobytes()}) for row in odd]
     *bad, (_, heartbeat) = door.numbered([*odd, Heartbeat()])
-    newer = msgpack.packb(msgpack.unpackb(heartbeat) | {"version": 2})
+    unversioned = msgpack.packb(msgpack.unpackb(heartbeat) | {"version": "one"})
     [(_, borrowed)] = speaker(live_hub.site, "hall").numbered([good])
-    bad += enumerate([newer, b"\xc1", bytes(MAX_MESSAGE_BYTES + 1), borrowed], start=4)
+    bad += enumerate([unversioned, b"\xc1", bytes(MAX_MESSAGE_BYTES + 1), borrowed], start=4)
     door.number = 7
     door.deliver([*bad, *door.track(person=1)])
     assert live_hub.server.counters()["refused_messages"] == 7
@@ -127,12 +127,12 @@ def test_any_request_gets_an_answer_and_leaves_the_hub_working(live_hub, speaker
 
         @given(st.lists(st.binary() | changed.map(msgpack.packb), min_size=8, max_size=8))
         def answers(requests):
-            assert all(ask(request)["version"] == 1 for request in requests)
+            assert all(ask(request)["version"] in (1, 2) for request in requests)
 
         answers()
         before = live_hub.server.counters()["refused_requests"]
         assert "over the" in ask(bytes(MAX_REQUEST_BYTES + 1))["reason"]
-        assert "version 2" in ask(msgpack.packb(valid | {"version": 2}))["reason"]
+        assert "version 3" in ask(msgpack.packb(valid | {"version": 3}))["reason"]
         assert ask(msgpack.packb(valid), b"more")["kind"] == "refusal"
         assert live_hub.server.counters()["refused_requests"] == before + 3
     yard = speaker(live_hub.site, "yard")
