@@ -23,7 +23,7 @@ from bench.processes import peer_cpu_seconds
 from passerby.replay.watching import one_thread
 from passerby_edge.core import EdgeCore
 from passerby_edge.video.decoding import economise, open_video
-from passerby_edge.video.opening import open_recording
+from passerby_edge.video.file import open_recording
 from passerby_edge.worker import open_networks
 from passerby_hub.hub import Hub
 from passerby_hub.reid.model import Model

@@ -46,6 +46,7 @@ from passerby import fold, replay, subscribe
 from passerby.replay.tracks import ROW, boxes
 from passerby_edge.transport.clock import WorkerClock
 from passerby_edge.video.connection import CameraDown
+from passerby_edge.video.decoding import size_of
 from passerby_edge.video.health import HealthMonitor
 from passerby_edge.worker import camera_frames
 from passerby_shared.config.settings import CameraSettings
@@ -196,7 +197,7 @@ def write_boxes(clip: Path, out: Path, times: np.ndarray, messages: list[Message
     own = [m.body for m in messages if m.camera == clip.stem and isinstance(m.body, Boxes)]
     rows = [(track, at, *box, score) for body in own for track, at, box, score in body.positions]
     with av.open(str(clip)) as source, out.open("w") as file:
-        size = source.streams.video[0].width, source.streams.video[0].height
+        size = size_of(source.streams.video[0])
         for found in boxes(times, np.reshape(rows, (-1, 7)), persons):
             found[:, 0] += 1
             found[:, 4:6] -= found[:, 2:4]

@@ -17,8 +17,8 @@ def encode_ramp(path, codec, options, size=(320, 240), frames=50, format=None):
     """A ramp that grows brighter with every frame, at 25 a second."""
     with av.open(str(path), "w", format) as container:
         video = container.add_stream(codec, 25, options)
-        video.width, video.height = size
-        video.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        video.codec_context.width, video.codec_context.height = size
+        video.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         ramp = np.linspace(0, 150, size[0])[None, :, None] * np.ones((size[1], 1, 3))
         for n in range(frames):
             picture = av.VideoFrame.from_ndarray((ramp + n % 100).astype(np.uint8), "bgr24")

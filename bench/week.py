@@ -24,8 +24,8 @@ from bench.processes import megabytes
 from passerby.demo.site import draw_site
 from passerby_edge.core import EdgeCore
 from passerby_edge.transport.uplink import Uplink
+from passerby_edge.video.file import open_recording
 from passerby_edge.video.health import HealthMonitor
-from passerby_edge.video.opening import open_recording
 from passerby_edge.worker import open_networks
 from passerby_hub.reid.model import Model
 from passerby_hub.server.loop import HubServer

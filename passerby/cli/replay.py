@@ -48,7 +48,7 @@ def command(
         str | None, _option("How the files are named, as '{camera}_%d%m%Y_%H%M%S'.", "PATTERN")
     ] = None,
     fps: Annotated[
-        float | None, _option("The rate of numbered frames and raw streams. [default: 25]", "RATE")
+        float | None, _option("The real frame rate, as of a time-lapse or numbered frames.", "RATE")
     ] = None,
     site: SiteOption = None,
     least_probability: Annotated[

@@ -166,7 +166,8 @@ def _encode(images: Iterator[np.ndarray], path: Path) -> None:
     with av.open(path, "w") as video:
         options = {"preset": "superfast", "crf": "22", "g": str(2 * FPS), "threads": "1"}
         stream = video.add_stream("libx264", rate=FPS, options=options)
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         for image in images:
             planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), np.uint8)
             video.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))

@@ -41,7 +41,8 @@ def annotate(
     size = [max(round(side * scale / 2) * 2, 2) for side in first[0].size]
     with av.open(f"file:{path}", "w", format="mp4", options={"movflags": "+faststart"}) as video:
         stream = video.add_stream("libx264", Fraction(rate).limit_denominator(1001), ENCODING)
-        (stream.width, stream.height), stream.codec_context.time_base = size, TICK
+        encoder = stream.codec_context
+        (encoder.width, encoder.height), encoder.time_base = size, TICK
         position, last = 0.0, first[0].time
         for frame, rows in chain([first], shots):
             image = masks.apply(cv2.resize(frame.colour(size[0] / frame.size[0]), size))

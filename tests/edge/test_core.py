@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from passerby_edge.core import EdgeCore
 from passerby_edge.detection.detections import GivenBoxes
 from passerby_edge.detection.detector import Detector
+from passerby_edge.video.file import open_recording
 from passerby_edge.video.frames import Frame
-from passerby_edge.video.opening import open_recording
 from passerby_shared.protocol.messages import Message, decode, encode
 from tests.fixtures.scenes import TALL, WIDE, Scene, extractor, frame_of, picture
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from numba.core.dispatcher import Dispatcher
 from passerby_edge.core import EdgeCore
 from passerby_edge.worker import open_networks
-from passerby_edge.video.opening import open_recording
+from passerby_edge.video.file import open_recording
 from passerby_shared.config.settings import CameraSettings
 
 def compiled():

@@ -28,6 +28,10 @@ class LoginRefused(CameraDown):
     """Trying again soon may lock the account."""
 
 
+class NoSuchStream(CameraDown):
+    """The camera answers, but has nothing at that path."""
+
+
 def is_device(source: SecretStr) -> bool:
     text = source.get_secret_value()
     return text.startswith("/dev/") and not text.startswith("/dev/shm/")
@@ -44,12 +48,13 @@ def connect(camera: CameraSettings, source: SecretStr) -> VideoStream:
     options = {"analyzeduration": f"{PROBE_SECONDS * 1e6:.0f}", "fpsprobesize": "0"}
     if scheme:
         options |= {"format_whitelist": FORMATS, "rw_timeout": f"{STALL_SECONDS * 1e6:.0f}"}
+    if scheme.endswith("s"):
         options |= {"tls_verify": str(int(camera.verify)), "ca_file": _authority(camera)}
     if scheme.startswith("rtsp"):
         options |= {
             "rtsp_transport": camera.transport if scheme == "rtsp" else "tcp",
             "allowed_media_types": "video",
-            "timeout": options["rw_timeout"],
+            "timeout": options.pop("rw_timeout"),
             "buffer_size": str(4 << 20),  # a key frame over UDP comes in one burst
             "probesize": "32",  # the session's description has said it all
         }
@@ -74,7 +79,7 @@ def _diagnose(error: Exception, camera: CameraSettings, source: SecretStr) -> Ca
         case errors.HTTPUnauthorizedError() | errors.HTTPForbiddenError():
             return LoginRefused("it refused the login: check the username and password")
         case errors.HTTPNotFoundError() | errors.HTTPBadRequestError():
-            cause = "it has no stream at that path: check the url against the camera's manual"
+            return NoSuchStream("it has no stream at that path: check the url in its manual")
         case ConnectionRefusedError():
             cause = "it refused the connection: check the port, and that streaming is switched on"
         case errors.ExitError() | TimeoutError():

@@ -19,7 +19,7 @@ from passerby_edge.video.recording import USUAL_RATE, Header, Unreadable
 # Not all that FFmpeg knows: it would draw a text file as video, and follow a playlist elsewhere.
 FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,asf,flv,live_flv,dhav,ifv,ogg,mxf,nut,ivf,dv,gif,yuv4mpegpipe,"
-    "h264,hevc,obu,m4v,mpegvideo,mjpeg,mpjpeg,jpeg_pipe"
+    "hxvs,h264,hevc,obu,m4v,mpegvideo,mjpeg,mpjpeg,jpeg_pipe"
 )
 FASTEST_RATE = 300  # a faster stated rate is a time base in disguise
 MAX_FAILED_READS = 1000  # in a row, before the rest of a file is given up
@@ -38,26 +38,31 @@ def opened(path: Path, hardware: str | None = None, glance: bool = False) -> Ite
     try:
         if not path.stat().st_size:
             raise UnusableVideo("it is empty")
+        with path.open("rb") as file:  # by their suffix, FFmpeg takes these for raw streams
+            form = "hxvs" if file.read(4) in (b"HXVS", b"HXVT") else None
         try:
             probing = {"skip_frame": "all"} if glance else {}
-            stream = open_video(source, hardware, container_options=options, options=probing)
+            stream = open_video(
+                source, hardware, format=form, container_options=options, options=probing
+            )
         except av.FFmpegError as error:
             raise UnusableVideo(_why_not(path, error)) from None
         with stream.container:
             yield stream
     except UnusableVideo as error:
         raise Unreadable(path, error) from None
+    except PermissionError as error:
+        raise Unreadable(path, error.strerror) from None
 
 
-def read_header(stream: VideoStream, rate: float | None) -> Header:
-    """`rate` is the user's, for a stream without timestamps."""
+def read_header(stream: VideoStream) -> Header:
     container = stream.container
     assert isinstance(container, av.container.InputContainer)
     tags = {key.lower(): value for key, value in (stream.metadata | container.metadata).items()}
     rates: list[Fraction | float | None] = [stream.average_rate, stream.guessed_rate]
     seconds = (container.duration or 0) / av.time_base
     if is_raw(stream):  # FFmpeg assumes 25 a second, and guesses a length from the bit rate
-        rates, seconds = [rate, stream.codec_context.framerate], 0
+        rates, seconds = [stream.codec_context.framerate], 0
     elif stream.duration and stream.time_base:
         seconds = float(stream.duration * stream.time_base)
     elif "matroska" in container.format.name:  # it states where it ends, and the sound counts too
@@ -70,7 +75,8 @@ def read_header(stream: VideoStream, rate: float | None) -> Header:
         created = datetime.fromisoformat(tags.get("creation_time", ""))
         created = created if created.tzinfo else created.replace(tzinfo=UTC)
     rate = next((float(rate) for rate in rates if rate and rate <= FASTEST_RATE), USUAL_RATE)
-    return Header(seconds if seconds > 0 else None, rate, created, tags.get("title", ""))
+    title = tags.get("title", "").encode(errors="surrogateescape").decode(errors="replace")
+    return Header(seconds if seconds > 0 else None, rate, created, title)
 
 
 def is_raw(stream: VideoStream) -> bool:

@@ -1,5 +1,6 @@
 """Turns a stream's packets into pictures, with no more work than tracking needs."""
 
+import math
 import re
 from typing import Any
 
@@ -14,6 +15,8 @@ from passerby_shared.errors import PasserbyError
 
 MAX_PIXELS = 40_000_000  # above 8K, and above a 32-megapixel panorama
 MIN_SIDE = 16
+# Recorders write titles in any encoding. PyAV 19 accepts those unasked, and has no such argument.
+LENIENT: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__ < "19" else {}
 # Encoders leave up to three frames in a row unreferenced. At this rate and above, those can go
 # undecoded and enough remain to track by.
 SKIPPING_RATE = 15
@@ -34,9 +37,7 @@ def open_video(source: str, hardware: str | None = None, **settings: Any) -> Vid
     accelerator = _accelerator(hardware) if hardware else None
     # FFmpeg decodes a frame or two to learn a stream's size; this stops it before it allocates.
     options = {"max_pixels": str(2 * MAX_PIXELS), **settings.pop("options", {})}
-    container = av.open(
-        source, "r", options=options, hwaccel=accelerator, metadata_errors="replace", **settings
-    )
+    container = av.open(source, "r", options=options, hwaccel=accelerator, **LENIENT, **settings)
     try:
         stream = _main_stream(container.streams.video)
         if hardware and not stream.codec_context.is_hwaccel:
@@ -60,6 +61,11 @@ def is_unreferenced(codec: str, head: bytes, picture: av.VideoFrame) -> bool:
     if codec in _UNREFERENCED_SLICE:
         return bool(re.search(_BEFORE_UNIT + _UNREFERENCED_SLICE[codec], head, re.DOTALL))
     return picture.pict_type == PictureType.B
+
+
+def size_of(stream: VideoStream) -> tuple[int, int]:
+    """Width and height; 0 while the stream's first key frame is still to come."""
+    return stream.codec_context.width, stream.codec_context.height
 
 
 def pixel_aspect(stream: VideoStream) -> float:
@@ -87,9 +93,9 @@ def _main_stream(streams: tuple[VideoStream, ...]) -> VideoStream:
     if not known:
         raise UnusableVideo("its codec is unknown or encrypted: export it as H.264 or H.265")
     # Matroska and AVI can hold cover art as a plain stream of one JPEG or PNG.
-    stream = max(known, key=lambda s: (s.name not in ("mjpeg", "png"), s.width * s.height))
-    if stream.width:  # not known yet when a live stream's first key frame is still to come
-        check_size(stream.width, stream.height)
+    stream = max(known, key=lambda s: (s.name not in ("mjpeg", "png"), math.prod(size_of(s))))
+    if all(size_of(stream)):
+        check_size(*size_of(stream))
     return stream
 
 

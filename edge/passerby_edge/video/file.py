@@ -1,7 +1,8 @@
-"""A video file."""
+"""Reads a video file as frames with sound times."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import av
@@ -18,11 +19,14 @@ from passerby_edge.video.decoding import (
     economise,
     is_unreferenced,
     pixel_aspect,
+    size_of,
 )
+from passerby_edge.video.frame_folder import FrameFolder
 from passerby_edge.video.frames import Frame
 from passerby_edge.video.recording import Header, Recording, clock_text
 from passerby_edge.video.skipping import Wanted, spare
 from passerby_edge.video.timestamps import MAX_WAITING, Clock, Reorderer, Stamp
+from passerby_shared.errors import PasserbyError
 
 MAX_LOST = 20_000  # frames in one place; past that it is a gap in the recording
 HEAD_BYTES = 256  # of a packet, within which its first slice begins
@@ -33,6 +37,26 @@ NO_PICTURE = (
 )
 
 
+def open_recording(
+    path: Path,
+    start: float = 0.0,
+    *,
+    rate: float | None = None,
+    pauses: bool = False,
+    hardware: str | None = None,
+) -> Recording:
+    """A video file, or a folder of numbered frames.
+
+    `rate` is the frame rate at which it was taken, if that is not the one that it states.
+    `pauses` says that the recorder follows the wall clock, and may have stopped within the file.
+    """
+    if not path.exists():
+        raise PasserbyError(f"cannot read {path}: there is no such file")
+    if path.is_dir():
+        return FrameFolder(path, start, rate)
+    return VideoFile(path, start, rate, pauses, hardware)
+
+
 class VideoFile(Recording):
     def __init__(
         self, path: Path, start: float, rate: float | None, pauses: bool, hardware: str | None
@@ -41,21 +65,31 @@ class VideoFile(Recording):
         self._rate, self._pauses, self._hardware = rate, pauses, hardware
         self._closing_faults: list[str] = []
         self._first_key: Stamp | None = None
+        self._untimed = False  # frames are counted, and their timestamps ignored
         self._suspects = 0  # coming frames that may lie next to lost ones
 
     def header(self) -> Header:
         with opened(self.path, glance=self.path.suffix.lower() == ".mp4") as stream:
-            if not stream.width:  # its first key frame comes late, or never
+            if not all(size_of(stream)):  # its first key frame comes late, or never
                 next(VideoFile(self.path, 0, self._rate, False, None).frames())
-            return read_header(stream, self._rate)
+            header = read_header(stream)
+        if not self._rate:
+            return header
+        seconds = header.seconds and header.seconds * header.rate / self._rate
+        return replace(header, seconds=seconds, rate=self._rate)
 
-    def frames(self, every: bool = False, wanted: Wanted = lambda: 0) -> Iterator[Frame]:
+    def _frames(self, every: bool, wanted: Wanted) -> Iterator[Frame]:
         with opened(self.path, self._hardware) as stream:
-            header, aspect = read_header(stream, self._rate), pixel_aspect(stream)
+            header, aspect = read_header(stream), pixel_aspect(stream)
             form = stream.container.format
-            clock = Clock(1 / header.rate, Flags.ts_discont in Flags(form.flags), self._pauses)
+            rate = self._rate or header.rate
+            if rate != header.rate:
+                header = replace(header, seconds=None)
+            self._untimed = rate != header.rate or is_raw(stream)
+            resets = Flags.ts_discont in Flags(form.flags) and not self._untimed
+            clock = Clock(1 / rate, resets, self._pauses)
             picture = None
-            for picture in self._pictures(stream, clock, 0 if every else header.rate, wanted):
+            for picture in self._pictures(stream, clock, 0 if every else rate, wanted):
                 check_size(picture.width, picture.height)
                 yield Frame(self.start + clock.now, picture, aspect)
             if picture is None:
@@ -69,7 +103,7 @@ class VideoFile(Recording):
         self, stream: VideoStream, clock: Clock, rate: float, wanted: Wanted
     ) -> Iterator[av.VideoFrame]:
         """Decodes, and moves the clock to each picture before it is yielded."""
-        context, tick, raw = stream.codec_context, float(stream.time_base or 0), is_raw(stream)
+        context, tick, raw = stream.codec_context, float(stream.time_base or 0), self._untimed
         context.copy_opaque = True  # each picture then names the packet that it came from
         economise(context, rate)
         order = Reorderer(clock.step)

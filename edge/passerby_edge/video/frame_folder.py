@@ -39,7 +39,7 @@ class FrameFolder(Recording):
     def header(self) -> Header:
         return Header(len(self._names) / self._rate, self._rate)
 
-    def frames(self, every: bool = False, wanted: Wanted = lambda: 0) -> Iterator[Frame]:
+    def _frames(self, every: bool, wanted: Wanted) -> Iterator[Frame]:
         stride = 1 if every else int(self._rate // SKIPPING_RATE) + 1
         cause: object = "it holds no numbered pictures"
         shown = False

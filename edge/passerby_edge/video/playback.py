@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from passerby_edge.transport.clock import WorkerClock
+from passerby_edge.video.file import open_recording
 from passerby_edge.video.frames import Frame
 from passerby_edge.video.health import HealthMonitor
-from passerby_edge.video.opening import open_recording
 from passerby_edge.video.stream import LATE_SECONDS
 from passerby_shared.config.settings import CameraSettings
 

@@ -47,13 +47,18 @@ class Recording(ABC):
     def header(self) -> Header:
         """Quick: reads no further than it must. Raises Unreadable."""
 
-    @abstractmethod
-    def frames(self, every: bool = False, wanted: Wanted = lambda: 0) -> Iterator[Frame]:
+    def frames(
+        self, every: bool = False, wanted: Wanted = lambda: 0, since: float = 0.0
+    ) -> Iterator[Frame]:
         """Enough frames to track by, or `every` one. Each is at `start + times[-1]` as it comes.
 
         Those before the time that `wanted` gives may be left out.
         Raises Unreadable if there is none.
         """
+        return (frame for frame in self._frames(every, wanted) if frame.time >= since)
+
+    @abstractmethod
+    def _frames(self, every: bool, wanted: Wanted) -> Iterator[Frame]: ...
 
     def faults(self) -> list[str]:
         """What was wrong with the part read so far."""

@@ -18,7 +18,7 @@ from passerby.replay.timeline.finding import find_recordings
 from passerby.replay.timeline.layouts import PLAIN, Label, plain_labels, read_labels
 from passerby.replay.timeline.overlaps import in_order
 from passerby.replay.timeline.zones import read_zone, timestamp
-from passerby_edge.video.opening import open_recording
+from passerby_edge.video.file import open_recording
 from passerby_edge.video.recording import Header, Unreadable
 from passerby_shared.errors import PasserbyError
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 
-from passerby_edge.video.opening import open_recording
+from passerby_edge.video.file import open_recording
 from passerby_edge.video.recording import Recording, clock_text
 
 # Footage with no date is laid out from here, so that two runs give the same events.

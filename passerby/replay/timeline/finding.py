@@ -8,8 +8,8 @@ from pathlib import Path
 
 from passerby.replay.folder import MANIFEST, VIDEO
 from passerby.replay.timeline.clips import printable
+from passerby_edge.video.file import open_recording
 from passerby_edge.video.frame_folder import numbered_frames
-from passerby_edge.video.opening import open_recording
 from passerby_edge.video.recording import Unreadable
 from passerby_shared.errors import PasserbyError
 

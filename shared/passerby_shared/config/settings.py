@@ -46,6 +46,7 @@ class CameraSettings(Table, frozen=True):
     transport: Literal["tcp", "udp"] = "tcp"  # of RTSP
     authority: SitePath | None = None  # PEM: the camera's certificate, or whoever signed it
     verify: bool = True  # whether a TLS certificate is checked at all
+    proxy: Secret | None = None  # for an http or https url; the environment's is never used
     loop: bool = False  # a file starts again at its end
     masks: tuple[Polygon, ...] = Field((), max_length=64)
     detector: SitePath | None = None

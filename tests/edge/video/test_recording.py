@@ -1,16 +1,18 @@
 import os
+import re
 import struct
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passerby_edge.video.opening import open_recording
+from passerby_edge.video.file import open_recording
 from passerby_edge.video.recording import Unreadable
 from passerby_edge.video.timestamps import Clock, Reorderer
 from passerby_shared.errors import PasserbyError
-from tests.fixtures.videos import H264, KINDS, TONE, Kind
+from tests.fixtures.videos import H264, H265, KINDS, TONE, Kind
 
 STEP = 1 / 25
 
@@ -101,10 +103,47 @@ def test_a_cut_made_by_copying_starts_where_players_start(counting, ffmpeg, tmp_
     assert recording.faults() == []
 
 
-def test_the_rate_of_footage_without_timestamps_can_be_given(counting, convert, tmp_path):
-    for name in ("raw-h264", "frames-png"):
-        recording, _ = read(convert(counting, KINDS[name], tmp_path / name), rate=10)
-        assert recording.times[-1] == pytest.approx(9.9)
+@pytest.mark.parametrize("name", ["raw-h264", "frames-png", "mp4", "ts"])
+def test_a_given_rate_overrules_the_stated_one(name, counting, convert, tmp_path):
+    path = convert(counting, KINDS[name], tmp_path / name)
+    for rate in (10, 0.05):
+        recording, seen = read(path, every=True, rate=rate)
+        assert seen[:, 2] == pytest.approx(np.arange(100) / rate, abs=1e-3)
+        assert recording.faults() == []
+        assert recording.header().seconds in (None, pytest.approx(100 / rate, rel=0.03))
+
+
+def test_a_title_in_another_encoding_does_no_harm(counting, ffmpeg, tmp_path):
+    path = ffmpeg(counting, f"{H264} -metadata title=caf\udce9", tmp_path / "cam.mkv")
+    assert open_recording(path).header().title == "caf\ufffd"
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+@pytest.mark.parametrize(
+    ("tag", "suffix", "options"),
+    [(b"HXVS", ".264", f"{H264} -bf 0 -f h264"), (b"HXVT", ".265", f"{H265}:bframes=0 -f hevc")],
+)
+def test_a_cheap_cameras_card_is_read_at_its_own_pace(
+    tag, suffix, options, indexed, counting, ffmpeg, tmp_path
+):
+    """Each NAL unit has a header with a time in milliseconds, and sound lies between them."""
+    path = ffmpeg(counting, options, tmp_path / f"A231130_171422_171430{suffix}")
+    content = tag + struct.pack("<III", 192, 96, 0)
+    with av.open(str(path)) as raw:
+        for index, packet in enumerate(packet for packet in raw.demux() if packet.size):
+            time, kind = 5_000_000 + 80 * index, 1 if packet.is_keyframe else 2
+            for unit in re.split(b"\0?\0\0\1", bytes(packet))[1:]:
+                content += struct.pack("<4sIII", b"HXVF", len(unit) + 4, time, kind)
+                content += b"\0\0\0\1" + unit
+            content += struct.pack("<4sIII644x", b"HXAF", 644, time, 0)
+    if indexed:
+        content += struct.pack("<4s5I199992x", b"HXFI", 200_000, 8000, 0, 16, 0)
+    path.write_bytes(content)
+    recording, seen = read(path, every=True)
+    assert seen[:, 0].tolist() == list(range(100))
+    assert seen[:, 2] == pytest.approx(np.arange(100) * 0.08, abs=1e-3)
+    assert recording.faults() == []
+    assert recording.header().seconds == (8 if indexed else None)
 
 
 def test_a_raw_stream_runs_at_the_rate_that_it_states(counting, ffmpeg, tmp_path):

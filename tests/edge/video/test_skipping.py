@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passerby_edge.video.opening import open_recording
+from passerby_edge.video.file import open_recording
 from passerby_edge.video.skipping import spare
 from tests.fixtures.videos import H264, H265, KINDS, Kind
 
