@@ -23,8 +23,8 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from passerby.browsing.recording import open_recording
 from passerby.browsing.serving import serve
+from passerby.browsing.viewing import open_replay
 from passerby_hub.hub import Hub
 from passerby_hub.reid.model import Model
 from passerby_hub.store.database import DATABASE_NAME
@@ -205,7 +205,7 @@ def main() -> None:
         folder.mkdir(exist_ok=True)
         if not (folder / DATABASE_NAME).exists():
             fill(folder, asked.events, asked.days, asked.cameras)
-        with open_recording(folder) as hub, serve(hub, folder, Web(port=0)) as link:
+        with open_replay(folder) as hub, serve(hub, folder, Web(port=0)) as link:
             address, _, secret = link.partition("?token=")
             headers = {"Authorization": f"Bearer {secret}"}
             with httpx.Client(base_url=f"{address}api", headers=headers, timeout=60) as api:

@@ -11,7 +11,6 @@ from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.matcher import Matcher
 from passerby_hub.matching.parameters import MatcherParameters
 from passerby_hub.matching.records import Track
-from passerby_hub.matching.search import Hit, search
 from passerby_hub.matching.state import MatcherState
 from passerby_hub.reid.model import Model
 from passerby_hub.store.database import open_for_reading, open_for_writing
@@ -21,10 +20,7 @@ from passerby_hub.store.saving import save, save_vectors
 from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.events import Event
-from passerby_shared.protocol.features import Features
 from passerby_shared.protocol.messages import Message
-
-__all__ = ["Hit", "Hub", "Prepared"]
 
 GALLERY_TRACKS = """SELECT t.id, (SELECT max(id) FROM sightings WHERE track = t.id)
                     FROM tracks t JOIN persons p ON p.id = person WHERE in_gallery"""
@@ -164,15 +160,6 @@ class Hub:
         with self._transaction():
             self.site.negatives.remove(self.site.negatives.older_than(before))
             self.db.execute("DELETE FROM negatives WHERE time < ?", (before,))
-
-    def search(self, probe: Features | int, limit: int = 20) -> list[Hit]:
-        """The gallery's persons most like a photo's features, or like a track."""
-        if isinstance(probe, Features):
-            return search(self.site, self.model.project(probe).mean(axis=0), None, limit)
-        [id] = self._persons_of([probe])
-        person = self.site.gallery.persons.get(id) or load_person(self.db, self.model, id)
-        track = next(track for track in person.tracks if track.id == probe)
-        return search(self.site, track.vector, track, limit)
 
     def prepare(self, model: Model) -> Prepared:
         """Projects the gallery for another model. Slow, and safe to call from another thread."""

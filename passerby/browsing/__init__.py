@@ -1,1 +1,1 @@
-"""Puts the page together with what it needs from the edge, for a live hub or a replay."""
+"""Search, export and the page on a data folder: where the hub's store meets the edge's networks."""

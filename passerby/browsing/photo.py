@@ -1,4 +1,4 @@
-"""Finds the person in a user's photo, and describes them as a camera's worker would."""
+"""Finds the people in a user's photo, and describes one as a camera's worker would."""
 
 from functools import cache
 from pathlib import Path
@@ -12,40 +12,84 @@ from passerby_edge.video.photos import read_photo
 from passerby_hub.reid.model import Model
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.features import Features
+from passerby_shared.protocol.messages import Box
 
-# Longest sides at which to look. The first finds who fills the photo; the later, who is far off.
-LOOKS = (256, 512, 1024)
+# Longest sides at which to detect. The first finds who fills the photo; the later, who is far off.
+SIDES = (256, 512, 1024)
 LEAST_SCORE = 0.45  # lower finds more people in poor photos, and more coats on hooks
+SAME_BOX = 0.45  # IoU above which boxes from two sizes are one person
+MOST_PEOPLE = 30
 # Where the detector sees nobody, an upright picture this narrow or this small is taken as a crop.
 CROP_SHAPE = 1.9  # height over width
 CROP_HEIGHT = 256  # pixels
 LEAST_SIDE = 8  # pixels
+LEAST_CONTRAST = 4  # standard deviation of grey levels, under which a picture is blank
+
+
+class Photo:
+    """`people` are boxes as shares of the upright picture. Whoever shows most comes first."""
+
+    def __init__(self, source: Path | bytes) -> None:
+        self._image = read_photo(source)
+        self.people = _find_people(self._image)
+        if not self.people:
+            raise PasserbyError(
+                "nobody was found in the photo: crop it to one person, from head to foot"
+            )
+
+    def describe(self, pick: int, model: Model, embedder: Path | None = None) -> Features:
+        """The features of the `pick`th person, from 1."""
+        if pick > len(self.people):
+            raise PasserbyError(f"pick a person from 1 to {len(self.people)}: no more were found")
+        extractor = _extractor(embedder)
+        if refusal := model.refusal(extractor.signature):
+            raise PasserbyError(f"the photo cannot be compared: {refusal}")
+        left, top, right, bottom = self.pixels(pick)
+        return extractor([self._image[top:bottom, left:right]])
+
+    def pixels(self, pick: int) -> list[int]:
+        size = self._image.shape[1::-1] * 2
+        return [round(side) for side in np.multiply(self.people[pick - 1], size).tolist()]
+
+
+def _find_people(image: np.ndarray) -> list[Box]:
+    height, width = image.shape[:2]
+    if min(height, width) < LEAST_SIDE or resize(image, 32, 32).std((0, 1)).max() < LEAST_CONTRAST:
+        return []
+    boxes = np.empty((0, 4))
+    for side in SIDES:
+        scale = side / max(height, width)
+        if len(boxes) and scale > 2:  # enlarging shows nobody new, only parts of people
+            break
+        small = resize(image, max(round(width * scale), 1), max(round(height * scale), 1))
+        found = (_detector()(small, LEAST_SCORE)[:, :4] / scale).clip(0, (width, height) * 2)
+        found = found[(found[:, 2:] - found[:, :2]).min(axis=1) >= LEAST_SIDE]
+        common = _common_areas(found, boxes)
+        iou = common / (_areas(found)[:, None] + _areas(boxes) - common)
+        boxes = np.concatenate([boxes, found[(iou < SAME_BOX).all(axis=1)]])
+    if not len(boxes):
+        is_crop = width <= height and (height >= CROP_SHAPE * width or height <= CROP_HEIGHT)
+        return [(0, 0, 1, 1)] if is_crop else []
+    in_front = boxes[:, 3] > boxes[:, 3, None]  # lower feet are nearer to the camera
+    shown = _areas(boxes) - (_common_areas(boxes, boxes) * in_front).max(axis=1)
+    shares = boxes[np.argsort(-shown, kind="stable")[:MOST_PEOPLE]] / ((width, height) * 2)
+    return list(map(tuple, shares.tolist()))
+
+
+def _areas(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
+
+
+def _common_areas(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    low = np.maximum(these[:, None, :2], those[:, :2])
+    return (np.minimum(these[:, None, 2:], those[:, 2:]) - low).clip(0).prod(axis=2)
 
 
 @cache
-def _networks(embedder: Path | None) -> tuple[Detector, FeatureExtractor]:
-    return Detector(), FeatureExtractor(Embedder(embedder))
+def _detector() -> Detector:
+    return Detector()
 
 
-def describe_photo(source: Path | bytes, model: Model, embedder: Path | None = None) -> Features:
-    """The features of the largest person in a photo."""
-    detector, extractor = _networks(embedder)
-    if refusal := model.refusal(extractor.signature):
-        raise PasserbyError(f"the photo cannot be compared: {refusal}")
-    return extractor([_cut_out_person(read_photo(source), detector)])
-
-
-def _cut_out_person(image: np.ndarray, detector: Detector) -> np.ndarray:
-    height, width = image.shape[:2]
-    for side in LOOKS if min(height, width) >= LEAST_SIDE else ():
-        scale = side / max(height, width)
-        small = resize(image, max(round(width * scale), 1), max(round(height * scale), 1))
-        boxes = detector(small, LEAST_SCORE)[:, :4] / scale
-        boxes = boxes.round().astype(int).clip(0, (width, height, width, height))
-        crops = [image[top:bottom, left:right] for left, top, right, bottom in boxes]
-        largest = max(crops, key=np.size, default=image[:0])
-        if min(largest.shape[:2]) >= LEAST_SIDE:
-            return largest
-    if LEAST_SIDE <= width <= height and (height >= CROP_SHAPE * width or height <= CROP_HEIGHT):
-        return image
-    raise PasserbyError("nobody was found in the photo: crop it to one person, from head to foot")
+@cache
+def _extractor(embedder: Path | None) -> FeatureExtractor:
+    return FeatureExtractor(Embedder(embedder))

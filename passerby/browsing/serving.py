@@ -10,11 +10,10 @@ from passerby_hub.outputs.follower import Follower, Output
 from passerby_hub.outputs.mqtt import MqttOutput
 from passerby_hub.outputs.webhook import WebhookOutput
 from passerby_hub.store.database import DATABASE_NAME
-from passerby_hub.web.context import Context
+from passerby_hub.tokens import Tokens
+from passerby_hub.web.context import Context, Photo
 from passerby_hub.web.server import serve_page
-from passerby_hub.web.tokens import Tokens
 from passerby_shared.config.outputs import Mqtt, Web, Webhook
-from passerby_shared.protocol.features import Features
 
 
 @contextmanager
@@ -29,20 +28,22 @@ def serve(
 ) -> Iterator[str]:
     """Yields an address that signs its user in. `folder` holds the hub's database; `recorded`
     says that it is a replay's."""
-
-    def describe(photo: bytes) -> Features:
-        from passerby.browsing.photo import describe_photo  # most hubs never load the networks
-
-        return describe_photo(photo, host.call(lambda hub, _: hub.model), embedder)
-
     outputs: list[Output] = [WebhookOutput(hook, n) for n, hook in enumerate(webhooks, 1)]
     outputs += [MqttOutput(mqtt, host)] if mqtt else []
     database, tokens = folder / DATABASE_NAME, Tokens(folder)
     followers = [Follower(output, host, database) for output in outputs]
-    origin = timekeeping_of(folder).origin
-    context = Context(host, database, tokens, describe, followers, recorded, origin)
+    times = timekeeping_of(folder)
+    context = Context(
+        host, database, tokens, _open_photo, embedder, followers, recorded, times.origin, times.zone
+    )
     with ExitStack() as running:
         tokens.keep_address(running.enter_context(serve_page(context, web or Web())))
         for follower in followers:
             running.enter_context(follower.running())
         yield tokens.link()
+
+
+def _open_photo(content: bytes) -> Photo:
+    from passerby.browsing import photo  # most hubs never load the networks
+
+    return photo.Photo(content)

@@ -10,7 +10,7 @@ from passerby.cli._site import DataOption, SiteOption
 from passerby_shared.errors import PasserbyError
 
 if TYPE_CHECKING:
-    from passerby_hub.web.tokens import Tokens
+    from passerby_hub.tokens import Tokens
 
 command = typer.Typer(help="Manage access to the page and the HTTP API.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(help="Says what the token is for, such as grafana.")]
@@ -55,7 +55,7 @@ def revoke(name: Name, site: SiteOption = None, data: DataOption = None) -> None
 
 def _tokens(site: Path | None, data: Path | None) -> "Tokens":
     from passerby.browsing.folders import database_in
-    from passerby_hub.web.tokens import Tokens
+    from passerby_hub.tokens import Tokens
     from passerby_shared.config.site_file import load_site
 
     return Tokens(database_in(load_site(site, data).data).parent)

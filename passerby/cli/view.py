@@ -22,15 +22,15 @@ def command(
 
     Serves on this machine only, until Ctrl-C.
     """
-    from passerby.browsing.recording import open_recording
     from passerby.browsing.serving import serve
+    from passerby.browsing.viewing import open_replay
     from passerby_shared.config.outputs import Web
 
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        open_recording(folder) as recording,
+        open_replay(folder) as recording,
         serve(recording, folder, Web(port=port), embedder=embedder, recorded=True) as address,
     ):
         print(f"Open {address}", flush=True)

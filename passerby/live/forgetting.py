@@ -6,7 +6,7 @@ from contextlib import closing
 
 from pydantic import ValidationError
 
-from passerby.moments import Timekeeping
+from passerby.browsing.folders import Timekeeping
 from passerby.replay.outputs import refresh
 from passerby_edge.transport.backlog import spool_folder
 from passerby_edge.transport.scrubbing import scrub_spools

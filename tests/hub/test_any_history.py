@@ -8,8 +8,10 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from passerby_hub.search.appearance import find_alike
 from passerby_hub.store.erasure import erase
 from passerby_hub.store.log import events_after
+from passerby_hub.store.queries.tracks import Scope
 from passerby_shared.protocol.events import EVENT, fold
 from passerby_shared.protocol.link import Forget
 from tests.fixtures.stage import Stage
@@ -87,7 +89,8 @@ class History(RuleBasedStateMachine):
     @with_tracks
     @rule(track=PICK)
     def someone_is_searched_for(self, track):
-        assert all(0 <= hit.probability <= 1 for hit in self.stage.hub.search(self.pick(track)))
+        hits = find_alike(self.stage.hub.db, self.stage.hub.model, self.pick(track), Scope(), 20)
+        assert all(0 <= hit.probability <= 1 for hit in hits)
 
     @invariant()
     def events_fold_to_the_store(self):

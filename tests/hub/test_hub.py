@@ -80,15 +80,6 @@ def test_someone_forgotten_is_new_when_they_come_back(stage):
     assert len(stage.rows("SELECT 1 FROM sightings")) == 1
 
 
-def test_a_search_puts_the_likest_person_first(stages):
-    stage = stages(least_probability=0.999999)
-    visits = [stage.visit("door", 10 * n, n) for n in range(5)]
-    probe = stage.visit("hall", 60, 3, likeness=0.5)
-    hits = stage.play().hub.search(stage.track(probe))
-    assert hits[0].track == stage.track(visits[3]) and len(hits) == 5
-    assert hits[0].probability > 0.5 > hits[1].probability
-
-
 def test_another_model_is_taken_up_with_the_gallery_whole(stage):
     first = stage.visit("door", 0, 1)
     other = replace(

@@ -5,8 +5,9 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, Protocol, TypeVar
 
 from fastapi import Depends, HTTPException, Query, Request
 from fastapi import Path as InPath
@@ -14,12 +15,22 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel
 
 from passerby_hub.host import Host
 from passerby_hub.outputs.follower import Follower
+from passerby_hub.reid.model import Model
 from passerby_hub.store.database import open_for_reading
-from passerby_hub.web.tokens import Tokens
+from passerby_hub.tokens import Tokens
 from passerby_shared.protocol.features import Features
+from passerby_shared.protocol.messages import Box
 
 T = TypeVar("T")
 MAX_ID = (1 << 53) - 1  # the largest whole number that JavaScript keeps exact
+
+
+class Photo(Protocol):
+    """A user's photo, as the edge's networks see it."""
+
+    people: list[Box]
+
+    def describe(self, pick: int, model: Model, embedder: Path | None) -> Features: ...
 
 
 @dataclass(frozen=True)
@@ -27,10 +38,12 @@ class Context:
     host: Host
     database: Path
     tokens: Tokens
-    describe_photo: Callable[[bytes], Features]
+    open_photo: Callable[[bytes], Photo]
+    embedder: Path | None = None  # the site's own
     outputs: Sequence[Follower] = ()
     recorded: bool = False  # a replay's output, not a live hub
     origin: float | None = None  # the made-up time at which footage without dates starts
+    zone: tzinfo | None = None  # in which times are shown; None leaves it to the browser
     stopping: threading.Event = field(default_factory=threading.Event)
 
     @contextmanager
@@ -39,6 +52,10 @@ class Context:
         with closing(open_for_reading(self.database)) as db:
             db.execute("BEGIN")
             yield db
+
+    @property
+    def model(self) -> Model:
+        return self.host.call(lambda hub, _: hub.model)
 
 
 class Page(BaseModel, Generic[T]):

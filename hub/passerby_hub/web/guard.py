@@ -9,11 +9,11 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from passerby_hub.web.tokens import LIFETIMES, Tokens
+from passerby_hub.tokens import LIFETIMES, Tokens
 from passerby_shared.config.outputs import Web
 
 OPEN_PATH = "/health"
-PHOTO_PATH = "/api/search/photo"  # a POST, but it changes nothing
+SEARCH_PATHS = "/api/search/"  # some take a POST, but none changes anything
 LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
 POLICY = "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; default-src"
 HEADERS = {
@@ -61,7 +61,7 @@ class Guard:
         if token is None:
             message = "send 'Authorization: Bearer TOKEN'; `passerby tokens add` makes one"
             return _sign_in_page() if opens_page else _refusal(401, message)
-        if not (reads or token.may_write or path == PHOTO_PATH):
+        if not (reads or token.may_write or path.startswith(SEARCH_PATHS)):
             return _refusal(403, "this token can only read")
         request.state.token, request.state.secret = token, secret.strip()
         return None

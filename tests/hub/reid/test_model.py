@@ -19,6 +19,8 @@ from passerby_hub.reid import openset
 from passerby_hub.reid.model import DEFAULT_MODEL, Model
 from passerby_hub.reid.modelfile import MAX_MODEL_BYTES, write_arrays
 from passerby_hub.reid.olmans import Negatives
+from passerby_hub.search.appearance import find_alike
+from passerby_hub.store.queries.tracks import Scope
 from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.features import DESCRIPTOR_BYTES, DESCRIPTOR_SIZES, Features
@@ -60,7 +62,8 @@ def test_every_kind_of_model_serves_the_hub_the_same_after_saving(tmp_path, draw
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
     with closing(Hub(tmp_path / "hub.db", loaded, Rules(), durable=False)) as hub:
         feed(hub, drawn_stills, range(120, 192, 12))
-        assert hub.search(drawn_stills.features[133:134])[0].person == 2
+        [best] = find_alike(hub.db, loaded, drawn_stills.features[133:134], Scope(), 1)
+        assert best.track.person == 2
 
 
 def test_a_blocks_weight_is_its_share_of_the_likeness(drawn_model, drawn_stills):

@@ -12,11 +12,11 @@ import httpx
 import numpy as np
 from PIL import Image
 
-from passerby.browsing.recording import ReplayHost
 from passerby.browsing.serving import serve
+from passerby.browsing.viewing import ReplayHost
 from passerby_hub.host import CameraHealth, Still
 from passerby_hub.server.store_owner import StoreOwner
-from passerby_hub.web.tokens import Tokens
+from passerby_hub.tokens import Tokens
 from passerby_shared.config.outputs import Web
 from passerby_shared.config.settings import Site
 from passerby_shared.protocol.features import DESCRIPTOR_BYTES
@@ -45,12 +45,13 @@ class StagedHub(ReplayHost):
         self.time = time.time() - 3000
         self._numbers = count(1)
 
-    def walk(self, who, camera, seconds=6.0, after=4.0, leaves=True):
+    def walk(self, who, camera, seconds=6.0, after=4.0, leaves=True, embedding=None):
         """Someone appears `after` seconds after the last one left. Returns their track."""
         start, number = self.time + after, next(self._numbers)
         self.time = start + seconds
-        descriptors, embedding, thumbnail = looks(who)
-        seen = {"descriptors": descriptors, "embedding": embedding, "thumbnail": thumbnail}
+        seen = dict(zip(("descriptors", "embedding", "thumbnail"), looks(who), strict=True))
+        if embedding is not None:
+            seen["embedding"] = (embedding / np.linalg.norm(embedding)).astype("<f4").tobytes()
         seen |= {"track": number, "started": start, "origin": BOX, "box": BOX, "quality": 1}
         bodies = [(t, Sighting(taken=t, **seen)) for t in np.linspace(start, self.time, 4).tolist()]
         end = TrackEnd(track=number, last_seen=self.time, box=BOX)

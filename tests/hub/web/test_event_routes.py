@@ -3,7 +3,7 @@ from itertools import islice
 
 import pytest
 
-from passerby_hub.web.tokens import Tokens
+from passerby_hub.tokens import Tokens
 from passerby_shared.protocol.events import EVENT
 
 

@@ -7,7 +7,7 @@ import pytest
 from pydantic import ValidationError
 
 from bench.processes import free_port
-from passerby_hub.web import tokens
+from passerby_hub import tokens
 from passerby_hub.web.app import MAX_UPLOAD_BYTES
 from passerby_shared.config.outputs import Web
 from passerby_shared.errors import PasserbyError

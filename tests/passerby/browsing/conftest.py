@@ -17,15 +17,16 @@ def results(replayed_once, tmp_path):
     return shutil.copytree(replayed_once.out, tmp_path / "results")
 
 
+def portrait_of(visit, footage):
+    """A frame of a visit, and the visitor's box in it."""
+    number = sorted(visit.boxes)[len(visit.boxes) // 3]
+    with av.open(str(footage / f"{visit.camera}.mp4")) as video:
+        frame = next(f for n, f in enumerate(video.decode(video=0), 1) if n == number)
+    return frame.to_image(), visit.boxes[number]
+
+
 @pytest.fixture(scope="session")
 def portrait(demo_footage, demo_truth, replayed_once):
     """The first visitor alone in the entrance: the frame, their box, and their person id."""
-    visit = demo_truth[0]
-    number = sorted(visit.boxes)[len(visit.boxes) // 3]
-    with av.open(str(demo_footage / f"{visit.camera}.mp4")) as video:
-        frame = next(f for n, f in enumerate(video.decode(video=0), 1) if n == number)
-    return (
-        frame.to_image(),
-        visit.boxes[number],
-        min(replayed_once.visits, key=lambda v: v.entry).person,
-    )
+    person = min(replayed_once.visits, key=lambda visit: visit.entry).person
+    return *portrait_of(demo_truth[0], demo_footage), person

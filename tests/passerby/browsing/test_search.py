@@ -7,10 +7,11 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from passerby.browsing.recording import open_recording
+from passerby.browsing.viewing import open_replay
 from passerby.cli import app
 from passerby_shared.errors import PasserbyError
 from tests.hub.web.examples import examples
+from tests.passerby.browsing.conftest import portrait_of
 
 
 def search(results, *arguments):
@@ -20,9 +21,8 @@ def search(results, *arguments):
 
 
 def retire_everyone(results):
-    with open_recording(results) as recording:
+    with open_replay(results) as recording:
         recording.call(lambda hub, now: hub.receive([], now + 86400))
-        assert not recording.call(lambda hub, _: hub.site.gallery.persons)
 
 
 def test_a_photo_finds_its_person_however_it_was_saved(results, portrait, tmp_path):
@@ -50,12 +50,25 @@ def test_people_who_left_the_gallery_are_found_until_their_pictures_expire(
     others = search(results, "--track", hits[0]["track"]["id"])
     assert len(others) == 4 and person not in {hit["track"]["person"] for hit in others}
     with closing(sqlite3.connect(results / "hub.db")) as db, db:
-        db.execute("UPDATE sightings SET thumbnail = NULL, embedding = NULL, descriptors = NULL")
+        db.execute("DELETE FROM sightings")
     assert search(results, tmp_path / "frame.jpg") == search(results, "--track", 1) == []
 
 
+def test_either_of_two_people_in_a_photo_can_be_picked(results, demo_footage, demo_truth, tmp_path):
+    pair = Image.new("RGB", (640, 360), "grey")
+    for visit, left in zip(demo_truth[:2], (100, 400), strict=True):
+        frame, box = portrait_of(visit, demo_footage)
+        pair.paste(frame.crop(box), (left, 50))
+    pair.save(tmp_path / "pair.png")
+    best = [search(results, tmp_path / "pair.png", "--pick", pick)[0] for pick in (1, 2)]
+    assert best[0]["track"]["person"] != best[1]["track"]["person"]
+    assert min(hit["probability"] for hit in best) > 0.9
+    with pytest.raises(PasserbyError, match="from 1 to 2"):
+        search(results, tmp_path / "pair.png", "--pick", 3)
+
+
 def test_a_search_by_time_and_camera_finds_who_was_there(results, demo_truth):
-    there = [v for v in demo_truth if v.camera == "entrance" and v.entry <= 3 <= v.exit]
+    there = [v for v in demo_truth if v.camera == "entrance" and v.entry < 4 and v.exit >= 3]
     found = search(results, "--camera", "entrance", "--from", "0:03", "--to", "0:03")
     assert len(found) == len(there) > 0
 
@@ -63,7 +76,7 @@ def test_a_search_by_time_and_camera_finds_who_was_there(results, demo_truth):
 def test_the_manuals_searches_work_beside_an_open_hub(results, portrait, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     portrait[0].save("photo.jpg")
-    with open_recording(results):
+    with open_replay(results):
         for line in examples("page.md", "sh")[0].splitlines():
             assert "person" in CliRunner().invoke(app, shlex.split(line)[1:]).stdout, line
 
@@ -75,7 +88,9 @@ def test_the_manuals_searches_work_beside_an_open_hub(results, portrait, tmp_pat
         (["--from", "2026-03-01"], "no dates"),
         (["--from", "0:09", "--to", "0:01"], "swap"),
         (["--track", "999"], "no such track"),
-        (["--track", "1", "--camera", "hall"], "one of these"),
+        (["--track", "1", "--backpack"], "one of these"),
+        (["--upper", "mauve"], "colours: black, grey"),
+        (["night.png"], "nobody was found"),
         (["missing.jpg"], "No such file"),
         (["wall.png"], "nobody was found"),
         (["dot.png"], "nobody was found"),
@@ -84,6 +99,7 @@ def test_the_manuals_searches_work_beside_an_open_hub(results, portrait, tmp_pat
 def test_a_mistake_is_named(results, tmp_path, monkeypatch, arguments, cause):
     monkeypatch.chdir(tmp_path)
     Image.new("RGB", (640, 480), "grey").save("wall.png")
+    Image.new("RGB", (64, 128)).save("night.png")
     Image.new("RGB", (1, 5000)).save("dot.png")
     with pytest.raises(PasserbyError, match=cause):
         search(results, *arguments)

@@ -27,5 +27,6 @@ def test_times_are_read_and_shown_in_the_replays_zone(results):
     manifest = json.loads((results / "replay.json").read_text())
     dated = manifest | {"dated": True, "origin": None, "zone": "+05:45"}
     (results / "replay.json").write_text(json.dumps(dated))
-    lines = run(results, "search", "--from", "2000-01-01 05:45", "--to", "2000-01-01 05:46")
-    assert lines.startswith("2000-01-01 05:45:")
+    lines = run(results, "search", "--from", "2000-01-01 05:45", "--to", "2000-01-01 05:45")
+    assert lines.startswith("2000-01-01 05:45:") and "+05:45" in lines
+    assert lines == run(results, "search")

@@ -11,7 +11,7 @@ import httpx
 import pytest
 from typer.testing import CliRunner
 
-from passerby.browsing.recording import open_recording
+from passerby.browsing.viewing import open_replay
 from passerby.cli import app
 from passerby_shared.config.site_file import load_site
 from passerby_shared.errors import PasserbyError
@@ -31,7 +31,7 @@ def persons_listed(results):
 
 @contextmanager
 def viewing(results):
-    with open_recording(results) as hub, serving(hub, results, recorded=True) as served:
+    with open_replay(results) as hub, serving(hub, results, recorded=True) as served:
         yield served
 
 
@@ -46,7 +46,7 @@ def test_view_prints_an_address_that_signs_in_and_stops_cleanly(results):
                 assert "<nav" in browser.get(link).text
                 assert len(browser.get("api/matches").json()["items"]) == 8
                 assert browser.get("api/visitors").json()["total"]["ids"] == 5
-            with pytest.raises(PasserbyError, match="open already"), open_recording(results):
+            with pytest.raises(PasserbyError, match="open already"), open_replay(results):
                 pass
         finally:
             view.send_signal(signal.SIGTERM)
@@ -86,7 +86,7 @@ def test_footage_without_dates_is_shown_and_searched_by_offset(page, results, po
 
 
 def test_a_folder_without_a_database_is_left_alone(tmp_path):
-    with pytest.raises(PasserbyError, match=r"no hub\.db"), open_recording(tmp_path):
+    with pytest.raises(PasserbyError, match=r"no hub\.db"), open_replay(tmp_path):
         pass
     with pytest.raises(PasserbyError, match=r"no hub\.db"):
         tokens(tmp_path, "add", "grafana")

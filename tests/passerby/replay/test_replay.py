@@ -18,7 +18,7 @@ import pytest
 
 import passerby
 from passerby import PasserbyError
-from passerby.browsing.recording import open_recording
+from passerby.browsing.viewing import open_replay
 from passerby.replay import parts
 from passerby.replay.annotating import colour
 from passerby.replay.folder import check_folder
@@ -252,7 +252,7 @@ def test_files_that_no_replay_wrote_are_never_replaced(short, tmp_path):
 def test_forgetting_and_correcting_reach_every_file(clean, tracks, tmp_path):
     copy = replace(clean, out=shutil.copytree(clean.out, tmp_path / "out"))
     (gone, _), (parted, visits), *_ = clean.journeys.items()
-    with open_recording(copy.out) as host:
+    with open_replay(copy.out) as host:
         host.call(lambda hub, now: hub.separate(visits[-1].tracks, now))
         host.forget(gone)
         assert refresh(copy.out) == []

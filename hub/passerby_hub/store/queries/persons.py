@@ -52,3 +52,8 @@ def mark_staff(db: sqlite3.Connection, person: int, staff: bool) -> None:
         db.execute(f"DELETE FROM staff WHERE track IN ({tracks})", (person,))
         if staff:
             db.execute(f"INSERT INTO staff {tracks} ORDER BY started DESC LIMIT 1", (person,))
+
+
+def in_gallery(db: sqlite3.Connection, person: int) -> bool:
+    query = "SELECT 1 FROM persons WHERE id = ? AND in_gallery"
+    return db.execute(query, (person,)).fetchone() is not None

@@ -2,7 +2,8 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime
 
 from pydantic import BaseModel
@@ -16,6 +17,7 @@ TRACKS = f"""
     FROM tracks
 """
 LONGEST_STAY = 86400  # seconds: a search by time finds tracks that began this long before it
+Position = tuple[float, int]  # of a track in a list by time: its start and its id
 
 
 class StoredTrack(BaseModel, frozen=True):
@@ -31,8 +33,24 @@ class StoredTrack(BaseModel, frozen=True):
     has_picture: bool
 
 
+@dataclass(frozen=True)
+class Scope:
+    """The tracks that a camera, or any, had in view at some time in a range."""
+
+    camera: str | None = None
+    since: float = 0
+    until: float = LATEST_TIME
+
+    def clause(self, prefix: str = "") -> str:
+        """It takes the fields by name. A prefix of "+" keeps SQLite from using an index for it."""
+        return f"""
+            {"true" if self.camera is None else f"{prefix}camera = :camera"} AND last_seen >= :since
+            AND {prefix}started BETWEEN :since - {LONGEST_STAY} AND :until
+        """
+
+
 def select_tracks(
-    db: sqlite3.Connection, clauses: str, values: Sequence[object]
+    db: sqlite3.Connection, clauses: str, values: Sequence[object] | Mapping[str, object]
 ) -> list[StoredTrack]:
     rows = db.execute(f"{TRACKS} {clauses}", values)
     return [StoredTrack(**dict(zip(StoredTrack.model_fields, row, strict=True))) for row in rows]
@@ -45,22 +63,20 @@ def tracks_by_id(db: sqlite3.Connection, ids: Iterable[int]) -> dict[int, Stored
 
 
 def find_tracks(
-    db: sqlite3.Connection,
-    limit: int,
-    camera: str | None = None,
-    since: float = 0,
-    until: float = LATEST_TIME,
-    before: tuple[float, int] = (LATEST_TIME, 0),
+    db: sqlite3.Connection, scope: Scope, limit: int, before: Position = (LATEST_TIME, 0)
 ) -> list[StoredTrack]:
-    """The tracks in view at some time in the range, latest start first. `before` is the start
-    and id of the last track of the page before."""
+    """Latest start first. `before` is the position of the last track of the page before."""
     clauses = f"""
-        WHERE {"? IS NULL" if camera is None else "camera = ?"}
-            AND started BETWEEN ? AND ? AND last_seen >= ? AND (started, id) < (?, ?)
-        ORDER BY started DESC, id DESC LIMIT ?
+        WHERE {scope.clause()} AND (started, id) < (:started, :id)
+        ORDER BY started DESC, id DESC LIMIT :limit
     """
-    starts = since - LONGEST_STAY, min(until, before[0])
-    return select_tracks(db, clauses, (camera, *starts, since, *before, limit))
+    page = {"until": min(scope.until, before[0]), "started": before[0], "id": before[1]}
+    return select_tracks(db, clauses, vars(scope) | page | {"limit": limit})
+
+
+def position_of(db: sqlite3.Connection, track: int) -> Position:
+    """The stored start is finer than a datetime, and a cursor must be exact."""
+    return db.execute("SELECT started, id FROM tracks WHERE id = ?", (track,)).fetchone()
 
 
 def best_picture(db: sqlite3.Connection, track: int) -> bytes | None:

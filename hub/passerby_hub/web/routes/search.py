@@ -1,45 +1,61 @@
-"""Search by time and camera, by a track, or by a photo."""
+"""Search by time and camera, by clothes, by a track, or by a photo."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import Annotated, Literal, TypeVar
 
-from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Query, Request, Response
+from anyio import to_thread
+from fastapi import APIRouter, Depends, Query, Request, Response
 
-from passerby_hub.store.queries.likeness import Likeness, likenesses, search_earlier
-from passerby_hub.store.queries.tracks import StoredTrack, best_picture, find_tracks, tracks_by_id
-from passerby_hub.web.context import Context, Given, Id, Limit, Moment, Page, found
+from passerby_hub.search import Hit
+from passerby_hub.search.appearance import SHORTLIST_PERSONS, find_alike
+from passerby_hub.search.clothing import Clothes, find_dressed
+from passerby_hub.store.queries.persons import in_gallery
+from passerby_hub.store.queries.tracks import (
+    Scope,
+    StoredTrack,
+    best_picture,
+    find_tracks,
+    position_of,
+    tracks_by_id,
+)
+from passerby_hub.web.context import Context, Given, Id, Limit, Moment, Page, Photo, found
 from passerby_shared.protocol.features import Features
-from passerby_shared.protocol.messages import LATEST_TIME
+from passerby_shared.protocol.messages import LATEST_TIME, Box
 
 router = APIRouter(prefix="/api", tags=["search"])
+T = TypeVar("T")
 BINARY = {"schema": {"type": "string", "format": "binary"}}
+JPEG: dict = {200: {"content": {"image/jpeg": BINARY}}}
+PHOTO_BODY = {"requestBody": {"required": True, "content": {"image/*": BINARY}}}
 Among = Annotated[
     Literal["all", "gallery", "earlier"],
-    Query(description="The gallery is searched at once; earlier persons are read from disk"),
+    Query(description="Keeps only the hits who can still be matched, or only the others"),
 ]
-JPEG: dict = {200: {"content": {"image/jpeg": BINARY}}}
+
+
+async def _scope(
+    camera: str | None = None, since: Moment | None = None, until: Moment | None = None
+) -> Scope:
+    times = since.timestamp() if since else 0, until.timestamp() if until else LATEST_TIME
+    return Scope(camera, *times)
+
+
+Within = Annotated[Scope, Depends(_scope)]
 
 
 @router.get("/tracks")
 def tracks(
     context: Given,
-    camera: str | None = None,
-    since: Moment | None = None,
-    until: Moment | None = None,
+    scope: Within,
     before: Annotated[str | None, Query(pattern=r"^[0-9]{1,12}\.[0-9]{1,30}_[0-9]{1,15}$")] = None,
     limit: Limit = 60,
 ) -> Page[StoredTrack]:
     """The tracks in view at some time in the range, latest first."""
     started, _, last = (before or f"{LATEST_TIME}_0").partition("_")
-    times = since.timestamp() if since else 0, until.timestamp() if until else LATEST_TIME
     with context.reading() as db:
-        items = find_tracks(db, limit + 1, camera, *times, (float(started), int(last)))
-        if not items[limit:]:
-            return Page(items=items, next=None)
-        # The stored start is finer than a datetime, and the cursor must be exact.
-        query = "SELECT started, id FROM tracks WHERE id = ?"
-        [(started, last)] = db.execute(query, (items[limit - 1].id,))
-    return Page(items=items[:limit], next=f"{started:.20f}_{last}")
+        items = find_tracks(db, scope, limit + 1, (float(started), int(last)))
+        cursor = "{:.20f}_{}".format(*position_of(db, items[-2].id)) if items[limit:] else None
+    return Page(items=items[:limit], next=cursor)
 
 
 @router.get("/tracks/{track}")
@@ -56,36 +72,61 @@ def picture(context: Given, track: Id) -> Response:
     return Response(jpeg, media_type="image/jpeg")
 
 
-@router.get("/search/track/{track}")
-def like_track(
-    context: Given, track: Id, among: Among = "all", limit: Limit = 20
-) -> list[Likeness]:
-    """The persons who look most like a track."""
-    one_track(context, track)
-    return _search(context, track, among, limit)
-
-
-@router.post(
-    "/search/photo",
-    openapi_extra={"requestBody": {"required": True, "content": {"image/*": BINARY}}},
-)
-async def like_photo(
-    request: Request, context: Given, among: Among = "all", limit: Limit = 20
-) -> list[Likeness]:
-    """The persons who look most like the largest person in a photo. The body is
-    the picture's bytes; it is not kept."""
-    photo = await request.body()
-    turn: CapacityLimiter = request.app.state.photo_turn
-    return await to_thread.run_sync(
-        lambda: _search(context, context.describe_photo(photo), among, limit), limiter=turn
-    )
-
-
-def _search(context: Context, probe: Features | int, among: str, limit: int) -> list[Likeness]:
-    hits, model = context.host.call(
-        lambda hub, _: ([] if among == "earlier" else hub.search(probe, limit), hub.model)
-    )
+@router.get("/search/clothes")
+def by_clothes(
+    context: Given, clothes: Annotated[Clothes, Depends()], scope: Within, limit: Limit = 20
+) -> list[Hit]:
+    """The persons most likely to wear all that is given, best first."""
+    embedder = context.model.signature
     with context.reading() as db:
-        if among != "gallery":
-            hits += search_earlier(db, model, probe, limit)
-        return likenesses(db, hits, limit)
+        return find_dressed(db, embedder, clothes, scope, limit)
+
+
+@router.get("/search/track/{track}")
+def by_track(
+    context: Given, track: Id, scope: Within, among: Among = "all", limit: Limit = 20
+) -> list[Hit]:
+    """The other persons who look most like a track, best first."""
+    one_track(context, track)
+    return _alike(context, track, scope, among, limit)
+
+
+@router.post("/search/photo", openapi_extra=PHOTO_BODY)
+async def by_photo(
+    request: Request,
+    context: Given,
+    scope: Within,
+    pick: Annotated[int, Query(ge=1, description="As numbered by /api/search/people")] = 1,
+    among: Among = "all",
+    limit: Limit = 20,
+) -> list[Hit]:
+    """The persons who look most like someone in a photo, best first. The body is the picture's
+    bytes; it is not kept."""
+
+    def search(photo: Photo) -> list[Hit]:
+        features = photo.describe(pick, context.model, context.embedder)
+        return _alike(context, features, scope, among, limit)
+
+    return await _with_photo(request, context, search)
+
+
+@router.post("/search/people", openapi_extra=PHOTO_BODY)
+async def people(request: Request, context: Given) -> list[Box]:
+    """The people in a photo, as left, top, right and bottom in shares. The most visible first."""
+    return await _with_photo(request, context, lambda photo: photo.people)
+
+
+async def _with_photo(request: Request, context: Context, use: Callable[[Photo], T]) -> T:
+    content, turn = await request.body(), request.app.state.photo_turn
+    return await to_thread.run_sync(lambda: use(context.open_photo(content)), limiter=turn)
+
+
+def _alike(
+    context: Context, sought: Features | int, scope: Scope, among: str, limit: int
+) -> list[Hit]:
+    model = context.model
+    with context.reading() as db:
+        hits = find_alike(db, model, sought, scope, SHORTLIST_PERSONS)
+        if among != "all":
+            hits = [hit for hit in hits if in_gallery(db, hit.track.person) == (among == "gallery")]
+    return hits[:limit]

@@ -77,7 +77,7 @@ class ReplayHost:
 
 
 @contextmanager
-def open_recording(folder: Path) -> Iterator[ReplayHost]:
+def open_replay(folder: Path) -> Iterator[ReplayHost]:
     database_in(folder)
     try:
         owner = StoreOwner(Site(data=folder))
