@@ -87,11 +87,14 @@ def fill(folder: Path, events: int, days: float, cameras: int) -> None:
                 camera = (left + int(random.choice([-2, -1, 1, 2]))) % cameras
             fresh = track > tracks - GALLERY_TRACKS
             db.execute(
-                "INSERT INTO tracks VALUES (?1,?,'s',?1,?,?,?,1,'[0,0,1,1]','[0,0,1,1]',?,4,3,0)",
+                """INSERT INTO tracks (id, camera, spool, number, person, started, last_seen, ended,
+                                       origin, box, probability, sightings, weight, grey)
+                   VALUES (?1,?,'s',?1,?,?,?,1,'[0,0,1,1]','[0,0,1,1]',?,4,3,0)""",
                 (track, names[camera], person, start, end, chance if before else None),
             )
             db.execute(
-                """INSERT INTO persons VALUES (?,?,?,?,?) ON CONFLICT DO UPDATE
+                """INSERT INTO persons (id, first_seen, last_seen, novelty, in_gallery)
+                   VALUES (?,?,?,?,?) ON CONFLICT DO UPDATE
                    SET last_seen = excluded.last_seen, in_gallery = excluded.in_gallery""",
                 (person, start, end, random.beta(4, 1), fresh),
             )

@@ -79,6 +79,15 @@ def test_clothes_combine_with_each_other_and_with_camera(staged):
     )
 
 
+def test_crops_that_another_embedder_described_are_not_searched(staged):
+    ours, foreign = (staged.walk(1, "door", embedding=wearing("upper red")) for _ in range(2))
+    change = f"UPDATE tracks SET embedder = 'another', person = 99 WHERE id = {foreign}"
+    staged.call(lambda hub, _: hub.db.executescript(change))
+    assert dressed(staged, Clothes("red")) == [ours]
+    assert [track for track, _ in alike(staged, features(wearing("upper red")))] == [ours]
+    assert alike(staged, foreign) == []
+
+
 def test_the_shipped_head_serves_the_shipped_embedder_and_no_other(staged):
     ours = Model.load().signature
     assert ClothingHead.load().signature == ours

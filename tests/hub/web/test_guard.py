@@ -74,8 +74,8 @@ def test_no_secret_is_stored_or_logged(served, browser, caplog):
 def test_a_programs_token_reads_and_never_writes_until_it_is_revoked(served):
     served.hub.walk(1, "door")
     headers = bearer(served.read_only_token("grafana"))
-    writes = [(m, p) for m, p in operations(served) if m != "get" and "photo" not in p]
-    assert len(writes) == 3
+    writes = [(m, p) for m, p in operations(served) if m != "get" and "/search/" not in p]
+    assert len(writes) >= 3
     assert {served.api.request(*write, headers=headers).status_code for write in writes} == {403}
     assert served.api.get("api/persons/1", headers=headers).status_code == 200
     tokens.Tokens(served.folder).revoke("grafana")

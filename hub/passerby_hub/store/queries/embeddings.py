@@ -10,12 +10,13 @@ from passerby_shared.protocol.features import Signature
 BATCH = 2048  # embeddings in memory at once
 BEST = """
     SELECT embedding FROM sightings WHERE track = tracks.id AND length(embedding) = :bytes
+        AND coalesce(tracks.embedder, :embedder) = :embedder
     ORDER BY quality DESC LIMIT 1
 """
 
 
 def track_embedding(db: sqlite3.Connection, embedder: Signature, track: int) -> np.ndarray | None:
-    values = {"track": track, "bytes": 4 * embedder.embedding_size}
+    values = {"track": track, **_naming(embedder)}
     [(stored,)] = db.execute(f"SELECT ({BEST}) FROM tracks WHERE id = :track", values)
     return stored and np.frombuffer(stored, "<f4")
 
@@ -34,7 +35,7 @@ def scan_embeddings(
         WHERE id IN (SELECT track FROM sightings) AND {scope.clause("+")}
             AND NOT (:in_colour AND grey)
     """
-    values = vars(scope) | {"bytes": 4 * embedder.embedding_size, "in_colour": in_colour}
+    values = vars(scope) | _naming(embedder) | {"in_colour": in_colour}
     cursor = db.execute(query, values)
     tracks, persons, products = [], [], [np.empty((0, *matrix.shape[1:]), np.float32)]
     while batch := cursor.fetchmany(BATCH):
@@ -44,3 +45,7 @@ def scan_embeddings(
         embeddings = np.frombuffer(b"".join([row[2] for row in rows]), "<f4")
         products.append(embeddings.reshape(-1, len(matrix)) @ matrix)
     return np.array(tracks, int), np.array(persons, int), np.concatenate(products)
+
+
+def _naming(embedder: Signature) -> dict[str, object]:
+    return {"embedder": embedder.embedder, "bytes": 4 * embedder.embedding_size}
