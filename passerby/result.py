@@ -3,11 +3,13 @@
 import sqlite3
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
+from passerby_hub.analytics.records import Crossing, Stay
 from passerby_hub.analytics.visitors import Visitors, count_visitors
 from passerby_hub.store.journeys import event_lines, linked_stays
+from passerby_hub.store.passages import read_crossings, read_stays
 from passerby_shared.protocol.events import EVENT, Event, Match
 
 
@@ -41,7 +43,9 @@ class Result:
 
     events: tuple[Event, ...] = field(repr=False)
     visits: tuple[Visit, ...] = field(repr=False)  # by person, then by entry
-    visitors: Visitors
+    visitors: Visitors  # these three leave the staff out
+    crossings: tuple[Crossing, ...] = field(repr=False)
+    stays: tuple[Stay, ...] = field(repr=False)
 
     @cached_property
     def person_of(self) -> dict[int, int]:
@@ -82,4 +86,6 @@ def read_result(db: sqlite3.Connection) -> Result:
         for person, stay, link in linked_stays(db)
     )
     events = map(EVENT.validate_json, event_lines(db))
-    return Result(tuple(events), tuple(visits), count_visitors(db))
+    moment = partial(datetime.fromtimestamp, tz=UTC)
+    counted = tuple(read_crossings(db, moment)), tuple(read_stays(db, moment))
+    return Result(tuple(events), tuple(visits), count_visitors(db, staff=False), *counted)

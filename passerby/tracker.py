@@ -22,6 +22,7 @@ from passerby_edge.finished_tracks import finished_track
 from passerby_hub.hub import Hub
 from passerby_hub.reid.model import Model
 from passerby_hub.store.database import DATABASE_NAME
+from passerby_hub.store.shapes import configure
 from passerby_shared.config.site_file import load_site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import make_folder
@@ -52,6 +53,7 @@ class Tracker:
             folder = make_folder(Path(data or stack.enter_context(TemporaryDirectory())))
             hub = Hub(folder / DATABASE_NAME, fitted, rules, durable=False)
             self._hub = stack.enter_context(closing(hub))
+            configure(hub.db, settings)
             self._queue = stack.enter_context(closing(TrackQueue()))
             self._release = weakref.finalize(self, stack.pop_all().close)
         self._spool, self._numbers = secrets.token_hex(8), count(1)

@@ -16,6 +16,7 @@ from passerby_hub.reid.model import Model
 from passerby_hub.store.database import open_for_reading, open_for_writing
 from passerby_hub.store.features import Projected, project_tracks
 from passerby_hub.store.loading import load, load_labels, load_person
+from passerby_hub.store.paths import record
 from passerby_hub.store.saving import save, save_vectors
 from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError
@@ -91,7 +92,7 @@ class Hub:
                    ON CONFLICT DO UPDATE SET number = max(number, excluded.number)""",
                 [(*key, n) for key, n in (*sorted(cursors.items()), *(refused or {}).items())],
             )
-            return self._save(self._matcher.step(fresh, now))
+            return self._save(self._matcher.step(fresh, now), fresh)
 
     def finish(self) -> list[Event]:
         """No more messages will come: ends all tracks and takes a last look."""
@@ -195,10 +196,14 @@ class Hub:
             self._load()
             raise
 
-    def _save(self, changes: Changes | None = None) -> list[Event]:
+    def _save(
+        self, changes: Changes | None = None, messages: Sequence[Message] = ()
+    ) -> list[Event]:
         changes = changes or self.site.changes.take()
         save(self.db, self.site, changes)
-        return changes.events
+        counted = record(self.db, messages, changes.tracks, changes.last_seq)
+        self.site.changes.last_seq += len(counted)
+        return changes.events + counted
 
     def _persons_of(self, tracks: Collection[int]) -> list[int]:
         rows = [

@@ -1,6 +1,17 @@
 """Events as lines for people to read."""
 
-from passerby_shared.protocol.events import Appeared, Correction, Event, Forgotten, Left, Match
+from passerby_shared.protocol.events import (
+    Appeared,
+    Arrived,
+    Correction,
+    Crossed,
+    Entered,
+    Event,
+    Exited,
+    Forgotten,
+    Left,
+    Match,
+)
 
 
 def is_news(event: Event) -> bool:
@@ -25,6 +36,14 @@ def narrate(event: Event) -> str:
             what = f"had track {event.track}, which was erased"
         case Correction():
             what = f"is track {event.track} in {event.camera}, not person {event.previous_person}"
+        case Arrived():
+            what = f"is {'back' if event.returning else 'new'} in {event.camera}"
+        case Crossed():
+            what = f"crossed {event.line} in {event.camera}, going {event.direction}"
+        case Entered():
+            what = f"entered {event.zone} in {event.camera}"
+        case Exited():
+            what = f"left {event.zone} in {event.camera} after {event.dwell_seconds:.1f} s"
         case Forgotten():
             what = "was forgotten"
     return f"#{event.seq} {event.time.astimezone():%Y-%m-%d %H:%M:%S} person {event.person} {what}"

@@ -25,6 +25,7 @@ from passerby.replay.watching import one_thread, watch
 from passerby.replay.worker_pool import run_tasks
 from passerby_hub.hub import Hub
 from passerby_hub.store.database import DATABASE_NAME
+from passerby_hub.store.shapes import configure
 from passerby_shared.config.settings import MODEL_NAME
 from passerby_shared.config.site_file import load_site
 from passerby_shared.cores import usable_cores
@@ -71,7 +72,7 @@ def replay(
         list(map(Path, paths)),
         layout=layout,
         pattern=pattern,
-        timezone=timezone,
+        timezone=timezone or settings.timezone,
         starts=starts,
         offsets=offsets,
         fps=fps,
@@ -89,6 +90,7 @@ def replay(
     with workspace(out, overwrite, video) as (work, results), one_thread():
         watched = _watch_all(parts, work, lanes, ray, progress)
         with closing(Hub(results / DATABASE_NAME, fitted, rules, durable=False)) as hub:
+            configure(hub.db, settings, timeline.cameras)
             match(hub, watched, progress)
             cameras = assign_persons(hub.db, watched)
             result = write_outputs(results, hub.db, timeline, cameras, video)

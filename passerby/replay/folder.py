@@ -18,8 +18,20 @@ from passerby_shared.private import instant_lock, make_folder
 
 MANIFEST, TRACKS, VIDEO = "replay.json", "tracks", "video"
 EVENTS, JOURNEYS, REPORT = "matches.jsonl", "journeys.csv", "report.html"
+CROSSINGS, STAYS = "crossings.csv", "stays.csv"
 DATABASE_FILES = tuple(DATABASE_NAME + suffix for suffix in ("", "-wal", "-shm"))
-RESULTS = (MANIFEST, TRACKS, EVENTS, JOURNEYS, REPORT, VIDEO, MODEL_NAME, *DATABASE_FILES)
+RESULTS = (
+    MANIFEST,
+    TRACKS,
+    EVENTS,
+    JOURNEYS,
+    CROSSINGS,
+    STAYS,
+    REPORT,
+    VIDEO,
+    MODEL_NAME,
+    *DATABASE_FILES,
+)
 UNFINISHED = ".unfinished"
 
 

@@ -13,12 +13,14 @@ from passerby.replay.manifest import Manifest
 from passerby.replay.parts import Part
 from passerby.replay.report import write_report
 from passerby.replay.result import Replay
+from passerby.replay.tables import write_passages
 from passerby.replay.timeline.clips import Timeline
 from passerby.replay.timeline.zones import zone_name
 from passerby.replay.tracks import Persons, revise_tracks, write_tracks
 from passerby.replay.watched import Watched
 from passerby_hub.analytics.visitors import count_visitors
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
+from passerby_hub.store.passages import read_crossings, read_shapes, read_stays
 from passerby_shared.protocol.events import EVENT
 
 Cameras = Mapping[str, Sequence[tuple[Part, Watched, Persons]]]
@@ -80,7 +82,9 @@ def _write_the_rest(
     replay = Replay(
         tuple(map(EVENT.validate_json, lines)),
         tuple(read_visits(db, timeline, manifest.cameras)),
-        count_visitors(db),
+        count_visitors(db, staff=False),
+        tuple(read_crossings(db, timeline.moment)),
+        tuple(read_stays(db, timeline.moment)),
         folder,
         timeline,
         sum(source.until - source.since for files in manifest.cameras.values() for source in files),
@@ -90,5 +94,6 @@ def _write_the_rest(
     with create(folder / EVENTS) as file:
         file.writelines(f"{line}\n" for line in lines)
     write_journeys(folder / JOURNEYS, replay)
+    write_passages(folder, replay, bool(read_shapes(db)))
     write_report(folder / REPORT, replay, db, manifest.cameras)
     return replay

@@ -27,10 +27,11 @@ def rules_for(site: Site, cameras: Iterable[str], least_probability: float | Non
 def setups_for(site: Site, cameras: Iterable[str], chosen: Setup) -> dict[str, Setup]:
     tables, cameras = {camera.name: camera for camera in site.camera}, list(cameras)
     unmatched = [name for name in cameras if name not in tables]
-    if unmatched and any(table.masks for name, table in tables.items() if name not in cameras):
+    unused = [table for name, table in tables.items() if name not in cameras]
+    if unmatched and any(table.masks or table.lines or table.zones for table in unused):
         raise PasserbyError(
-            f"the site has masks, but no [[camera]] named {unmatched[0]!r}, as the footage is: "
-            "rename the one or the other, so that no mask is missed"
+            f"the site has masks, lines or zones, but no [[camera]] named {unmatched[0]!r}, as the "
+            "footage is: rename the one or the other, so that none is missed"
         )
     setups = {}
     for name in cameras:

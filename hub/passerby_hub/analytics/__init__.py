@@ -1,1 +1,1 @@
-"""Visits and visitor counts."""
+"""A site's figures, as pure functions: crossings, stays, transits, occupancy and visitors."""

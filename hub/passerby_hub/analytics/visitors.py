@@ -12,12 +12,11 @@ import math
 import sqlite3
 from dataclasses import dataclass
 
+from passerby_hub.store.passages import STAFF
 from passerby_shared.protocol.messages import LATEST_TIME
 
 DEVIATIONS = 1.96  # cover 95% of the trials' outcomes
 MISCALIBRATION = 4.0  # that factor
-# CROSS JOIN makes SQLite start from the few staff, not from the many tracks.
-STAFF = "SELECT tracks.person FROM staff CROSS JOIN tracks ON tracks.id = staff.track"
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,17 @@ from pydantic import Field, HttpUrl, model_validator
 
 from passerby_shared.config.tables import Secret, SitePath, Table
 
-EventType = Literal["appeared", "left", "match", "correction", "forgotten"]
+EventType = Literal[
+    "appeared",
+    "left",
+    "match",
+    "correction",
+    "forgotten",
+    "arrived",
+    "crossed",
+    "entered",
+    "exited",
+]
 Topic = Annotated[str, Field(max_length=200, pattern=r"^[\w.-]+(/[\w.-]+)*$")]
 
 
@@ -69,4 +79,6 @@ class Webhook(Table, frozen=True):
 
     url: Secret  # many receivers keep a key in their path
     secret: Secret
-    types: tuple[EventType, ...] = Field(("match", "correction", "forgotten"), min_length=1)
+    types: tuple[EventType, ...] = Field(
+        ("match", "correction", "forgotten", "crossed", "entered", "exited"), min_length=1
+    )

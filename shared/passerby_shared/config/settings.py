@@ -4,31 +4,27 @@ import os
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from zoneinfo import available_timezones
 
 from platformdirs import user_data_path
 from pydantic import AfterValidator, AliasChoices, Field, model_validator
 
+from passerby_shared.config.drawing import Drawing
 from passerby_shared.config.outputs import Mqtt, Web, Webhook
 from passerby_shared.config.rules import Rules
 from passerby_shared.config.sources import SourceUrl
 from passerby_shared.config.tables import Secret, SitePath, Table
 from passerby_shared.protocol.addresses import HostPort
-from passerby_shared.protocol.messages import CameraName, Share
+from passerby_shared.protocol.messages import CameraName
 
 MAX_CAMERAS = 4096  # at one hub
 MODEL_NAME = "model.npz"  # in the data folder
 
 
-def _has_area(polygon: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
-    edges = zip(polygon, polygon[1:] + polygon[:1], strict=True)
-    if abs(sum(x1 * y2 - x2 * y1 for (x1, y1), (x2, y2) in edges)) < 1e-9:
-        raise ValueError("a mask covers nothing: list three or more corners in order around it")
-    return polygon
-
-
-Polygon = Annotated[
-    tuple[tuple[Share, Share], ...], Field(max_length=256), AfterValidator(_has_area)
-]
+def _is_a_zone(name: str) -> str:
+    if name not in available_timezones():
+        raise ValueError('no such time zone: give a name such as "Europe/Berlin"')
+    return name
 
 
 def default_folder() -> Path:
@@ -36,7 +32,7 @@ def default_folder() -> Path:
     return Path(os.environ.get("PASSERBY_HOME") or user_data_path("passerby", appauthor=False))
 
 
-class CameraSettings(Table, frozen=True):
+class CameraSettings(Drawing, frozen=True):
     """A [[camera]] table."""
 
     name: CameraName
@@ -48,7 +44,6 @@ class CameraSettings(Table, frozen=True):
     verify: bool = True  # whether a TLS certificate is checked at all
     proxy: Secret | None = None  # for an http or https url; the environment's is never used
     loop: bool = False  # a file starts again at its end
-    masks: tuple[Polygon, ...] = Field((), max_length=64)
     detector: SitePath | None = None
     embedder: SitePath | None = None
     providers: tuple[str, ...] = ()
@@ -80,6 +75,8 @@ class Site(Table, frozen=True):
     """The whole file. `Site()` is a site with no file."""
 
     data: SitePath = Field(default_factory=default_folder)
+    timezone: Annotated[str, AfterValidator(_is_a_zone)] | None = None  # by default the machine's
+    arrivals: bool = False  # publish `arrived` events even with no line or zone
     camera: tuple[CameraSettings, ...] = Field(
         (), max_length=MAX_CAMERAS, validation_alias=AliasChoices("camera", "cameras")
     )

@@ -103,6 +103,8 @@ def _advice(fault: ErrorDetails) -> str:
         return f"no such key; {fix}"
     if "masks" in location and kind != "value_error":
         return "write polygons of [x, y] from 0 to 1, as masks = [[[0, 0], [0.5, 0], [0, 0.5]]]"
+    if {"lines", "zones"} & set(location) and kind != "value_error":
+        return "write names and [x, y] from 0 to 1, as lines = { door = [[0.1, 0.8], [0.9, 0.8]] }"
     if kind == "missing":
         return "missing; add it"
     if kind == "tuple_type" and isinstance(fault["input"], dict):

@@ -59,7 +59,38 @@ class Forgotten(BaseEvent, frozen=True):
     type: Literal["forgotten"] = "forgotten"
 
 
-Event = Appeared | Left | Match | Correction | Forgotten
+class Arrived(TrackEvent, frozen=True):
+    """Once for each track, in its first seconds: whether it is somebody seen before."""
+
+    type: Literal["arrived"] = "arrived"
+    returning: bool
+
+
+class Crossed(TrackEvent, frozen=True):
+    """A track crossed a line."""
+
+    type: Literal["crossed"] = "crossed"
+    line: str
+    direction: Literal["in", "out"]
+
+
+class Entered(TrackEvent, frozen=True):
+    """A track entered a zone."""
+
+    type: Literal["entered"] = "entered"
+    zone: str
+
+
+class Exited(TrackEvent, frozen=True):
+    """A track left a zone, or ended in it."""
+
+    type: Literal["exited"] = "exited"
+    zone: str
+    dwell_seconds: float
+
+
+# Earlier subscribers refuse a type that they do not know, so a site must ask for the last four.
+Event = Appeared | Left | Match | Correction | Forgotten | Arrived | Crossed | Entered | Exited
 EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
 
 

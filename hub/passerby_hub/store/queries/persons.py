@@ -5,7 +5,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from passerby_hub.analytics.visitors import STAFF
+from passerby_hub.store.passages import STAFF
 from passerby_hub.store.queries.pairs import Pair, candidates_of, matches_of
 from passerby_hub.store.queries.tracks import StoredTrack, select_tracks
 

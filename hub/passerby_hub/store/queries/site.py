@@ -9,8 +9,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from passerby_hub.analytics.visitors import STAFF, Visitors, count_visitors
+from passerby_hub.analytics.visitors import Visitors, count_visitors
 from passerby_hub.analytics.visits import join_tracks, transits
+from passerby_hub.store.passages import STAFF
 from passerby_hub.store.queries.tracks import camera_names
 from passerby_shared.errors import PasserbyError
 

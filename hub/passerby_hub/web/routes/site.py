@@ -12,7 +12,8 @@ from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
-from passerby_hub.analytics.visitors import STAFF, Visitors, count_visitors
+from passerby_hub.analytics.visitors import Visitors, count_visitors
+from passerby_hub.store.passages import STAFF
 from passerby_hub.store.queries import site
 from passerby_hub.store.queries.tracks import latest_time
 from passerby_hub.web.context import Context, Given, Moment

@@ -1,0 +1,116 @@
+"""Where paths cross lines and stay in zones.
+
+Both use hysteresis: a band on each side of an edge, scaled by the person's box, must be left
+before a change of side counts. So swaying, shuffling and a box's jitter count for nothing.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from passerby_hub.analytics.paths import Paths
+
+Point = tuple[float, float]
+# The band's reach, in widths and heights of the box. More ignores wider swaying, and misses more
+# of those who step over and turn back.
+BAND_WIDTHS, BAND_HEIGHTS = 0.6, 0.12
+SHORTEST_STAY = 1.0  # seconds; less is brushing past
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A line or a zone in one camera's picture."""
+
+    camera: str
+    kind: Literal["line", "zone"]
+    name: str
+    points: tuple[Point, ...]
+    marked: bool = False  # a line is an entrance of the site; a zone is for staff only
+
+
+class Passages(NamedTuple):
+    """Crossings of one line, or stays in one zone, in order of path and time."""
+
+    path: np.ndarray
+    time: np.ndarray
+    direction: np.ndarray  # 1 in, -1 out; 0 for a stay
+    until: np.ndarray  # when a stay ended, or was last seen to go on
+    ongoing: np.ndarray
+
+
+def passages(paths: Paths, shape: Shape) -> Passages:
+    return (crossings if shape.kind == "line" else stays)(paths, shape.points)
+
+
+def crossings(paths: Paths, line: Sequence[Point]) -> Passages:
+    """`in` is to the right of someone who walks the line from its first point to its second."""
+    (ax, ay), (bx, by) = line
+    dx, dy = bx - ax, by - ay
+    depth = (paths.y - ay) * dx - (paths.x - ax) * dy
+    inner = depth > 0
+    clear = np.abs(depth) > np.hypot(
+        dy * BAND_WIDTHS * paths.width, dx * BAND_HEIGHTS * paths.height
+    )
+    # Every change of side that is between the line's two ends.
+    at = np.flatnonzero((inner[:-1] != inner[1:]) & ~paths.last[:-1])
+    share = depth[at] / (depth[at] - depth[at + 1])
+    x, y, time = (v[at] + share * (v[at + 1] - v[at]) for v in (paths.x, paths.y, paths.time))
+    along = ((x - ax) * dx + (y - ay) * dy) / (dx * dx + dy * dy)
+    at, time = (v[(along >= 0) & (along <= 1)] for v in (at, time))
+    # A path's ends count as settled too, since at a door people appear and vanish near the line.
+    settled = np.flatnonzero(clear | paths.first | paths.last)
+    leg = np.searchsorted(settled, at, "right")  # from settled[leg - 1] to settled[leg]
+    start, end = settled[leg - 1], settled[leg]
+    direction = inner[end].astype(int) - inner[start]
+    net = np.bincount(leg, np.where(inner[at], -1, 1))[leg]
+    counts = (net * direction > 0) & (clear[end] | (clear[start] & paths.final[end]))
+    counts &= np.diff(leg, append=-1) != 0  # the last change of side in each leg gives the time
+    time = time[counts]
+    return Passages(
+        paths.index[at[counts]], time, direction[counts], time, np.zeros(len(time), bool)
+    )
+
+
+def stays(paths: Paths, zone: Sequence[Point]) -> Passages:
+    """From the first moment inside to the last, however often the band was entered meanwhile."""
+    inside = _contains(zone, paths.x, paths.y)
+    outside = np.flatnonzero(~inside)
+    away = np.zeros(len(inside), bool)
+    away[outside] = _is_clear_of(zone, paths, outside)
+    run = np.cumsum(away | paths.first)  # a new number whenever a stay would be over
+    at = np.flatnonzero(inside)
+    first, last = (at[np.diff(run[at], **{side: -1}) != 0] for side in ("prepend", "append"))
+    # The edge was passed halfway between two points, on average.
+    entry = (paths.time[first] + paths.time[first - ~paths.first[first]]) / 2
+    exit = (paths.time[last] + paths.time[last + ~paths.last[last]]) / 2
+    ongoing = np.isin(run[last], run[paths.last & ~paths.final])
+    found = Passages(paths.index[first], entry, np.zeros(len(first), int), exit, ongoing)
+    return Passages(*(column[exit - entry >= SHORTEST_STAY] for column in found))
+
+
+def _edges(polygon: Sequence[Point]) -> list[tuple[Point, Point]]:
+    return list(zip(polygon, (*polygon[1:], polygon[0]), strict=True))
+
+
+def _contains(polygon: Sequence[Point], x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """By the even-odd rule."""
+    inside = np.zeros(len(x), bool)
+    for (ax, ay), (bx, by) in _edges(polygon):
+        if ay != by:
+            inside ^= ((y < ay) != (y < by)) & (x < ax + (y - ay) * ((bx - ax) / (by - ay)))
+    return inside
+
+
+def _is_clear_of(polygon: Sequence[Point], paths: Paths, at: np.ndarray) -> np.ndarray:
+    """Whether each of these points is beyond the band of every edge."""
+    x, y = paths.x[at], paths.y[at]
+    wide, high = BAND_WIDTHS * paths.width[at], BAND_HEIGHTS * paths.height[at]
+    clear = np.ones(len(at), bool)
+    for (ax, ay), (bx, by) in _edges(polygon):
+        if (ax, ay) != (bx, by):
+            px, py, dx, dy = (x - ax) / wide, (y - ay) / high, (bx - ax) / wide, (by - ay) / high
+            along = np.clip((px * dx + py * dy) / (dx * dx + dy * dy), 0, 1)
+            clear &= (px - along * dx) ** 2 + (py - along * dy) ** 2 > 1
+    return clear
