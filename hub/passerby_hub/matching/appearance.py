@@ -75,7 +75,7 @@ def _pooled_ratios(
                 trust = min(one.weight, 1) * min(other.weight, 1)
                 total += trust * np.exp(min(max(ratio * sound**0.3, -60), 60))
                 trusted += trust
-        pooled[person], start = np.log(total / trusted), start + count
+        pooled[person], start = np.log(total / trusted) if trusted else -60, start + count
     return pooled
 
 

@@ -147,11 +147,14 @@ class Gallery:
             return
         vector, weight = _mean(tracks)
         row = person.rows[key] = self._claim()
+        self._vectors[row] = vector
+        self._rows[row] = person.id, self._numbers[key[0]], key[1], weight, 0, np.nan
+        if not weight:  # the row only tells when they left
+            self._centres[row] = self._unbiased
+            return
         if key not in self._biases:
             self._biases[key] = Bias(self._size, self._parameters)
         bias = self._centres[row] = self._biases[key]
-        self._vectors[row] = vector
-        self._rows[row] = person.id, self._numbers[key[0]], key[1], weight, 0, np.nan
         members = bias.rows()
         peers = self.model.unit([vector, *(self._vectors[r] for r in members[-16:])])
         trust = min(weight / FULL_WEIGHT, 1)
@@ -185,8 +188,9 @@ class Gallery:
 
 
 def _mean(tracks: Sequence[Track]) -> tuple[np.ndarray, float]:
-    """Of all their crops, with its weight."""
-    if len(tracks) == 1:
-        return tracks[0].vector, tracks[0].weight
-    weight = sum(track.weight for track in tracks)
-    return np.sum([track.weight / weight * track.vector for track in tracks], axis=0), weight
+    """Of all their crops, with its weight: 0 if no track has a vector."""
+    known = [track for track in tracks if track.vector.any()]
+    if len(known) < 2:
+        return (known[0].vector, known[0].weight) if known else (tracks[0].vector, 0.0)
+    weight = sum(track.weight for track in known)
+    return np.sum([track.weight / weight * track.vector for track in known], axis=0), weight

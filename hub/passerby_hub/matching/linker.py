@@ -69,7 +69,9 @@ class Linker:
         for guessed in self._listed(set(probe.guesses)):
             guessed.claims.pop(probe.id, None)
         for id, odds in scores.claims.items():
-            self._persons[id].claims[probe.id] = odds
+            claimed = self._persons[id]
+            claimed.claims = {i: o for i, o in claimed.claims.items() if i in self._persons}
+            claimed.claims[probe.id] = odds
         probe.guesses = {c.person.id: c.probability for c in scores.candidates}
         probe.novelty = scores.novelty
         state.cameras[first.camera].note(first.id, scores.novelty, scores.untimely)
@@ -97,7 +99,7 @@ class Linker:
         state, person = self._state, self._persons[track.person]
         claimed = challenger and not any(map(track.is_beside, challenger.tracks))
         group = [t for t in person.tracks if t is track or (t.via == track.id and not claimed)]
-        if person.first in group or any(map(state.labels.binds, group)):
+        if person.first in group or any(t.by_operator or state.labels.binds(t) for t in group):
             return
         alone = Person(0, group)
         rest = replace(person, tracks=[t for t in person.tracks if t not in group], rows={})
@@ -123,7 +125,7 @@ class Linker:
         if back and back.probability >= kept and not claim:
             return
         alone = state.membership.split(person, group)
-        track.probability = None
+        track.probability, track.via = None, 0
         state.membership.correct(group, person.id)
         if challenger and claim:
             self._link(challenger, replace(claim, person=alone))

@@ -107,7 +107,8 @@ class Matcher:
         else:
             track.sightings += 1
             track.weight += sighting.quality
-            track.vector = track.vector + sighting.quality / track.weight * (vector - track.vector)
+            share = sighting.quality / track.weight if track.vector.any() else 1
+            track.vector = track.vector + share * (vector - track.vector)
             track.last_seen = max(track.last_seen, sighting.taken)
             state.gallery.put(state.gallery.persons[track.person], [track])
             self._touch(track)

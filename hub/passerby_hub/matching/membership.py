@@ -31,15 +31,23 @@ class Membership:
         self._join(earlier, later.tracks)
 
     def split(self, person: Person, tracks: Sequence[Track]) -> Person:
-        """Some of a person's tracks become a new person. The caller says so.
-
-        What the links between the two taught of routes and shared ground is unlearned.
-        """
-        self.take_from(person, tracks)
-        sides = {track.id for track in tracks}, {track.id for track in person.tracks}
-        self._changes.routes.update(self._routes.unlink(*sides))
-        self._changes.overlaps.update(self._overlaps.unlink(*sides))
+        """Some of a person's tracks become a new person. The caller says so."""
+        self._unlink(person, tracks)
         return self.found(list(tracks))
+
+    def move(self, tracks: Sequence[Track], id: int) -> Person:
+        """Tracks of any persons go to this one, who need not exist yet. The caller says so."""
+        persons, moving = self._gallery.persons, [t for t in tracks if t.person != id]
+        for old in sorted({track.person for track in moving}):
+            own = [track for track in moving if track.person == old]
+            if len(own) < len(persons[old].tracks):
+                self._unlink(persons[old], own)
+            else:
+                self._gallery.remove(persons[old])
+                self._changes.persons[old] = None
+        person = persons.get(id) or Person(id, [])
+        self._join(person, moving)
+        return person
 
     def take_from(self, person: Person, tracks: Sequence[Track]) -> None:
         """At least one of the person's tracks must stay."""
@@ -55,6 +63,13 @@ class Membership:
         for track in tracks:
             when = track.last_seen if time is None else time
             self._changes.say_of(Correction, when, track, previous_person=previous)
+
+    def _unlink(self, person: Person, tracks: Sequence[Track]) -> None:
+        """Also unlearns what the links between the two sides taught of routes and shared ground."""
+        self.take_from(person, tracks)
+        sides = {track.id for track in tracks}, {track.id for track in person.tracks}
+        self._changes.routes.update(self._routes.unlink(*sides))
+        self._changes.overlaps.update(self._overlaps.unlink(*sides))
 
     def _join(self, person: Person, tracks: list[Track]) -> None:
         for track in tracks:

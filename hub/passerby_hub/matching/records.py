@@ -31,9 +31,10 @@ class Track:
     sightings: int
     weight: float  # the sum of its crops' qualities
     grey: bool
-    vector: np.ndarray  # its crops' mean projection, weighted by quality
+    vector: np.ndarray  # its crops' mean projection, weighted by quality; zeros if none is left
     checked_weight: float = 0.0  # its weight when its person was last put to the test
     via: int = 0  # the track that it was linked through
+    by_operator: bool = False  # an operator gave it its person, so no review may change that
     in_view: bool = False
     successors: list["Track"] = field(default_factory=list)  # linked from it while it was open
 

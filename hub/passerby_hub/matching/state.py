@@ -80,15 +80,17 @@ class MatcherState:
         for id in rows["person"][rows["left"] < before].tolist():
             person = self.gallery.persons[id]
             if all(track.ended for track in person.tracks):
-                best = max(person.rows.values(), key=lambda row: rows["weight"][row])
-                [template] = self.gallery.stored([best]).vectors
-                replaced = self.negatives.add(id, person.last_seen, template)
-                self.changes.negatives |= {
-                    id: (person.last_seen, template),
-                    **dict.fromkeys(replaced),
-                }
+                self._roll(person)
                 self.changes.retired.append(person)
                 self.remove(person)
+
+    def _roll(self, person: Person) -> None:
+        weights = self.gallery.rows["weight"]
+        if weights[best := max(person.rows.values(), key=weights.__getitem__)]:
+            [template] = self.gallery.stored([best]).vectors
+            replaced = self.negatives.add(person.id, person.last_seen, template)
+            self.changes.negatives[person.id] = person.last_seen, template
+            self.changes.negatives |= dict.fromkeys(replaced)
 
     def remove(self, person: Person) -> None:
         self.gallery.remove(person)

@@ -15,7 +15,7 @@ from passerby_hub.store.features import Projected, project_tracks
 from passerby_shared.config.rules import Rules
 
 TRACKS = """SELECT t.id, camera, spool, number, person, started, t.last_seen, ended, origin, box,
-                   probability, sightings, weight, grey, vector
+                   probability, sightings, weight, grey, via, by_operator, t.matcher, vector
             FROM tracks t LEFT JOIN vectors v ON v.track = t.id"""
 
 
@@ -34,12 +34,11 @@ def load(
         traffic, camera = msgpack.unpackb(learned, use_list=False), state.camera(name, since)
         camera.arrivals = dict(traffic["arrivals"])
         state.routes.departures[state.routes.numbers[name]] = traffic["departures"]
-    for origin, destination, lapses in db.execute("SELECT * FROM routes"):
-        transits = [Transit(seconds, 0, 0) for seconds in np.frombuffer(lapses, "<f8").tolist()]
-        state.routes.learn((origin, destination), transits)
-    for first, second, footprints in db.execute("SELECT * FROM overlaps"):
-        points = np.frombuffer(footprints, "<f8").reshape(-1, 6)
-        state.overlaps.put((first, second), np.pad(points, ((0, 0), (0, 2))))
+    for origin, destination, times, tracks in db.execute("SELECT * FROM routes"):
+        rows = _taught(times, 1, tracks).tolist()
+        state.routes.learn((origin, destination), [Transit(s, int(a), int(b)) for s, a, b in rows])
+    for first, second, points, tracks in db.execute("SELECT * FROM overlaps"):
+        state.overlaps.put((first, second), _taught(points, 6, tracks))
     if projected is None:
         for person, time, vector in db.execute("SELECT * FROM negatives ORDER BY time, person"):
             state.negatives.add(person, time, np.frombuffer(vector, "<f4"))
@@ -69,8 +68,9 @@ def load_person(db: sqlite3.Connection, model: Model, id: int) -> Person:
 
 
 def _load_gallery(db: sqlite3.Connection, state: MatcherState, projected: Projected | None) -> None:
-    novelty = dict(db.execute("SELECT id, novelty FROM persons WHERE in_gallery"))
-    persons: dict[int, Person] = {}
+    stored = db.execute("SELECT id, novelty, matcher FROM persons WHERE in_gallery").fetchall()
+    persons = {id: Person(id, [], novelty) for id, novelty, _ in stored}
+    tracks: dict[int, Track] = {}
     blank = np.zeros(state.model.negatives.shape[1], np.float32)
     in_gallery = "person IN (SELECT id FROM persons WHERE in_gallery)"
     for row in db.execute(f"{TRACKS} WHERE {in_gallery} ORDER BY started, t.id"):
@@ -78,11 +78,16 @@ def _load_gallery(db: sqlite3.Connection, state: MatcherState, projected: Projec
             track = _track(row, np.frombuffer(row[-1], "<f4").copy() if row[-1] else blank)
         else:
             track = _track(row, projected.get(row[0], (0, blank))[1])
-        persons.setdefault(
-            track.person, Person(track.person, [], novelty[track.person])
-        ).tracks.append(track)
+        persons[track.person].tracks.append(track)
+        tracks[track.id] = track
+        if (challenger := _unpack(row[-2]).get("review")) is not None:
+            state.scheduler.review(track, challenger)
+        if (previous := tracks.get(track.via)) and not previous.ended:
+            previous.successors.append(track)
         if not track.ended:
             state.camera(track.camera, track.started).open[track.spool, track.number] = track
+    for id, _, packed in stored:
+        _resume(state, persons, persons[id], _unpack(packed))
     # In order of time, so that each camera's bias moves as it did.
     unmoved = dict.fromkeys(state.cameras, True)
     latest = {(t.person, t.camera, t.grey): t for p in persons.values() for t in p.tracks}
@@ -95,10 +100,33 @@ def _load_gallery(db: sqlite3.Connection, state: MatcherState, projected: Projec
         state.gallery.restart_bias(name)
 
 
+def _resume(state: MatcherState, persons: dict[int, Person], person: Person, saved: dict) -> None:
+    person.challenges = saved.get("challenges", 0)
+    for other, probability, claim in saved.get("guesses", ()):
+        if other in persons:
+            person.guesses[other], persons[other].claims[person.id] = probability, claim
+    if due := saved.get("due"):
+        state.scheduler.at(person, *due)
+
+
 def _track(row: tuple, vector: np.ndarray) -> Track:
-    *head, ended, origin, box, probability, sightings, weight, grey, _ = row
+    *head, ended, origin, box, probability, sightings, weight, grey, via, by_operator, packed, _ = (
+        row
+    )
     boxes = tuple(json.loads(origin)), tuple(json.loads(box))
     fields: list = [*head, bool(ended), *boxes, probability, sightings, weight, bool(grey), vector]
-    track = Track(*fields)
-    track.checked_weight = weight
+    track, saved = Track(*fields), _unpack(packed)
+    track.via, track.checked_weight = via, saved.get("checked_weight", weight)
+    track.by_operator, track.in_view = bool(by_operator), saved.get("in_view", False)
     return track
+
+
+def _taught(values: bytes, width: int, tracks: bytes | None) -> np.ndarray:
+    """Rows of `width` values, then the two tracks whose link taught them: 0 if unknown."""
+    rows = np.frombuffer(values, "<f8").reshape(-1, width)
+    ids = np.frombuffer(tracks, "<i8").reshape(-1, 2) if tracks else np.zeros((len(rows), 2))
+    return np.hstack((rows, ids))
+
+
+def _unpack(packed: bytes | None) -> dict:
+    return msgpack.unpackb(packed, use_list=False) if packed else {}

@@ -7,6 +7,7 @@ import msgpack
 import numpy as np
 
 from passerby_hub.matching.changes import Changes
+from passerby_hub.matching.records import Person, Track
 from passerby_hub.matching.state import MatcherState
 
 KEPT_SIGHTINGS = 4  # the best of each track
@@ -18,9 +19,9 @@ def save(db: sqlite3.Connection, state: MatcherState, changes: Changes) -> None:
            WHERE (last_seq, last_track, last_person) != (?1, ?2, ?3)""",
         (changes.last_seq, changes.last_track, changes.last_person),
     )
-    _save_tracks(db, changes)
+    _save_tracks(db, state, changes)
     _save_sightings(db, changes)
-    _save_persons(db, changes)
+    _save_persons(db, state, changes)
     _save_learning(db, state, changes)
     whys = {seq: json.dumps(why) for seq, why in changes.whys.items()}
     db.executemany(
@@ -33,18 +34,20 @@ def save(db: sqlite3.Connection, state: MatcherState, changes: Changes) -> None:
     )  # fmt: skip
 
 
-def _save_tracks(db: sqlite3.Connection, changes: Changes) -> None:
+def _save_tracks(db: sqlite3.Connection, state: MatcherState, changes: Changes) -> None:
     db.executemany(
         """INSERT INTO tracks (id, camera, spool, number, person, started, last_seen, ended, origin,
-                               box, probability, sightings, weight, grey)
-           VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)
+                               box, probability, sightings, weight, grey, via, by_operator, matcher)
+           VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)
            ON CONFLICT DO UPDATE SET
                person = excluded.person, last_seen = excluded.last_seen, ended = excluded.ended,
                box = excluded.box, probability = excluded.probability,
-               sightings = excluded.sightings, weight = excluded.weight""",
+               sightings = excluded.sightings, weight = excluded.weight, via = excluded.via,
+               by_operator = excluded.by_operator, matcher = excluded.matcher""",
         [
             (t.id, t.camera, t.spool, t.number, t.person, t.started, t.last_seen, t.ended,
-             json.dumps(t.origin), json.dumps(t.box), t.probability, t.sightings, t.weight, t.grey)
+             json.dumps(t.origin), json.dumps(t.box), t.probability, t.sightings, t.weight, t.grey,
+             t.via, t.by_operator, _pack_track(state, t))
             for t in changes.tracks.values()
         ],
     )  # fmt: skip
@@ -85,15 +88,20 @@ def save_vectors(db: sqlite3.Connection, vectors: dict[int, np.ndarray]) -> None
     )
 
 
-def _save_persons(db: sqlite3.Connection, changes: Changes) -> None:
+def _save_persons(db: sqlite3.Connection, state: MatcherState, changes: Changes) -> None:
     db.executemany(
         "DELETE FROM persons WHERE id = ?", [(id,) for id, p in changes.persons.items() if not p]
     )
     db.executemany(
-        """INSERT INTO persons (id, first_seen, last_seen, novelty) VALUES (?,?,?,?)
+        """INSERT INTO persons (id, first_seen, last_seen, novelty, matcher) VALUES (?,?,?,?,?)
            ON CONFLICT DO UPDATE SET first_seen = excluded.first_seen,
-               last_seen = excluded.last_seen, novelty = excluded.novelty""",
-        [(p.id, p.first.started, p.last_seen, p.novelty) for p in changes.persons.values() if p],
+               last_seen = excluded.last_seen, novelty = excluded.novelty,
+               matcher = excluded.matcher""",
+        [
+            (p.id, p.first.started, p.last_seen, p.novelty, _pack_person(state, p))
+            for p in changes.persons.values()
+            if p
+        ],
     )
     retired = [(person.id,) for person in changes.retired]
     db.executemany("UPDATE persons SET in_gallery = 0 WHERE id = ?", retired)
@@ -117,8 +125,29 @@ def _save_learning(db: sqlite3.Connection, state: MatcherState, changes: Changes
         )
         db.execute("REPLACE INTO cameras VALUES (?,?,?)", (name, camera.since, learned))
     for pair in sorted(changes.routes):
-        lapses = np.array([t.seconds for t in state.routes.transits.get(pair, ())], "<f8").tobytes()
-        db.execute("REPLACE INTO routes VALUES (?,?,?)", (*pair, lapses))
+        transits = np.array(state.routes.transits.get(pair, ()), float).reshape(-1, 3)
+        db.execute("REPLACE INTO routes VALUES (?,?,?,?)", (*pair, *_taught(transits)))
     for pair in sorted(changes.overlaps):
-        footprints = state.overlaps.correspondences[pair][:, :6].astype("<f8").tobytes()
-        db.execute("REPLACE INTO overlaps VALUES (?,?,?)", (*pair, footprints))
+        points = state.overlaps.correspondences[pair]
+        db.execute("REPLACE INTO overlaps VALUES (?,?,?,?)", (*pair, *_taught(points)))
+
+
+def _taught(rows: np.ndarray) -> tuple[bytes, bytes]:
+    """The rows' values, and their last two columns: the tracks whose link taught them."""
+    return rows[:, :-2].astype("<f8").tobytes(), rows[:, -2:].astype("<i8").tobytes()
+
+
+def _pack_track(state: MatcherState, track: Track) -> bytes:
+    saved = {"checked_weight": track.checked_weight, "in_view": track.in_view}
+    return msgpack.packb(saved | {"review": state.scheduler.reviews.get(track)})
+
+
+def _pack_person(state: MatcherState, person: Person) -> bytes:
+    persons = state.gallery.persons
+    guesses = [
+        (id, probability, persons[id].claims.get(person.id, 0))
+        for id, probability in person.guesses.items()
+        if id in persons
+    ]
+    due = state.scheduler.due.get(person.id)
+    return msgpack.packb({"due": due, "challenges": person.challenges, "guesses": guesses})

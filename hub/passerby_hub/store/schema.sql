@@ -29,6 +29,7 @@ CREATE TABLE routes (                          -- learned transit times
     origin TEXT NOT NULL,
     destination TEXT NOT NULL,
     transit_times BLOB NOT NULL,               -- the latest, float64: see matching/topology.py
+    tracks BLOB,                               -- int64 pairs: the link that taught each
     PRIMARY KEY (origin, destination)
 ) WITHOUT ROWID;
 
@@ -36,6 +37,7 @@ CREATE TABLE overlaps (                        -- spots on the floor that two ca
     first TEXT NOT NULL,
     second TEXT NOT NULL,
     correspondences BLOB NOT NULL,             -- float64 rows: see matching/overlaps.py
+    tracks BLOB,                               -- as in routes
     PRIMARY KEY (first, second)
 );
 
@@ -44,7 +46,8 @@ CREATE TABLE persons (
     first_seen REAL NOT NULL,
     last_seen REAL NOT NULL,
     novelty REAL NOT NULL,                     -- the probability of being no earlier person
-    in_gallery INTEGER NOT NULL DEFAULT 1
+    in_gallery INTEGER NOT NULL DEFAULT 1,
+    matcher BLOB                               -- msgpack: its candidates and pending query
 );
 CREATE INDEX persons_by_time ON persons (last_seen);
 CREATE INDEX persons_by_arrival ON persons (first_seen, novelty);
@@ -66,7 +69,9 @@ CREATE TABLE tracks (
     grey INTEGER NOT NULL,
     by_operator INTEGER NOT NULL DEFAULT 0,    -- an operator's answer made that link
     embedder TEXT,                             -- these two name what described its crops;
-    descriptor_version INTEGER NOT NULL DEFAULT 1  -- format 1 did not, so embedder may be NULL
+    descriptor_version INTEGER NOT NULL DEFAULT 1, -- format 1 did not, so embedder may be NULL
+    via INTEGER NOT NULL DEFAULT 0,            -- the track that it was linked through
+    matcher BLOB                               -- msgpack: its motion and pending review
 );
 CREATE INDEX tracks_by_person ON tracks (person);
 CREATE INDEX tracks_by_time ON tracks (started);

@@ -76,7 +76,7 @@ def test_a_sample_does_not_lose_a_household_of_two(served, monkeypatch):
     def live_for_a_month(hub, _):
         with hub.db:
             hub.db.execute(
-                "INSERT INTO persons VALUES (1, 0, 2592000, 1, 0), (2, 0, 2592000, 1, 0)"
+                "INSERT INTO persons VALUES (1,0,2592000,1,0,NULL), (2,0,2592000,1,0,NULL)"
             )
             hub.db.executemany(
                 "INSERT INTO tracks (person, camera, started, last_seen, spool, number, ended,"
