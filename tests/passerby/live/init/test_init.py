@@ -1,0 +1,39 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from passerby.live.init.channels import Stream, by_merit
+
+UNSHARE = ["unshare", "--net", "--map-root-user"]
+# Both ends of the link are inside, so nothing that is sent can leave.
+WIRING = """
+ip link set lo up
+ip link add cameras type veth peer name switch
+for host in 1 10 11; do ip address add 192.0.2.$host/24 dev cameras; done
+ip link set cameras up
+ip link set switch up
+exec "$@"
+"""
+
+
+def test_init_against_mock_devices():
+    if not shutil.which("ip") or subprocess.run([*UNSHARE, "true"]).returncode:
+        pytest.skip("needs iproute2, and leave to make a network namespace")
+    tests = [sys.executable, "-m", "pytest", "-q", Path(__file__).with_name("in_namespace.py")]
+    done = subprocess.run([*UNSHARE, "sh", "-ec", WIRING, "sh", *tests], capture_output=True)
+    assert done.returncode == 0, (done.stdout + done.stderr).decode()
+
+
+def test_the_cheapest_stream_that_suffices_comes_first():
+    streams = [
+        Stream("fit", (640, 360), 10),
+        Stream("large", (1920, 1080), 25),
+        Stream("jpeg", (640, 360), 10, is_jpeg=True),
+        Stream("unknown"),
+        Stream("slow", (704, 576), 1),
+        Stream("small", (352, 288), 25),
+    ]
+    assert by_merit(reversed(streams)) == streams
