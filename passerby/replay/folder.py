@@ -14,7 +14,7 @@ from passerby_hub.server.store_owner import is_running
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_shared.config.settings import MODEL_NAME
 from passerby_shared.errors import PasserbyError
-from passerby_shared.private import instant_lock, make_folder
+from passerby_shared.private import atomic_write, instant_lock, make_folder
 
 MANIFEST, TRACKS, VIDEO = "replay.json", "tracks", "video"
 EVENTS, JOURNEYS, REPORT = "matches.jsonl", "journeys.csv", "report.html"
@@ -93,11 +93,8 @@ def workspace(out: Path, overwrite: bool, video: bool) -> Iterator[tuple[Path, P
 @contextmanager
 def create(path: Path) -> Iterator[TextIO]:
     """A text file for its owner alone, which replaces `path` once it is whole."""
-    draft = path.with_name(f"{path.name}.new")
-    draft.touch(0o600)
-    with draft.open("w", encoding="utf-8", newline="") as file:
+    with atomic_write(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         yield file
-    draft.replace(path)
 
 
 def _made_video(out: Path) -> bool:
