@@ -33,7 +33,7 @@ class Plot:
         try:
             from matplotlib.figure import Figure
         except ImportError:
-            raise PasserbyError("A plot needs matplotlib: pip install 'passerby[plots]'.") from None
+            raise PasserbyError("A plot needs matplotlib: pip install '.[plots]'.") from None
         if path.suffix.lower() not in {".png", ".svg", ".pdf"}:
             raise PasserbyError(f"{path} must end in .png, .svg or .pdf.")
         self._path, self._figure = path, Figure(figsize=(6, 4), layout="constrained")

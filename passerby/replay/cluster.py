@@ -23,7 +23,7 @@ def watch_on_ray(parts: Sequence[Part], work: Path, advance: Advance, address: s
     try:
         import ray
     except ImportError:
-        raise PasserbyError("--ray needs Ray: pip install 'passerby[ray]'") from None
+        raise PasserbyError("--ray needs Ray: pip install '.[ray]'") from None
     if address == "local":  # a new head node would ask cloud metadata services where it is
         raise PasserbyError("--ray joins a running cluster: leave it out to use this machine")
     ours = not ray.is_initialized()
