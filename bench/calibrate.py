@@ -19,13 +19,13 @@ import numpy as np
 from bench.unseen import model_without
 from passerby.datasets.api import describe
 from passerby.datasets.calibrating import calibrate
-from passerby.datasets.described import Described
+from passerby.datasets.features import Described
 from passerby_hub.hub import Hub
-from passerby_hub.reid.folds import HeldOut
-from passerby_hub.reid.labels import centred
+from passerby_hub.reid.folds import Fold
 from passerby_hub.reid.model import Model
 from passerby_hub.reid.training import score_trials
 from passerby_hub.store.database import DATABASE_NAME
+from passerby_shared.centring import centred
 from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.events import Match
@@ -86,7 +86,7 @@ def day(data: Described, people: np.ndarray, seed: int, strangers: bool) -> tupl
     """The rows that visit, and how many matches there are to find."""
     random = np.random.default_rng(seed)
     rows = np.flatnonzero(np.isin(data.labels.persons, people))
-    trial = data.labels[rows].draw(random)
+    trial = data.labels[rows].draw_trial(random)
     pairs = rows[np.c_[trial.probes, trial.gallery]][random.permutation(len(people))]
     known = pairs[: len(pairs) // 2] if strangers else pairs
     return [*known[:, 0].tolist(), *random.permutation(pairs[:, 1]).tolist()], len(known)
@@ -105,8 +105,8 @@ def second_day(model: Model, data: Described, people: np.ndarray) -> str:
         possible += count
     visits = np.isin(data.labels.persons, people)
     r = centred(model.project(data.features[visits]), data.labels.cameras[visits])
-    trial = data.labels[visits].draw(np.random.default_rng(0))
-    [table] = score_trials(HeldOut(model, r, [trial], model.negatives), model.weights, model.olmans)
+    trial = data.labels[visits].draw_trial(np.random.default_rng(0))
+    [table] = score_trials(Fold(model, r, [trial], model.negatives), model.weights, model.olmans)
     rank1 = (table.argmin(axis=1) == np.arange(len(table))).mean()
     return " / ".join(f"{100 * x:.0f}" for x in (np.mean(right), sum(right) / possible, rank1))
 

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from passerby.datasets.api import load_stills
+from passerby.datasets.layouts import load_stills
 from passerby_edge.features.descriptors import describe_crop
 from passerby_edge.features.embedder import Embedder
 from passerby_edge.features.extractor import FeatureExtractor

@@ -25,7 +25,7 @@ BINS = (0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 1.0)
 
 
 def stream(labels: Labels, size: int | None, random: np.random.Generator) -> list[Visit]:
-    trial = labels.draw(random)
+    trial = labels.draw_trial(random)
     order = random.permutation(len(trial.probes))
     pairs = [(trial.probes[i], trial.gallery[i]) for i in order]
     unseen = set(labels.persons) - set(labels.persons[trial.gallery])

@@ -15,12 +15,12 @@ from pathlib import Path
 import numpy as np
 
 from passerby.datasets.api import describe
-from passerby.datasets.described import Described
-from passerby.datasets.measures import Outcome
-from passerby.datasets.protocol import as_negatives, draw_splits, fit_splits, run_split
-from passerby_hub.reid.closedset import Ranker, base_distances
+from passerby.datasets.evaluation import SplitResult
+from passerby.datasets.features import Described
+from passerby.datasets.splits import as_negatives, draw_splits, fit_splits, run_split
 from passerby_hub.reid.olmans import Adaptation
-from passerby_hub.reid.recipe import Recipe
+from passerby_hub.reid.ranking import Ranker, base_distances
+from passerby_hub.reid.training import Recipe
 
 
 @dataclass(frozen=True)
@@ -85,25 +85,27 @@ GROUPS = {
 }
 
 
-def run(group: Group, data: Described, other: Described, splits: int) -> Iterator[list[Outcome]]:
-    """For each split, the outcome of each row."""
+def run(
+    group: Group, data: Described, other: Described, splits: int
+) -> Iterator[list[SplitResult]]:
+    """For each split, the result of each row."""
     plan = draw_splits(data, splits, seed=0, trains=True, one_pair=group.one_pair)
-    for split, (fitted, r) in zip(plan, fit_splits(data, plan, group.recipe), strict=True):
-        own, outcomes = as_negatives(r[split.training], data.labels[split.training]), []
+    for split, (fitted, projected) in zip(plan, fit_splits(data, plan, group.recipe), strict=True):
+        own, scored = as_negatives(projected[split.training], data.labels[split.training]), []
         for row in group.rows:
             blocks = Recipe(row.features, fusion=group.recipe.fusion).blocks
             ensemble, negatives = fitted.weighted(base_distances, row.weighting, blocks), own
             if row.other_negatives:
                 negatives = as_negatives(ensemble.project(other.features), other.labels)
-            outcomes.append(
-                run_split(Ranker(ensemble, row.olmans, negatives), r, data.labels, split)
+            scored.append(
+                run_split(Ranker(ensemble, row.olmans, negatives), projected, data.labels, split)
             )
-        yield outcomes
+        yield scored
 
 
-def cell(outcomes: tuple[Outcome, ...], odd_only: bool = False, draws: int | None = None) -> str:
+def cell(scored: tuple[SplitResult, ...], odd_only: bool = False, draws: int | None = None) -> str:
     """Mean rank-1, and its standard error over the splits."""
-    tables = [outcome.results[:draws] for outcome in outcomes]
+    tables = [split.results[:draws] for split in scored]
     rates = [100 * (t["rank"][t["person"] % 2 >= odd_only] == 1).mean() for t in tables]
     return f"{np.mean(rates):.1f} ± {np.std(rates) / max(len(rates) - 1, 1) ** 0.5:.1f}"
 
@@ -126,9 +128,9 @@ def main() -> None:
         for row, by_set in zip(group.rows, zip(*results, strict=True), strict=True):
             print(f"| {row.title} |", " | ".join(map(cell, by_set)), "|")
             if row.title.startswith("**"):  # our choices were made on even-numbered people
-                odd = (cell(outcomes, odd_only=True) for outcomes in by_set)
+                odd = (cell(scored, odd_only=True) for scored in by_set)
                 print("| the same, odd-numbered people only |", " | ".join(odd), "|")
-                first = (cell(outcomes, draws=1) for outcomes in by_set)
+                first = (cell(scored, draws=1) for scored in by_set)
                 print("| the same, first draw only |", " | ".join(first), "|")
         sys.stdout.flush()
 

@@ -15,12 +15,13 @@ import numpy as np
 import platformdirs
 
 from passerby.datasets.api import describe, train
-from passerby.datasets.described import Described
-from passerby.datasets.protocol import camera_means, draw_splits
-from passerby_hub.reid.folds import HeldOut
+from passerby.datasets.features import Described
+from passerby.datasets.splits import draw_splits
+from passerby_hub.reid.folds import Fold
 from passerby_hub.reid.model import Model
 from passerby_hub.reid.olmans import Adaptation
 from passerby_hub.reid.training import score_trials
+from passerby_shared.centring import camera_means
 from passerby_shared.protocol.features import EMBEDDING
 
 SETS = ("viper", "prid2011", "ilids", "3dpes", "caviar4reid", "cuhk01")
@@ -39,19 +40,23 @@ def model_without(name: str, stills: Path, **choices: Any) -> Model:
 
 def tables(model: Model, data: Described) -> Iterator[list[np.ndarray]]:
     """For each trial, the scores under each of ROWS."""
-    r, raw, cameras = model.project(data.features), data.features.embeddings, data.labels.cameras
+    projected, raw, cameras = (
+        model.project(data.features),
+        data.features.embeddings,
+        data.labels.cameras,
+    )
     alone = {name: float(name == EMBEDDING) for name in model.blocks}
     for split in draw_splits(data, 10, seed=0, trains=False):
-        means = camera_means(r[split.training], cameras[split.training], cameras.max() + 1)
+        means = camera_means(projected[split.training], cameras[split.training], cameras.max() + 1)
         ways: list[tuple[np.ndarray, dict[str, float], Adaptation]] = [
-            (r, alone, "off"),
-            (r, model.weights, "off"),
-            (r - means[cameras], model.weights, "off"),
-            (r - means[cameras], model.weights, "on"),
+            (projected, alone, "off"),
+            (projected, model.weights, "off"),
+            (projected - means[cameras], model.weights, "off"),
+            (projected - means[cameras], model.weights, "on"),
         ]
         for trial in split.trials:
             yield [-raw[trial.probes] @ raw[trial.gallery].T] + [
-                score_trials(HeldOut(model, rows, [trial], model.negatives), weights, olmans)[0]
+                score_trials(Fold(model, rows, [trial], model.negatives), weights, olmans)[0]
                 for rows, weights, olmans in ways
             ]
 

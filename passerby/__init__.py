@@ -1,84 +1,44 @@
-"""Follows people from camera to camera on plain CPUs."""
+"""Follows people from camera to camera on plain CPUs.
+
+The public names are listed in __init__.pyi. Each is imported on first use, so that
+`passerby --help` does not wait for numpy.
+"""
 
 import sys
+from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from passerby.datasets.api import Reidentifier, describe, evaluate, load_stills, train
-    from passerby.live.subscriber import subscribe
-    from passerby.replay.api import replay
-    from passerby.replay.progress import Progress
-    from passerby.replay.result import Replay
-    from passerby.result import Result, Visit
-    from passerby.tracker import Tracker
-    from passerby_shared.errors import PasserbyError
-    from passerby_shared.protocol.events import (
-        Appeared,
-        Correction,
-        Event,
-        Forgotten,
-        Left,
-        Match,
-        fold,
-    )
-
-__all__ = [
-    "Appeared",
-    "Correction",
-    "Event",
-    "Forgotten",
-    "Left",
-    "Match",
-    "PasserbyError",
-    "Progress",
-    "Reidentifier",
-    "Replay",
-    "Result",
-    "Tracker",
-    "Visit",
-    "describe",
-    "evaluate",
-    "fold",
-    "load_stills",
-    "replay",
-    "subscribe",
-    "train",
-]
-
-# Loaded on first use: `passerby --help` must not wait for numpy.
-_HOMES = {
-    "passerby_shared.errors": ("PasserbyError",),
-    "passerby_shared.protocol.events": (
-        "Appeared",
-        "Correction",
-        "Event",
-        "Forgotten",
-        "Left",
-        "Match",
-        "fold",
-    ),
-    "passerby.live.subscriber": ("subscribe",),
-    "passerby.replay.api": ("replay", "Replay", "Progress"),
-    "passerby.result": ("Result", "Visit"),
-    "passerby.tracker": ("Tracker",),
-    "passerby.datasets.api": ("Reidentifier", "describe", "evaluate", "load_stills", "train"),
-}
 
 
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(home), name)
-    raise AttributeError(f"module 'passerby' has no attribute {name!r}")
+@cache
+def _exports() -> dict[str, str]:
+    """Public name -> the module that it comes from."""
+    import ast
+    from importlib.resources import files
+
+    stub = ast.parse((files(__name__) / "__init__.pyi").read_text(encoding="utf-8"))
+    imports = (node for node in stub.body if isinstance(node, ast.ImportFrom))
+    return {alias.name: node.module for node in imports for alias in node.names}
 
 
 class _Package(ModuleType):
+    def __getattr__(self, name: str) -> object:
+        if name == "__all__":
+            return sorted(_exports())
+        if name not in _exports():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if _exports()[name] == __name__:
+            return import_module(f"{__name__}.{name}")
+        value = vars(self)[name] = getattr(import_module(_exports()[name]), name)
+        return value
+
     def __setattr__(self, name: str, value: object) -> None:
-        """Keeps the subpackage `replay`, once imported, from hiding the function of that name."""
-        if not (name in __all__ and isinstance(value, ModuleType)):
+        """Importing the subpackage `replay` must not hide the function of that name."""
+        if not (name == "replay" and isinstance(value, ModuleType)):
             super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*vars(self), *_exports()})
 
 
 sys.modules[__name__].__class__ = _Package

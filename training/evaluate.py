@@ -71,7 +71,7 @@ def rank_scores(vectors: np.ndarray, labels: Labels) -> tuple[float, float]:
     chance, paired, ranks = np.random.default_rng(0), labels.paired(), []
     for _ in range(SPLITS):
         tested = ~np.isin(labels.persons, chance.permutation(paired)[: len(paired) // 2])
-        trial, among = labels[tested].draw(chance), vectors[tested]
+        trial, among = labels[tested].draw_trial(chance), vectors[tested]
         table = among[trial.probes] @ among[trial.gallery].T
         ranks.append((table >= table.diagonal()[:, None]).sum(1))
     return 100 * float(np.mean(np.equal(ranks, 1))), 100 * float(np.mean(1 / np.array(ranks)))

@@ -44,7 +44,7 @@ def command(
     Trains on half of the people and looks for each of the rest, as the papers do.
     """
     from passerby.datasets.api import evaluate
-    from passerby.datasets.report import Plot, table
+    from passerby.datasets.evaluation import Plot, table
 
     curve = Plot(plot) if plot else None
     if plot:

@@ -2,27 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from passerby.datasets.described import Described, one_site
-from passerby.datasets.describing import StepsDone, describe_stills, quietly
-from passerby.datasets.estimator import Reidentifier
+from passerby.datasets.evaluation import Evaluation
+from passerby.datasets.features import Described, OnProgress, describe_stills, no_progress, pooled
 from passerby.datasets.layouts import Stills, load_stills
-from passerby.datasets.measures import Evaluation
-from passerby.datasets.protocol import Split, as_negatives, draw_splits, fit_splits, run_split
-from passerby.datasets.training import train_described
+from passerby.datasets.splits import Split, as_negatives, draw_splits, fit_splits, run_split
 from passerby_edge.features.embedder import Embedder
 from passerby_edge.features.extractor import FeatureExtractor
-from passerby_hub.reid.closedset import Ranker, base_distances
-from passerby_hub.reid.model import Ensemble, Model
-from passerby_hub.reid.recipe import Recipe
-from passerby_hub.reid.vectors import Floats
+from passerby_hub.reid.folds import FOLDS, MIN_PEOPLE, NEGATIVES
+from passerby_hub.reid.labels import one_site
+from passerby_hub.reid.model import MAX_FINGERPRINTS, Ensemble, Model, fingerprints
+from passerby_hub.reid.ranking import Ranker, base_distances
+from passerby_hub.reid.training import Recipe, fit_all, fitter
+from passerby_hub.reid.vectors import Floats, blocks_of
 from passerby_shared.errors import PasserbyError
-
-__all__ = ["Reidentifier", "describe", "evaluate", "load_stills", "train"]
 
 Data = str | Path | Stills | Described
 
@@ -31,7 +29,7 @@ def describe(
     data: Data,
     embedder: str | Path | None = None,
     cache: bool = True,
-    progress: StepsDone = quietly,
+    progress: OnProgress = no_progress,
 ) -> Described:
     """A data set's features and labels. `embedder` is an ONNX file to use in place of ours."""
     if isinstance(data, Described):
@@ -54,7 +52,7 @@ def train(
     negatives: Data | None = None,
     embedder: str | Path | None = None,
     cache: bool = True,
-    progress: StepsDone = quietly,
+    progress: OnProgress = no_progress,
     **choices: Any,
 ) -> Model:
     """Fits a model to one site's labelled crops or, given several sets, for unseen cameras.
@@ -64,8 +62,8 @@ def train(
     recipe = Recipe(**choices)
     listed = [data] if isinstance(data, Data) else data
     sets = [describe(each, embedder, cache, progress) for each in listed]
-    strangers = describe(negatives, embedder, cache, progress) if negatives else None
-    return train_described(sets, recipe, strangers, progress)
+    others = describe(negatives, embedder, cache, progress) if negatives else None
+    return train_described(sets, recipe, others, progress)
 
 
 def evaluate(
@@ -77,7 +75,7 @@ def evaluate(
     negatives: Data | None = None,
     embedder: str | Path | None = None,
     cache: bool = True,
-    progress: StepsDone = quietly,
+    progress: OnProgress = no_progress,
     **choices: Any,
 ) -> Evaluation:
     """Trains on half of the people and ranks the rest, `splits` times; `choices` as in `train`.
@@ -93,24 +91,64 @@ def evaluate(
     if given and (reason := given.refusal(data.signature)):
         raise PasserbyError(f"{data.name} cannot be tested with this model: {reason}.")
     plan = draw_splits(data, splits, recipe.seed, trains=not given, one_pair=one_pair)
-    strangers = describe(negatives, embedder, cache, progress) if negatives else None
-    outcomes = []
+    others = describe(negatives, embedder, cache, progress) if negatives else None
+    results = []
     progress("Evaluating", 0, len(plan))
-    for split, (ensemble, r) in zip(plan, _ensembles(data, plan, recipe, given), strict=True):
-        if strangers:
-            others = as_negatives(ensemble.project(strangers.features), strangers.labels)
+    for split, (ensemble, projected) in zip(
+        plan, _ensembles(data, plan, recipe, given), strict=True
+    ):
+        if others:
+            rows = as_negatives(ensemble.project(others.features), others.labels)
         elif given and not len(split.training):
-            others = given.projected_negatives
+            rows = given.projected_negatives
         else:
-            others = as_negatives(r[split.training], data.labels[split.training])
-        ranker = Ranker(ensemble, (given or recipe).olmans, others)
-        outcomes.append(run_split(ranker, r, data.labels, split))
-        progress("Evaluating", len(outcomes), len(plan))
+            rows = as_negatives(projected[split.training], data.labels[split.training])
+        ranker = Ranker(ensemble, (given or recipe).olmans, rows)
+        results.append(run_split(ranker, projected, data.labels, split))
+        progress("Evaluating", len(results), len(plan))
     if given:
         seen = (data.published and data.name in given.trained_on) or given.has_seen(data.features)
-        return Evaluation(data.name, f"model {given.id}, tested only", outcomes, seen)
+        return Evaluation(data.name, f"model {given.id}, tested only", results, seen)
     images = "two images" if one_pair else "every image"
-    return Evaluation(data.name, f"trained on {images} of each training person", outcomes)
+    return Evaluation(data.name, f"trained on {images} of each training person", results)
+
+
+def train_described(
+    sets: Sequence[Described],
+    recipe: Recipe,
+    others: Described | None = None,
+    progress: OnProgress = no_progress,
+) -> Model:
+    """`others` give the negatives, in place of the training crops."""
+    if len({each.signature for each in sets}) != 1:
+        raise PasserbyError("Training needs one or more data sets, described by one embedder.")
+    if len({fingerprints(each.features[:8]).tobytes() for each in sets}) < len(sets):
+        raise PasserbyError("A data set is given twice, which would spoil the held-out folds.")
+    for each in sets:
+        each.require(MIN_PEOPLE, "training", each.training_rows())
+    features, labels = pooled(sets)
+    steps, folds = count(), FOLDS if len(sets) == 1 else min(FOLDS, len(sets))
+
+    def step() -> None:
+        progress("Training", next(steps), folds + 2)  # the folds, the final fit, the weights
+
+    step()
+    fit = fitter(recipe, len(sets))
+    blocks = blocks_of(features, recipe.blocks)
+    fitted = fit_all(blocks, labels, fit, recipe.seed, step)
+    for x in blocks.values():
+        x.release()  # a kernel's landmarks would keep them for as long as the model lives
+    if others:
+        projected = fitted.ensemble.project(others.features)
+        fitted = replace(fitted, negatives=as_negatives(projected, others.labels)[:NEGATIVES])
+    sample = labels.sample(MAX_FINGERPRINTS, np.random.default_rng(recipe.seed))
+    model = replace(
+        fitted.model(sets[0].signature, recipe),
+        trained_on=tuple(each.name for each in sets),
+        fingerprints=np.sort(fingerprints(features[sample])),
+    )
+    step()
+    return model
 
 
 def _ensembles(
@@ -120,8 +158,8 @@ def _ensembles(
     if given:
         yield from [(given.ranking, given.project(data.features))] * len(plan)
         return
-    for fitted, r in fit_splits(data, plan, recipe):
-        yield fitted.weighted(base_distances, recipe.weighting), r
+    for fitted, projected in fit_splits(data, plan, recipe):
+        yield fitted.weighted(base_distances, recipe.weighting), projected
 
 
 def _given_model(model: Model | str | Path | None, choices: dict[str, Any]) -> Model | None:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passerby.datasets.described import one_site
-from passerby_hub.reid.labels import Labels
+from passerby_hub.reid.labels import Labels, one_site
 from passerby_hub.reid.model import MAX_FINGERPRINTS
 from passerby_shared.protocol.features import DESCRIPTOR_BYTES, Features
 

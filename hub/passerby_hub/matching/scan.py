@@ -7,7 +7,7 @@ where it could lift a row among the best, so leaving it out elsewhere changes no
 
 import numpy as np
 
-from passerby_hub.reid.rounding import dot, round_into
+from passerby_hub.reid.quantisation import dot, round_into
 from passerby_shared.compiled import compiled
 
 Codes = tuple[np.ndarray, np.ndarray, np.ndarray]  # leads, rests, and rows of the three below

@@ -1,16 +1,16 @@
-"""Who and where each crop is, and the probes and galleries that can be drawn from that."""
+"""Each crop's person, camera and site, and single-shot trials drawn from them."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from numpy.typing import ArrayLike
 
 from passerby_hub.reid.vectors import Rows
 
 
 @dataclass(frozen=True)
 class Trial:
-    """Rows to look for, and rows to look among."""
+    """The rows of the probes, and of the gallery."""
 
     probes: Rows
     gallery: Rows
@@ -43,7 +43,7 @@ class Labels:
         persons, counts = np.unique(seen, return_counts=True)
         return persons[counts > 1]
 
-    def spread(self, count: int, random: np.random.Generator) -> Rows:
+    def sample(self, count: int, random: np.random.Generator) -> Rows:
         """Up to `count` rows, shuffled, shared as evenly as can be among sites, then persons."""
         order = random.permutation(len(self))
         for numbers in (self.persons, self.sites):
@@ -53,14 +53,14 @@ class Labels:
             order = order[turn.argsort(kind="stable")]
         return order[:count]
 
-    def draw(self, random: np.random.Generator) -> Trial:
-        """A single-shot trial at one site: probe i matches gallery entry i; strangers follow.
+    def draw_trial(self, random: np.random.Generator) -> Trial:
+        """A single-shot trial at one site: probe i matches gallery row i; distractors follow.
 
         With two cameras, the first gives the probes and the second the gallery, as in the papers.
-        Strangers are those whom one gallery camera alone saw.
+        Distractors are those whom one gallery camera alone saw.
         """
         cameras = np.unique(self.cameras)
-        probes, matches, strangers = [], [], []
+        probes, matches, distractors = [], [], []
         for rows in groups(self.persons):
             rows = random.permutation(rows)
             if len(cameras) == 2:
@@ -71,8 +71,8 @@ class Labels:
                 probes.append(rows[0])
                 matches.append(others[0])
             elif len(cameras) > 2 or self.cameras[rows[0]] != cameras[0]:
-                strangers.append(rows[0])
-        return Trial(np.array(probes, np.intp), np.array(matches + strangers, np.intp))
+                distractors.append(rows[0])
+        return Trial(np.array(probes, np.intp), np.array(matches + distractors, np.intp))
 
 
 def groups(numbers: np.ndarray) -> list[Rows]:
@@ -81,14 +81,7 @@ def groups(numbers: np.ndarray) -> list[Rows]:
     return np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)
 
 
-def group_means(x: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, Rows, Rows]:
-    """Each group's mean row, each row's group, and each group's size."""
-    _, group, sizes = np.unique(numbers, return_inverse=True, return_counts=True)
-    shares = (1 / sizes[group]).astype(x.dtype)
-    return sparse.csr_array((shares, (group, np.arange(len(x))))) @ x, group, sizes
-
-
-def centred(x: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """Each row less the mean of its group."""
-    means, group, _ = group_means(x, numbers)
-    return x - means[group]
+def one_site(persons: ArrayLike, cameras: ArrayLike) -> Labels:
+    """Numbers the names from 0, in their sorted order."""
+    person, camera = (np.unique(names, return_inverse=True)[1] for names in (persons, cameras))
+    return Labels(person, camera, np.zeros_like(person))

@@ -23,7 +23,7 @@ from passerby_hub.reid.modelfile import (
 )
 from passerby_hub.reid.olmans import Adaptation
 from passerby_hub.reid.projection import Kernel, Projection
-from passerby_hub.reid.vectors import MAX_REMEMBERED, Blocks, Floats, Vectors, blocks_of
+from passerby_hub.reid.vectors import MAX_CACHED_ROWS, Blocks, Floats, Vectors, blocks_of
 from passerby_shared.compiled import compiled
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.features import (
@@ -184,7 +184,9 @@ class Model(Ensemble):
         for name, block in header.blocks.items():
             inputs, kernel, step = sum(sizes[part] for part in name.split("+")), None, 1
             if block.kernel:
-                rows = archive.array(f"{name}.landmarks", "u", range(1, MAX_REMEMBERED + 1), inputs)
+                rows = archive.array(
+                    f"{name}.landmarks", "u", range(1, MAX_CACHED_ROWS + 1), inputs
+                )
                 kernel = Kernel(Vectors(rows), **dict(block.kernel))
                 inputs, step = len(rows), len(kernel.widths)
             outputs = range(step, MAX_EMBEDDING_SIZE + 1, step)

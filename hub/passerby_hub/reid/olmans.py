@@ -4,11 +4,14 @@ With y_j = negative j - probe, it is the smallest M that has y_j' M y_j >= 2 for
 dual, M = sum a_j y_j y_j', where a >= 0 maximises 2 sum(a) - a'Ka / 2 and K_ij = (y_i.y_j)^2.
 """
 
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from passerby_hub.reid.vectors import Floats, Rows
+from passerby_hub.reid.estimator import BadArgument, Estimator, check_matrix
+from passerby_hub.reid.vectors import Floats, Rows, squared_distances, unit_rows
 from passerby_shared.compiled import compiled
 
 # on: the nearest negatives, between unit vectors, at half weight. published: as in the paper.
@@ -19,6 +22,80 @@ HARD_NEGATIVES = 100  # per probe. Twenty gain nothing; more cost time
 TOLERANCE = 1e-3  # on the margin of 2
 MAX_SWEEPS = 200
 DAMPING = 0.7  # of each step. All of K is positive, so whole steps overshoot and settle later
+PROBES_AT_ONCE = 256  # bounds the memory that their distances take
+CLEARANCE = 1e-3  # between rows of about unit length, a negative nearer than this is the probe
+
+
+@dataclass(eq=False)
+class OLMANS(Estimator):
+    """Re-ranks a gallery with a metric learned for each probe, from crops of other people.
+
+    Args:
+        n_negatives: The hard negatives for each probe.
+        weight: Of the local distance beside the baseline. The paper has 1.
+        normalise: Whether to learn between unit vectors. The paper does not.
+        nearest: Whether hard negatives are the nearest to the probe, or else the first.
+
+    Example:
+        olmans = OLMANS().fit(negatives)
+        distances = olmans.distances(probes, gallery)
+    """
+
+    n_negatives: int = HARD_NEGATIVES
+    weight: float = 0.5
+    normalise: bool = True
+    nearest: bool = True
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """X is (n, features) of people who are not the probes. No labels are needed."""
+        self._check_counts("n_negatives")
+        self._check_amounts("weight")
+        rows = check_matrix("X", X)
+        self._mean = rows.mean(axis=0)
+        self._length = np.sqrt(rows.var(axis=0).sum()) or 1
+        self.negatives_, self.n_features_in_ = self._local_space(rows), rows.shape[1]
+        return self
+
+    def distances(
+        self, probes: ArrayLike, gallery: ArrayLike, baseline: ArrayLike | None = None
+    ) -> Floats:
+        """(probes, gallery): baseline + weight x local, each over its largest value in the row.
+
+        `baseline` is any other method's distances; by default, squared Euclidean ones.
+        """
+        local = self.local_distances(probes, gallery)
+        if baseline is None:
+            baseline = squared_distances(*map(self._standardise, (probes, gallery)))
+        table = check_matrix("baseline", baseline).astype(np.float32, copy=False)
+        if table.shape != local.shape:
+            raise BadArgument(f"baseline must have shape {local.shape}, not {table.shape}")
+        table = table - table.min(axis=1, keepdims=True).clip(max=0)
+        return table / row_maxima(table) + self.weight * local / row_maxima(local)
+
+    def local_distances(self, probes: ArrayLike, gallery: ArrayLike) -> Floats:
+        """(probes, gallery): (g - p)' M (g - p), with each probe's own M."""
+        self._check_fitted()
+        ours = self._local_space(check_matrix("probes", probes, self.n_features_in_))
+        theirs = self._local_space(check_matrix("gallery", gallery, self.n_features_in_))
+        local = np.empty((len(ours), len(theirs)), np.float32)
+        for start in range(0, len(ours), PROBES_AT_ONCE):
+            table = squared_distances(ours[start : start + PROBES_AT_ONCE], self.negatives_)
+            for index, away in enumerate(table, start):
+                hard = np.flatnonzero(away >= CLEARANCE)
+                if self.nearest and len(hard) > self.n_negatives:
+                    hard = hard[away[hard].argpartition(self.n_negatives)]
+                negatives = Negatives(self.negatives_[hard[: self.n_negatives]])
+                metric = LocalMetric(ours[index], negatives, CLEARANCE, False, self.n_negatives)
+                local[index] = metric.distances(theirs)
+        return local
+
+    def _local_space(self, rows: np.ndarray) -> Floats:
+        return unit_rows(rows).astype(np.float32) if self.normalise else self._standardise(rows)
+
+    def _standardise(self, rows: ArrayLike) -> Floats:
+        """Changes no ranking, and keeps float32 accurate whatever the features' range. The
+        shift keeps a negative at the mean from being a row of zeros, which is an empty place."""
+        return ((rows - self._mean) / self._length + 1e-3).astype(np.float32)
 
 
 class Negatives:
@@ -43,19 +120,24 @@ class Negatives:
 class LocalMetric:
     """One probe's metric, from negatives that are at least `clearance` away (squared).
 
-    It takes the nearest or else the first, which are in random order. With none, distances are 0.
+    It takes the `count` nearest, or else the first. With none, distances are 0.
     """
 
     def __init__(
-        self, probe: Floats, negatives: Negatives, clearance: float, nearest: bool = True
+        self,
+        probe: Floats,
+        negatives: Negatives,
+        clearance: float,
+        nearest: bool = True,
+        count: int = HARD_NEGATIVES,
     ) -> None:
         self._probe, self._negatives = probe, negatives
         self._products, self._square = negatives.rows @ probe, float(probe @ probe)
         away = negatives.squares - 2 * self._products
         away[(away < clearance - self._square) | (negatives.squares == 0)] = np.inf
-        among = np.arange(min(HARD_NEGATIVES, len(away)))
+        among = np.arange(min(count, len(away)))
         if nearest:
-            among = away.argpartition(min(HARD_NEGATIVES, len(away) - 1))[:HARD_NEGATIVES]
+            among = away.argpartition(min(count, len(away) - 1))[:count]
             among.sort()  # so that rows of the Gram matrix are read from left to right
         hard = among[away[among] < np.inf]
         weights = _solve(negatives.gram, self._products, self._square, hard, away[hard].argsort())
@@ -71,6 +153,11 @@ class LocalMetric:
     def distances_to_first_negatives(self, count: int) -> Floats:
         with_support = self._negatives.gram[self.support, :count]
         return _distances(with_support, self._products[:count], self._offsets, self.weights)
+
+
+def row_maxima(table: Floats) -> Floats:
+    """(rows, 1), never 0."""
+    return np.maximum(table.max(axis=1, keepdims=True), np.float32(1e-20))
 
 
 @compiled

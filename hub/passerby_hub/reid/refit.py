@@ -11,16 +11,16 @@ from functools import partial
 import numpy as np
 
 from passerby_hub.reid.calibration import Calibration, carry_over, log_loss
-from passerby_hub.reid.closedset import base_distances
-from passerby_hub.reid.folds import HeldOut
-from passerby_hub.reid.labels import Labels, Trial, centred, groups
-from passerby_hub.reid.metrics import EMBEDDING_RIDGE, fit_linear, whitener
+from passerby_hub.reid.folds import Fold
+from passerby_hub.reid.labels import Labels, Trial, groups
+from passerby_hub.reid.metrics import EMBEDDING_RIDGE, LANDMARKS, XQDA, whitener
 from passerby_hub.reid.model import Ensemble, Model
 from passerby_hub.reid.projection import Projection
-from passerby_hub.reid.recipe import LANDMARKS
+from passerby_hub.reid.ranking import base_distances
 from passerby_hub.reid.training import base_cosines, fit_all, fit_each, score_trials
 from passerby_hub.reid.vectors import Blocks, Floats, blocks_of
 from passerby_hub.reid.weights import matches_in
+from passerby_shared.centring import centred
 from passerby_shared.protocol.features import EMBEDDING, Features
 
 # People's worth of belief in the base model. Higher moves away from it more slowly.
@@ -59,7 +59,7 @@ def refit(
     folds = [replace(fold, negatives=_negatives(base, fold.ensemble)) for fold in fitted.folds]
     share = len(labels.paired()) / (len(labels.paired()) + WEIGHTS_PRIOR)
 
-    def weights(among: Sequence[HeldOut]) -> dict[str, float]:
+    def weights(among: Sequence[Fold]) -> dict[str, float]:
         learned = replace(fitted, folds=among).weighted(base_cosines, "top").weights
         return {name: share * w + (1 - share) * _prior(base, name) for name, w in learned.items()}
 
@@ -91,12 +91,12 @@ def _prior(base: Model, block: str) -> float:
 
 
 def _adapted(base: Model, blocks: Blocks, labels: Labels) -> Ensemble:
-    landmarks = np.sort(labels.spread(LANDMARKS, np.random.default_rng(0)))
+    landmarks = np.sort(labels.sample(LANDMARKS, np.random.default_rng(0)))
 
     def fit(name: str) -> Projection:
         x, old = blocks[name], base.projections[name]
         if name != EMBEDDING:
-            return fit_linear(x, labels, landmarks)
+            return XQDA().learn(x, labels, landmarks)
         ridge = EMBEDDING_RIDGE * (1 + WHITENING_PRIOR / len(labels.paired()))
         return Projection.linear(old.matrix @ whitener(centred(old(x), labels.persons), ridge), x)
 
@@ -122,7 +122,7 @@ def _score(
     model: Model, features: Features, labels: Labels, trials: list[Trial]
 ) -> list[np.ndarray]:
     r = centred(model.project(features), labels.cameras)
-    return score_trials(HeldOut(model, r, trials, model.negatives), model.weights, model.olmans)
+    return score_trials(Fold(model, r, trials, model.negatives), model.weights, model.olmans)
 
 
 def _wrong_pairs(old: Sequence[np.ndarray], new: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,30 +1,76 @@
-"""Labelled features in, a model out."""
+"""Trains a model on labelled features: base metrics, then their weights, then the calibration."""
 
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import get_args
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from passerby_hub.reid import openset
 from passerby_hub.reid.calibration import fit_calibration
-from passerby_hub.reid.closedset import base_distances
-from passerby_hub.reid.folds import NEGATIVES, Fitter, HeldOut, hold_out
-from passerby_hub.reid.labels import Labels, centred
-from passerby_hub.reid.metrics import METRICS, fit_whitening
+from passerby_hub.reid.folds import NEGATIVES, Fitter, Fold, hold_out
+from passerby_hub.reid.labels import Labels
+from passerby_hub.reid.metrics import LANDMARKS, METRICS, Whitening
 from passerby_hub.reid.model import Ensemble, Model
 from passerby_hub.reid.olmans import Adaptation, Negatives
 from passerby_hub.reid.projection import Projection
-from passerby_hub.reid.recipe import Recipe
-from passerby_hub.reid.vectors import Blocks, Floats, select
-from passerby_hub.reid.weights import learn_weights, margins_of
+from passerby_hub.reid.ranking import base_distances
+from passerby_hub.reid.vectors import MAX_CACHED_ROWS, Blocks, Floats, select
+from passerby_hub.reid.weights import MetricEnsemble, Weighting, margins_of
+from passerby_shared.centring import centred
 from passerby_shared.cores import usable_cores
-from passerby_shared.protocol.features import EMBEDDING, Signature
+from passerby_shared.errors import PasserbyError
+from passerby_shared.protocol.features import DESCRIPTOR_SIZES, EMBEDDING, Signature
 
+FEATURE_SETS = {"five": tuple(DESCRIPTOR_SIZES), "all": (*DESCRIPTOR_SIZES, EMBEDDING)}
+CHOICES = {
+    "metric": ("auto", *METRICS),
+    "fusion": ("late", "early"),
+    "weighting": get_args(Weighting),
+    "olmans": get_args(Adaptation),
+}
 MAX_KERNEL_CELLS = 80_000_000  # crops x landmarks in work at once; about 25 bytes each
 
 Measure = Callable[[Ensemble, Floats, Floats], Floats]  # (probes, gallery) -> distances by block
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to train. docs/training.md describes each choice."""
+
+    features: str = "all"  # or "five", or names with commas between them
+    metric: str = "auto"  # klfda-bands for one site, linear for several
+    fusion: str = "late"
+    weighting: Weighting = "top"
+    olmans: Adaptation = "on"
+    landmarks: int = LANDMARKS
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for option, choices in CHOICES.items():
+            if (chosen := getattr(self, option)) not in choices:
+                raise PasserbyError(f"{chosen!r} is no {option}: choose from {', '.join(choices)}.")
+        known = [*FEATURE_SETS, *FEATURE_SETS["all"]]
+        if unknown := self._named().difference(known):
+            raise PasserbyError(f"{min(unknown)!r} is no feature: choose from {', '.join(known)}.")
+        if not 10 <= self.landmarks <= MAX_CACHED_ROWS:
+            raise PasserbyError(f"The number of landmarks must be from 10 to {MAX_CACHED_ROWS}.")
+        if self.seed < 0:
+            raise PasserbyError("The seed must not be negative.")
+
+    @property
+    def blocks(self) -> list[str]:
+        named = self._named()
+        descriptors = [name for name in DESCRIPTOR_SIZES if name in named]
+        if self.fusion == "early" and descriptors:
+            descriptors = ["+".join(descriptors)]
+        return descriptors + [EMBEDDING] * (EMBEDDING in named)
+
+    def _named(self) -> set[str]:
+        words = [word.strip() for word in self.features.lower().split(",")]
+        return {name for word in words for name in FEATURE_SETS.get(word, [word])}
 
 
 @dataclass(frozen=True)
@@ -32,7 +78,7 @@ class Fitted:
     """The costly half of training: base metrics fitted on every crop, and on each fold."""
 
     ensemble: Ensemble
-    folds: Sequence[HeldOut]
+    folds: Sequence[Fold]
     negatives: Floats  # projections of training crops less their cameras' means, shuffled
 
     def model(self, signature: Signature, recipe: Recipe) -> Model:
@@ -48,7 +94,9 @@ class Fitted:
             recipe.olmans,
         )
 
-    def weighted(self, measure: Measure, weighting: str, only: Collection[str] = ()) -> Ensemble:
+    def weighted(
+        self, measure: Measure, weighting: Weighting, only: Collection[str] = ()
+    ) -> Ensemble:
         """The ensemble, weighted for distances by `measure`. Blocks outside `only` get 0."""
         names = list(self.ensemble.blocks)
         used = [index for index, name in enumerate(names) if name in (only or names)]
@@ -58,20 +106,20 @@ class Fitted:
             for trial in fold.pairs()
         ]
         weights = np.zeros(len(names))
-        weights[used] = learn_weights(margins, weighting)
+        weights[used] = MetricEnsemble(weighting).learn(margins)
         return Ensemble(self.ensemble.projections, dict(zip(names, weights.tolist(), strict=True)))
 
 
 def fit_all(
     blocks: Blocks, labels: Labels, fit: Fitter, seed: int, step: Callable[[], None] = lambda: None
 ) -> Fitted:
-    """`step` is called after each fold, and after the final fit."""
+    """Fits the base metrics on each fold, then on all rows. `step` is called after each fit."""
     random, folds = np.random.default_rng(seed), []
     with threadpool_limits(1):  # numpy's and scipy's thread pools would spin against each other
         for fold in hold_out(blocks, labels, fit, random):
             folds.append(fold)
             step()
-        ensemble, rows = fit(blocks, labels), labels.spread(NEGATIVES, random)
+        ensemble, rows = fit(blocks, labels), labels.sample(NEGATIVES, random)
         negatives = centred(ensemble.project_blocks(select(blocks, rows)), labels.cameras[rows])
     step()
     return Fitted(ensemble, folds, negatives)
@@ -83,10 +131,11 @@ def fitter(recipe: Recipe, sites: int = 1) -> Fitter:
     metric = METRICS[automatic if recipe.metric == "auto" else recipe.metric]
 
     def fit(blocks: Blocks, labels: Labels) -> Ensemble:
-        landmarks = np.sort(labels.spread(recipe.landmarks, np.random.default_rng(recipe.seed)))
+        landmarks = np.sort(labels.sample(recipe.landmarks, np.random.default_rng(recipe.seed)))
 
         def fit_block(name: str) -> Projection:
-            return (fit_whitening if name == EMBEDDING else metric)(blocks[name], labels, landmarks)
+            chosen = Whitening() if name == EMBEDDING else metric
+            return chosen.learn(blocks[name], labels, landmarks)
 
         projections = fit_each(blocks, fit_block, len(labels) * len(landmarks))
         return Ensemble(projections, dict.fromkeys(blocks, 1 / len(blocks)))
@@ -107,7 +156,7 @@ def base_cosines(ensemble: Ensemble, probes: Floats, gallery: Floats) -> Floats:
     return np.stack([1 - ours[:, block] @ theirs[:, block].T for block in even.blocks.values()], -1)
 
 
-def score_trials(fold: HeldOut, weights: dict[str, float], olmans: Adaptation) -> list[np.ndarray]:
+def score_trials(fold: Fold, weights: dict[str, float], olmans: Adaptation) -> list[np.ndarray]:
     """For each trial, the hub's score of every probe against the gallery."""
     ensemble = Ensemble(fold.ensemble.projections, weights)
     negatives = Negatives(ensemble.unit(fold.negatives))

@@ -14,8 +14,8 @@ Floats = NDArray[np.float32]
 Rows = NDArray[np.intp]
 Cuts = tuple[int, ...]  # columns at which a vector is split into bands
 
-CHUNK = 1024  # rows widened to float32 at a time
-MAX_REMEMBERED = 4500  # crops whose distances are all kept: 80 MB a band
+CHUNK = 1024  # rows converted to float32 at a time
+MAX_CACHED_ROWS = 4500  # whose pairwise distances are all kept: 80 MB a band
 # A descriptor is equal runs of bytes, one for each height in the crop, from head to feet.
 HEIGHTS = {"lab": 7, "lbp": 7, "hs": 15, "rgb": 15, "sift": 7}
 BODY_BANDS = (0.3, 0.63)  # shares of the height: about the chest and the thighs
@@ -65,7 +65,7 @@ class Vectors:
 
     def distances(self, others: "Vectors", kind: Distance, cuts: Cuts = ()) -> list[Floats]:
         """Squared distances within each band: len(cuts) + 1 of (len(self), len(others))."""
-        if self._source is not others._source or len(self._source) > MAX_REMEMBERED:
+        if self._source is not others._source or len(self._source) > MAX_CACHED_ROWS:
             return list(self._measure(others, kind, cuts))
         if (kind, cuts) not in self._tables:
             everything = Vectors(self._source)
@@ -73,7 +73,7 @@ class Vectors:
         return [table[self._rows].take(others._rows, axis=1) for table in self._tables[kind, cuts]]
 
     def _measure(self, others: "Vectors", kind: Distance, cuts: Cuts) -> Floats:
-        bands = others._widened(cuts)
+        bands = others._as_floats(cuts)
         tables = np.empty((len(bands), len(self), len(others)), np.float32)
         for index, chunk in enumerate(self._chunks()):
             parts = tables[:, index * CHUNK : (index + 1) * CHUNK]
@@ -93,7 +93,7 @@ class Vectors:
         for start in range(0, max(len(self), 1), CHUNK):
             yield self._source[self._rows[start : start + CHUNK]].astype(np.float32, copy=False)
 
-    def _widened(self, cuts: Cuts) -> list[tuple[Floats, Floats]]:
+    def _as_floats(self, cuts: Cuts) -> list[tuple[Floats, Floats]]:
         """Each band as float32 with its rows' squared lengths, kept: landmarks are used often."""
         if cuts not in self._bands:
             bands = [band.astype(np.float32) for band in np.hsplit(self.stored(), cuts)]
@@ -110,6 +110,17 @@ def blocks_of(features: Features, names: Iterable[str]) -> Blocks:
 
 def select(blocks: Blocks, rows: Rows) -> Blocks:
     return {name: x[rows] for name, x in blocks.items()}
+
+
+def squared_distances(left: Floats, right: Floats) -> Floats:
+    """(left, right): squared Euclidean distances between rows."""
+    table = np.vecdot(right, right) - 2 * left @ right.T
+    table += np.vecdot(left, left)[:, None]
+    return table.clip(0, out=table)
+
+
+def unit_rows(rows: Floats) -> Floats:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
 
 
 @compiled

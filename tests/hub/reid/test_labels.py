@@ -15,7 +15,7 @@ RANDOM = np.random.default_rng(0)
 def test_a_trial_pairs_each_person_once_and_across_cameras_where_they_are_known(rows):
     persons, cameras = np.array(rows).T
     labels = Labels(persons, cameras, 0 * persons)
-    trial = labels.draw(RANDOM)
+    trial = labels.draw_trial(RANDOM)
     matches = trial.gallery[: len(trial.probes)]
     assert persons[trial.probes].tolist() == persons[matches].tolist() == labels.paired().tolist()
     assert len(set(persons[trial.gallery])) == len(trial.gallery)
@@ -26,7 +26,7 @@ def test_a_trial_pairs_each_person_once_and_across_cameras_where_they_are_known(
 def test_a_sample_is_shared_evenly_among_sites_and_persons():
     persons = np.r_[np.arange(100) // 10, 10 + np.arange(10)]
     labels = Labels(persons, 0 * persons, (persons >= 10) * 1)
-    assert sorted(persons[labels.spread(20, RANDOM)]) == list(range(20))
+    assert sorted(persons[labels.sample(20, RANDOM)]) == list(range(20))
 
 
 @given(st.sampled_from([1, 2, 4]))

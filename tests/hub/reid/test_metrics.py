@@ -13,7 +13,7 @@ from passerby_hub.reid import metrics, vectors
 from passerby_hub.reid.labels import Labels
 from passerby_hub.reid.vectors import Vectors
 
-FITS = {**metrics.METRICS, "whitening": metrics.fit_whitening}
+FITS = {**metrics.METRICS, "whitening": metrics.Whitening()}
 CUTS = (8, 16)
 
 
@@ -32,7 +32,7 @@ def rank1(z):
 
 
 def fitted(name, x, labels, step=1):
-    return FITS[name](Vectors(x, CUTS), labels, np.arange(0, len(x), step))
+    return FITS[name].learn(Vectors(x, CUTS), labels, np.arange(0, len(x), step))
 
 
 @pytest.mark.parametrize("name", FITS)
@@ -90,9 +90,9 @@ def test_kissme_equals_its_definition_over_listed_pairs():
     assert found / found.mean() == pytest.approx(expected / expected.mean(), abs=0.01)
 
 
-@pytest.mark.parametrize("remembered", [10, 1000])
-def test_distances_equal_their_definitions_in_each_band(monkeypatch, remembered):
-    monkeypatch.setattr(vectors, "MAX_REMEMBERED", remembered)
+@pytest.mark.parametrize("cached", [10, 1000])
+def test_distances_equal_their_definitions_in_each_band(monkeypatch, cached):
+    monkeypatch.setattr(vectors, "MAX_CACHED_ROWS", cached)
     monkeypatch.setattr(vectors, "CHUNK", 7)
     x, ours, theirs = crowd(20)[0], np.arange(3, 40), np.array([9, 2, 30])
     x[:, 0] = 0  # an empty bin in both histograms

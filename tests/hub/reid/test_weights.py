@@ -1,11 +1,13 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import optimize
 
 from passerby_hub.reid import weights as module
 from passerby_hub.reid.weights import (
+    MetricEnsemble,
     cutting_plane,
-    learn_weights,
     margins_of,
     top_constraint,
     triplet_constraint,
@@ -29,12 +31,7 @@ def top_loss(table, w):
     return behind / (3 * len(table))
 
 
-CASES = [(triplet_constraint, triplet_loss), (top_constraint, top_loss)]
-
-
-@pytest.fixture(autouse=True)
-def top_three(monkeypatch):
-    monkeypatch.setattr(module, "TOP", 3)
+CASES = [(triplet_constraint, triplet_loss), (partial(top_constraint, k=3), top_loss)]
 
 
 @pytest.mark.parametrize(("oracle", "loss"), CASES)
@@ -64,7 +61,7 @@ def test_the_most_violated_constraint_is_tight(oracle, loss):
 
 @pytest.mark.parametrize("weighting", ["top", "triplet"])
 def test_better_metrics_get_more_weight_and_rank_new_probes_better(weighting):
-    w = learn_weights(margins(0, 150, 150), weighting)
+    w = MetricEnsemble(weighting).learn(margins(0, 150, 150))
     assert w.sum() == pytest.approx(1)
     assert w[0] > w[1] > 0.1 > w[2]
     [unseen] = margins(1, 300, 300)
@@ -72,5 +69,5 @@ def test_better_metrics_get_more_weight_and_rank_new_probes_better(weighting):
 
 
 def test_the_average_and_useless_metrics_get_equal_weights():
-    assert learn_weights(margins(0), "average") == pytest.approx(1 / 3)
-    assert learn_weights(margins(0, worth=(-2, -2, -2)), "top") == pytest.approx(1 / 3)
+    assert MetricEnsemble("average").learn(margins(0)) == pytest.approx(1 / 3)
+    assert MetricEnsemble("top").learn(margins(0, worth=(-2, -2, -2))) == pytest.approx(1 / 3)

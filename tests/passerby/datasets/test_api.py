@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from passerby import PasserbyError, Reidentifier, describe, evaluate, train
-from passerby.datasets import describing
-from passerby.datasets.protocol import draw_splits
+from passerby.datasets import features as features_module
+from passerby.datasets.splits import draw_splits
 from passerby_hub.reid import folds, vectors
 from passerby_hub.reid.labels import Labels
 from tests.fixtures.stills import drawn_crop, write_crops, write_site
@@ -47,9 +47,9 @@ def test_several_sets_give_a_linear_model_and_another_set_can_give_negatives(
     assert len(model.negatives) == 21
 
 
-def test_more_crops_than_can_be_remembered_train_as_well(drawn_stills, monkeypatch):
+def test_more_crops_than_can_be_cached_train_as_well(drawn_stills, monkeypatch):
     for module in (folds, vectors):
-        monkeypatch.setattr(module, "MAX_REMEMBERED", 60)
+        monkeypatch.setattr(module, "MAX_CACHED_ROWS", 60)
     assert evaluate(drawn_stills, splits=1, features="five", landmarks=50).rank1 > 70
 
 
@@ -68,8 +68,10 @@ def test_a_fixed_split_is_kept(tmp_path):
 
 
 def test_features_are_cached_until_an_image_changes(tmp_path, monkeypatch):
-    folder, read, reads = write_site(tmp_path / "set", range(2)), describing.read_photo, []
-    monkeypatch.setattr(describing, "read_photo", lambda path: reads.append(path) or read(path))
+    folder, read, reads = write_site(tmp_path / "set", range(2)), features_module.read_photo, []
+    monkeypatch.setattr(
+        features_module, "read_photo", lambda path: reads.append(path) or read(path)
+    )
     first = describe(folder).features.descriptors
     assert (describe(folder).features.descriptors == first).all()
     assert len(reads) == 4

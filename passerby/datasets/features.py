@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,24 +14,82 @@ import platformdirs
 from passerby.datasets.layouts import Stills
 from passerby_edge.features.extractor import FeatureExtractor
 from passerby_edge.video.photos import read_photo
+from passerby_hub.reid.labels import Labels
 from passerby_hub.reid.modelfile import write_arrays
+from passerby_hub.reid.vectors import Rows
 from passerby_shared.cores import usable_cores
 from passerby_shared.errors import PasserbyError
-from passerby_shared.protocol.features import DESCRIPTOR_BYTES, Features
+from passerby_shared.protocol.features import DESCRIPTOR_BYTES, Features, Signature
 
 Crop = np.ndarray | Path | str  # a BGR image, or its file
-StepsDone = Callable[[str, int, int], None]  # (what is being done, steps done, steps in all)
+OnProgress = Callable[[str, int, int], None]  # (what is being done, steps done, steps in all)
 BATCH = 32
 
 
-def quietly(stage: str, done: int, total: int) -> None:
-    """The StepsDone that shows nothing."""
+@dataclass(frozen=True)
+class Described:
+    """A data set's features and labels, as `describe` returns them.
+
+    Example:
+        data = describe("viper")
+        X, y = data.features.block("lab"), data.labels.persons
+    """
+
+    name: str
+    features: Features
+    labels: Labels
+    signature: Signature
+    parts: np.ndarray  # for each crop "train", "probe" or "gallery" if the split is fixed, else ""
+    published: bool = False
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def training_rows(self) -> Rows:
+        """All rows, or only the training part of a set whose split is fixed."""
+        return np.flatnonzero(np.isin(self.parts, ["", "train"]))
+
+    def require(self, people: int, purpose: str, rows: Rows) -> None:
+        found = len(self.labels[rows].paired()) if len(rows) else 0
+        if found < people:
+            how = "by two cameras" if np.ptp(self.labels.cameras) else "in two images"
+            raise PasserbyError(
+                f"Too few people in {self.name}: {found} are seen {how}, and {purpose} needs "
+                f"{people}. Add more people."
+            )
+
+
+def pooled(sets: Sequence[Described]) -> tuple[Features, Labels]:
+    """The sets' training rows as one, each set a site of its own."""
+    rows = [each.training_rows() for each in sets]
+    features = [
+        s.features if len(r) == len(s) else s.features[r] for s, r in zip(sets, rows, strict=True)
+    ]
+    labels = [s.labels[r] for s, r in zip(sets, rows, strict=True)]
+    if len(sets) == 1:
+        return features[0], labels[0]
+    sites = np.repeat(np.arange(len(sets)), [len(r) for r in rows])
+    return (
+        Features(
+            np.concatenate([each.descriptors for each in features]),
+            np.concatenate([each.embeddings for each in features]),
+        ),
+        Labels(
+            np.concatenate([each.persons for each in labels]) * len(sets) + sites,
+            np.concatenate([each.cameras for each in labels]) * len(sets) + sites,
+            sites,
+        ),
+    )
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """Ignores progress."""
 
 
 def describe_crops(
     crops: Sequence[Crop],
     extractor: FeatureExtractor,
-    progress: StepsDone = quietly,
+    progress: OnProgress = no_progress,
     stage: str = "",
 ) -> Features:
     features = Features(
@@ -52,7 +111,10 @@ def describe_crops(
 
 
 def describe_stills(
-    stills: Stills, extractor: FeatureExtractor, cache: bool = True, progress: StepsDone = quietly
+    stills: Stills,
+    extractor: FeatureExtractor,
+    cache: bool = True,
+    progress: OnProgress = no_progress,
 ) -> Features:
     """One cache file per folder and embedder, replaced when any image in the folder changes."""
     paths = [still.path for still in stills.images]

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passerby_hub.reid.rounding import ByteMap
+from passerby_hub.reid.quantisation import QuantisedMatrix
 from passerby_shared.protocol.features import DESCRIPTOR_BYTES
 
 
@@ -15,10 +15,10 @@ def test_a_byte_map_gives_the_matrix_product(seed, count, size, scale):
     matrix = (scale * random.standard_normal((size, 5))).astype(np.float32)
     rows = random.integers(256, size=(count, size), dtype=np.uint8)
     bound = 1e-3 * scale * 255 * size**0.5
-    assert ByteMap(matrix)(rows) == pytest.approx(rows @ matrix.astype(float), abs=bound)
+    assert QuantisedMatrix(matrix)(rows) == pytest.approx(rows @ matrix.astype(float), abs=bound)
 
 
 def test_the_largest_bytes_overflow_no_sum():
     matrix = np.ones((DESCRIPTOR_BYTES, 1), np.float32) * [1, -1, 0]
     rows = np.full((1, DESCRIPTOR_BYTES), 255, np.uint8)
-    assert ByteMap(matrix)(rows) == pytest.approx(rows @ matrix, rel=1e-5)
+    assert QuantisedMatrix(matrix)(rows) == pytest.approx(rows @ matrix, rel=1e-5)

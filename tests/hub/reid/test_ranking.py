@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from passerby_hub.reid.closedset import Ranker
 from passerby_hub.reid.model import Ensemble
 from passerby_hub.reid.projection import Projection
+from passerby_hub.reid.ranking import Ranker
 
 PLANE = Projection(np.eye(2), 1, np.zeros(2, np.float32))
 

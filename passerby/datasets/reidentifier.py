@@ -1,6 +1,6 @@
 """The ensemble and OL-MANS behind scikit-learn's kind of interface."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -8,25 +8,28 @@ from typing import Any, Self
 
 import numpy as np
 
-from passerby.datasets.described import Described, Names, one_site
-from passerby.datasets.describing import Crop, describe_crops
-from passerby.datasets.measures import judge
-from passerby.datasets.protocol import as_negatives, camera_means
-from passerby.datasets.training import train_described
+from passerby.datasets.api import train_described
+from passerby.datasets.features import Crop, Described, describe_crops
+from passerby.datasets.splits import as_negatives
 from passerby_edge.features.embedder import Embedder
 from passerby_edge.features.extractor import FeatureExtractor
-from passerby_hub.reid.closedset import Ranker
+from passerby_hub.reid.cmc import rank_matches
+from passerby_hub.reid.estimator import Estimator
+from passerby_hub.reid.labels import one_site
 from passerby_hub.reid.model import Model
-from passerby_hub.reid.recipe import Recipe
+from passerby_hub.reid.ranking import Ranker
+from passerby_hub.reid.training import Recipe
 from passerby_hub.reid.vectors import Floats
+from passerby_shared.centring import camera_means
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.features import Features
 
 Crops = Sequence[Crop] | Features  # BGR images, their files, or their features
+Names = Sequence[Hashable] | np.ndarray
 
 
 @dataclass(eq=False)
-class Reidentifier:
+class Reidentifier(Estimator):
     """Learns from labelled crops, then ranks a gallery of other people for each probe.
 
     The parameters are those of `passerby train`. Cameras are optional everywhere; given, each one's
@@ -42,15 +45,9 @@ class Reidentifier:
     seed: int = Recipe.seed
     embedder: str | Path | None = None
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
     def set_params(self, **params: Any) -> Self:
-        if unknown := params.keys() - self.get_params().keys():
-            raise ValueError(f"Reidentifier has no parameter {min(unknown)!r}")
-        vars(self).update(params)
         vars(self).pop("_extractor", None)
-        return self
+        return super().set_params(**params)
 
     def fit(self, crops: Crops, persons: Names, cameras: Names | None = None) -> Self:
         """Sets `model_`, which `.save(path)` writes for the hub."""
@@ -60,9 +57,11 @@ class Reidentifier:
         features, signature = self._describe(crops), self._extractor.signature
         data = Described("the crops", features, labels, signature, np.full(len(crops), ""))
         self.model_ = train_described([data], recipe)
-        r, names = self.model_.project(features), np.unique(cameras).tolist()
-        self._means = dict(zip(names, camera_means(r, labels.cameras, len(names)), strict=True))
-        self._ranker = Ranker(self.model_.ranking, recipe.olmans, as_negatives(r, labels))
+        projected, names = self.model_.project(features), np.unique(cameras).tolist()
+        self._means = dict(
+            zip(names, camera_means(projected, labels.cameras, len(names)), strict=True)
+        )
+        self._ranker = Ranker(self.model_.ranking, recipe.olmans, as_negatives(projected, labels))
         return self
 
     @classmethod
@@ -77,8 +76,8 @@ class Reidentifier:
 
     def transform(self, crops: Crops, cameras: Names | None = None) -> Floats:
         """(n, d) unit vectors whose dot product is the crops' similarity."""
-        r = self._project(crops, cameras)
-        return self.model_.unit(r)
+        projected = self._project(crops, cameras)
+        return self.model_.unit(projected)
 
     def fit_transform(self, crops: Crops, persons: Names, cameras: Names | None = None) -> Floats:
         features = self._describe(crops)
@@ -116,18 +115,20 @@ class Reidentifier:
             raise PasserbyError(
                 "No person is seen twice in these crops, so none can be looked for."
             )
-        r, trial = self._project(crops, cameras), labels.draw(np.random.default_rng(self.seed))
-        table = self._ranker.distances(r[trial.probes], r[trial.gallery])
-        results = judge(table, labels[trial.probes], labels[trial.gallery], across=False)
+        projected, trial = (
+            self._project(crops, cameras),
+            labels.draw_trial(np.random.default_rng(self.seed)),
+        )
+        table = self._ranker.distances(projected[trial.probes], projected[trial.gallery])
+        results = rank_matches(table, labels[trial.probes], labels[trial.gallery], across=False)
         return float((results["rank"] == 1).mean())
 
     def _project(self, crops: Crops, cameras: Names | None) -> Floats:
-        if not hasattr(self, "model_"):
-            raise PasserbyError("The Reidentifier is not fitted: call fit(), or use load().")
-        r = self.model_.project(self._describe(crops))
-        for row, camera in zip(r, _one_each(cameras, crops, "cameras"), strict=True):
+        self._check_fitted()
+        projected = self.model_.project(self._describe(crops))
+        for row, camera in zip(projected, _one_each(cameras, crops, "cameras"), strict=True):
             row -= self._means.get(camera, 0)
-        return r
+        return projected
 
     def _describe(self, crops: Crops) -> Features:
         return crops if isinstance(crops, Features) else describe_crops(crops, self._extractor)

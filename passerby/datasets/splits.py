@@ -1,25 +1,25 @@
-"""The papers' protocol: half of the people train, and one image of each other is looked for."""
+"""The papers' protocol: half of the people train, and each of the rest is a probe."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from passerby.datasets.described import Described
-from passerby.datasets.measures import Outcome, judge
-from passerby_hub.reid.closedset import Ranker
+from passerby.datasets.evaluation import SplitResult
+from passerby.datasets.features import Described
+from passerby_hub.reid.cmc import rank_matches
 from passerby_hub.reid.folds import MIN_PEOPLE
-from passerby_hub.reid.labels import Labels, Trial, centred
-from passerby_hub.reid.recipe import Recipe
-from passerby_hub.reid.training import Fitted, fit_all, fitter
+from passerby_hub.reid.labels import Labels, Trial
+from passerby_hub.reid.olmans import PROBES_AT_ONCE
+from passerby_hub.reid.ranking import Ranker
+from passerby_hub.reid.training import Fitted, Recipe, fit_all, fitter
 from passerby_hub.reid.vectors import Floats, Rows, blocks_of, select
+from passerby_shared.centring import camera_means, centred
 from passerby_shared.errors import PasserbyError
 
-CAMERA_PRIOR = 3  # crops' worth of belief that a camera's mean is the training mean
-MAX_NEGATIVES = 4000  # their Gram matrix takes 64 MB
+MAX_NEGATIVES = 4000  # each probe is compared with all of them
 PROBES = 1000  # per split, drawing again as needed: one draw of 60 people is six points of noise
 MAX_DRAWS = 10
-PROBES_AT_ONCE = 256  # bounds the memory that a large gallery takes
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,13 @@ def draw_splits(
         persons = random.permutation(labels.paired())
         trained = np.isin(labels.persons, persons[: len(persons) // 2])
         training, tested = np.flatnonzero(trained), np.flatnonzero(~trained)
-        trials = [labels[tested].draw(random)]
+        trials = [labels[tested].draw_trial(random)]
         if one_pair:
-            pairs = labels[training].draw(random)
+            pairs = labels[training].draw_trial(random)
             training = training[np.sort(np.append(pairs.probes, pairs.gallery))]
         if np.bincount(labels.persons[tested]).max() > 2:  # there are other images to draw
             draws = min(PROBES // len(trials[0].probes), MAX_DRAWS)
-            trials += [labels[tested].draw(random) for _ in range(1, draws)]
+            trials += [labels[tested].draw_trial(random) for _ in range(1, draws)]
         found.append(Split(training, [Trial(tested[t.probes], tested[t.gallery]) for t in trials]))
     return found
 
@@ -79,31 +79,28 @@ def fit_splits(
         yield fitted, fitted.ensemble.project_blocks(blocks)
 
 
-def camera_means(r: Floats, cameras: Rows, count: int) -> Floats:
-    """(count, d): each camera's mean projection, nearer to 0 the fewer crops it has."""
-    members = (np.arange(count)[:, None] == cameras).astype(np.float32)
-    return members @ r / (members.sum(axis=1, keepdims=True) + CAMERA_PRIOR)
-
-
-def as_negatives(r: Floats, labels: Labels) -> Floats:
+def as_negatives(projected: Floats, labels: Labels) -> Floats:
     """Some of the rows, shuffled and centred on their cameras."""
-    return centred(r, labels.cameras)[labels.spread(MAX_NEGATIVES, np.random.default_rng(0))]
+    return centred(projected, labels.cameras)[
+        labels.sample(MAX_NEGATIVES, np.random.default_rng(0))
+    ]
 
 
-def run_split(ranker: Ranker, r: Floats, labels: Labels, split: Split) -> Outcome:
+def run_split(ranker: Ranker, projected: Floats, labels: Labels, split: Split) -> SplitResult:
     """Ranks the split's trials. The cameras' means are those of its training rows."""
     known, across = split.training, bool(np.ptp(labels.cameras))
-    r = r - camera_means(r[known], labels.cameras[known], labels.cameras.max() + 1)[labels.cameras]
+    means = camera_means(projected[known], labels.cameras[known], labels.cameras.max() + 1)
+    projected = projected - means[labels.cameras]
     results = [
-        judge(
-            _distances(ranker, r[t.probes], r[t.gallery]),
+        rank_matches(
+            _distances(ranker, projected[t.probes], projected[t.gallery]),
             labels[t.probes],
             labels[t.gallery],
             across,
         )
         for t in split.trials
     ]
-    return Outcome(np.stack(results), len(split.trials[0].gallery))
+    return SplitResult(np.stack(results), len(split.trials[0].gallery))
 
 
 def _distances(ranker: Ranker, probes: Floats, gallery: Floats) -> Iterator[np.ndarray]:

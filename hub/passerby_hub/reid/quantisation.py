@@ -1,4 +1,4 @@
-"""Vectors rounded to small integers, whose products read less memory than those of floats."""
+"""Integer quantisation: products of small integers read less memory than those of floats."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def dot(one: np.ndarray, other: np.ndarray) -> np.int32:
     return total
 
 
-class ByteMap:
+class QuantisedMatrix:
     """A matrix that multiplies rows of bytes. BLAS would first copy all of it, for however few
     rows, and a hub rarely has many. Each column keeps about four significant digits."""
 

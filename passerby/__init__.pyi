@@ -1,0 +1,33 @@
+# The public names: the one list, for type checkers and for __init__.py.
+
+from passerby import reid as reid
+from passerby.datasets.api import describe as describe
+from passerby.datasets.api import evaluate as evaluate
+from passerby.datasets.api import train as train
+from passerby.datasets.evaluation import Evaluation as Evaluation
+from passerby.datasets.features import Described as Described
+from passerby.datasets.layouts import Still as Still
+from passerby.datasets.layouts import Stills as Stills
+from passerby.datasets.layouts import load_stills as load_stills
+from passerby.datasets.reidentifier import Reidentifier as Reidentifier
+from passerby.live.subscriber import Subscription as Subscription
+from passerby.live.subscriber import subscribe as subscribe
+from passerby.replay.api import replay as replay
+from passerby.replay.progress import Progress as Progress
+from passerby.replay.result import Replay as Replay
+from passerby.replay.timeline.clips import Clip as Clip
+from passerby.replay.timeline.clips import Timeline as Timeline
+from passerby.result import Result as Result
+from passerby.result import Visit as Visit
+from passerby.tracker import Tracker as Tracker
+from passerby_hub.analytics.visitors import Visitors as Visitors
+from passerby_hub.reid.model import Model as Model
+from passerby_shared.errors import PasserbyError as PasserbyError
+from passerby_shared.protocol.events import Appeared as Appeared
+from passerby_shared.protocol.events import Correction as Correction
+from passerby_shared.protocol.events import Event as Event
+from passerby_shared.protocol.events import Forgotten as Forgotten
+from passerby_shared.protocol.events import Left as Left
+from passerby_shared.protocol.events import Match as Match
+from passerby_shared.protocol.events import fold as fold
+from passerby_shared.protocol.features import Features as Features
