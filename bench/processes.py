@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PASSERBY = (sys.executable, "-m", "passerby")
@@ -72,6 +72,16 @@ def peer_cpu_seconds(command: str, scene: Path) -> float:
 def megabytes(pid: int, field: str = "RssAnon") -> float:
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:")) * 1024 / 1e6
+
+
+def workers_of(pid: int) -> dict[str, int]:
+    """The worker processes of `run` or `edge`, by the first 12 letters of their cameras' names."""
+    found = {}
+    for worker in (worker for server in children(pid) for worker in children(server)):
+        with suppress(OSError):
+            if (name := Path(f"/proc/{worker}/comm").read_text().strip()).startswith("pb:"):
+                found[name[3:]] = worker
+    return found
 
 
 def children(pid: int) -> list[int]:

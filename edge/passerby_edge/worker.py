@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -21,11 +21,15 @@ from passerby_edge.video.stream import stream_frames
 from passerby_edge.warm_up import warm_up
 from passerby_shared.config.settings import CameraSettings, Site
 from passerby_shared.config.sources import resolve
+from passerby_shared.errors import PasserbyError
+from passerby_shared.protocol.messages import Heartbeat
 
 RETRY_SECONDS = 1.0
 # After the first and after later refused logins. Cameras lock an account after about five
 # failures in half an hour; the first may come from a camera that is still booting.
 LOGIN_RETRY_SECONDS = (60.0, 900.0)
+HANG_SECONDS = 150.0  # without a frame or an error: longer than a connection and a key frame take
+HEARTBEAT_SECONDS = 30.0  # tells the hub that an empty camera was watched; each costs it a commit
 STILL_SECONDS = 60.0
 WATCHED_STILL_SECONDS = 1.0
 
@@ -51,49 +55,72 @@ def camera_frames(
     return stream_frames(camera, source, clock, gauge, stop, wanted)
 
 
-def run_worker(site: Site, camera: CameraSettings, stop: threading.Event) -> None:
+def run_worker(
+    site: Site,
+    camera: CameraSettings,
+    stop: threading.Event,
+    networks: tuple[Detector, FeatureExtractor] | None = None,
+    expect: Callable[[float], None] = lambda seconds: None,
+) -> None:
     """Returns when `stop` is set, or when a file has ended and the hub has all of it. If the hub
-    refuses this worker for good, sets `stop` itself and raises the reason."""
-    detector, extractor = open_networks(camera)
-    gauge = HealthMonitor(camera.name)
-    with closing(Uplink(site, camera.name, extractor.signature, gauge, stop)) as uplink:
+    refuses this worker for good, sets `stop` itself and raises the reason.
+
+    `expect(seconds)` is for a watchdog: unless the worker hangs, it is called again within those.
+    """
+    detector, extractor = networks or open_networks(camera)
+    health = HealthMonitor(camera.name)
+    with closing(Uplink(site, camera.name, extractor.signature, health, stop)) as uplink:
         core = EdgeCore(detector, extractor, camera.masks, uplink.backlog.next_number)
-        _watch(camera, core, uplink, gauge, stop)
+        refusals = 0
+        while not stop.is_set():
+            pause, seen = 0.0, health.frames
+            try:
+                expect(HANG_SECONDS)
+                frames = camera_frames(camera, uplink.clock, health, stop, core.wanted)
+                _watch(frames, core, uplink, health, expect)
+            except LoginRefused as refusal:
+                pause, refusals = LOGIN_RETRY_SECONDS[min(refusals, 1)], refusals + 1
+                health.down(f"{refusal} (next try in {pause / 60:.0f} min, or at a restart)")
+            except CameraDown as down:
+                pause, refusals = RETRY_SECONDS, 0 if health.frames > seen else refusals
+                health.down(str(down))
+            except PasserbyError as error:
+                uplink.last_words = str(error)
+                raise
+            if not (pause or camera.loop):
+                break
+            expect(pause + HANG_SECONDS)
+            stop.wait(pause)
+        if not stop.is_set():
+            uplink.last_words, uplink.finished = "its file has ended", True
         while uplink.backlog.pending and not stop.wait(0.05):
-            pass
+            expect(HANG_SECONDS)
     if uplink.failure:
         raise uplink.failure
 
 
 def _watch(
-    camera: CameraSettings,
+    frames: Iterator[Frame],
     core: EdgeCore,
     uplink: Uplink,
-    gauge: HealthMonitor,
-    stop: threading.Event,
+    health: HealthMonitor,
+    expect: Callable[[float], None],
 ) -> None:
-    refusals, stilled = 0, -STILL_SECONDS
-    while not stop.is_set():
-        pause, last = 0.0, None
-        try:
-            for last in camera_frames(camera, uplink.clock, gauge, stop, core.wanted):
-                refusals = 0
-                gauge.up(last.size)
-                # A live hub runs its timers on its own clock, so a heartbeat is not worth a commit.
-                if bodies := [body for body in core.step(last) if body.kind != "heartbeat"]:
-                    uplink.send(last.time, bodies)
-                period = WATCHED_STILL_SECONDS if uplink.watched else STILL_SECONDS
-                if time.monotonic() - stilled >= period:
-                    uplink.show(core.still(last))
-                    stilled = time.monotonic()
-        except LoginRefused as refusal:
-            pause, refusals = LOGIN_RETRY_SECONDS[min(refusals, 1)], refusals + 1
-            gauge.down(f"{refusal} (next try in {pause / 60:.0f} min, or at a restart)")
-        except CameraDown as down:
-            pause = RETRY_SECONDS
-            gauge.down(str(down))
-        if last:
-            uplink.send(last.time, core.finish())
-        if not (pause or camera.loop):
-            return
-        stop.wait(pause)
+    """One connection, or one pass through a file. However it ends, so do its tracks."""
+    frame, sent, stilled = None, 0.0, -STILL_SECONDS
+    try:
+        for frame in frames:
+            health.up(frame.size)
+            expect(HANG_SECONDS)
+            bodies = [body for body in core.step(frame) if body.kind != "heartbeat"]
+            if bodies or frame.time - sent >= HEARTBEAT_SECONDS:
+                uplink.send(frame.time, bodies or [Heartbeat()])
+                sent = frame.time
+            period = WATCHED_STILL_SECONDS if uplink.watched else STILL_SECONDS
+            if time.monotonic() - stilled >= period:
+                uplink.warning = " ".join(core.problems())
+                uplink.show(core.still(frame))
+                stilled = time.monotonic()
+    finally:
+        if frame:
+            uplink.send(frame.time, core.finish() or [Heartbeat()])

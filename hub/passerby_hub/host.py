@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from passerby_hub.hub import Hub
+from passerby_shared.config.watcher import SiteWatcher
 
 T = TypeVar("T")
 
@@ -32,6 +33,8 @@ class Still:
 
 class Host(Protocol):
     """Every method may be called from any thread."""
+
+    settings: SiteWatcher
 
     def call(self, job: Callable[[Hub, float], T]) -> T:
         """Runs `job(hub, now)` with the hub to itself, then publishes any events that it stored."""

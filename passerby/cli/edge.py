@@ -37,7 +37,7 @@ def command(
 
     stop = prepare_process()
     from passerby.live.edge import choose_cameras, watch_cameras
-    from passerby_shared.config.site_file import load_site
+    from passerby_shared.config.watcher import SiteWatcher
 
     options = {
         "transport": udp and "udp",
@@ -48,6 +48,9 @@ def command(
         "hardware": hardware,
     }
     is_site = source.lower().endswith(".toml") and "://" not in source
-    site = load_site(Path(source) if is_site else None, data, {"address": hub, "key": key})
+    path, url = (Path(source), None) if is_site else (None, source)
     given = {option: value for option, value in options.items() if value}
-    watch_cameras(choose_cameras(site, None if is_site else source, name, given), stop)
+    settings = SiteWatcher(
+        path, data, {"address": hub, "key": key}, lambda s: choose_cameras(s, url, name, given)
+    )
+    watch_cameras(settings, stop)

@@ -20,6 +20,6 @@ def command(
 
     stop = prepare_process()
     from passerby.live.hosting import host
-    from passerby_shared.config.site_file import load_site
+    from passerby_shared.config.watcher import SiteWatcher
 
-    host(load_site(site, data, {"model": model, "listen": listen}), stop)
+    host(SiteWatcher(site, data, {"model": model, "listen": listen}), stop)

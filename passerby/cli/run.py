@@ -16,10 +16,13 @@ def command(
 
     stop = prepare_process()
     from passerby.live.hosting import host
-    from passerby_shared.config.site_file import load_site
+    from passerby_shared.config.settings import Site
+    from passerby_shared.config.watcher import SiteWatcher
     from passerby_shared.errors import PasserbyError
 
-    settings = load_site(site, data)
-    if not settings.camera:
-        raise PasserbyError(f"{site} has no camera: add a [[camera]] with a name and a url")
-    host(settings.locally(), stop, cameras=True, matches=not quiet)
+    def with_cameras(settings: Site) -> Site:
+        if not settings.camera:
+            raise PasserbyError(f"{site} has no camera: add a [[camera]] with a name and a url")
+        return settings.locally()
+
+    host(SiteWatcher(site, data, adapt=with_cameras), stop, cameras=True, matches=not quiet)

@@ -1,39 +1,57 @@
-"""A supervised worker. Its settings come on standard input, where no other user can read them."""
+"""A supervised worker. Importing this module loads the built-in networks and the kernels.
 
+The fork server imports it once, and every worker forked from there shares that memory.
+"""
+
+import gc
 import logging
-import os
 import sys
 import threading
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
 
 from passerby.live.process import prepare_process
+from passerby.live.supervisor import BEAT_SECONDS, MISTAKE, STOPPED, uses_own_networks
+from passerby_edge.worker import open_networks, run_worker
+from passerby_shared.config.settings import CameraSettings, Site
+from passerby_shared.errors import PasserbyError
 from passerby_shared.garbage import collect_seldom
 
-STOPPED = 4  # the exit status when it was told to stop; 0 means that its file has ended
-MISTAKE = 3  # the exit status when starting again will not help until somebody acts
+BUILT_IN_NETWORKS = open_networks(CameraSettings.model_validate({"name": "-", "url": "-"}))
+collect_seldom()
+gc.freeze()  # a collection writes to every object that it visits, and so would copy their pages
 
 
-def main() -> None:
+class Watchdog:
+    """Tells the supervisor that the worker is alive, for as long as its frame loop keeps time."""
+
+    def __init__(self, supervisor: Connection, stop: threading.Event) -> None:
+        self._supervisor, self._stop, self._deadline = supervisor, stop, 0.0
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def expect(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    def _run(self) -> None:
+        with suppress(OSError):
+            while not self._supervisor.poll(BEAT_SECONDS):  # readable once its other end closes
+                if time.monotonic() < self._deadline:
+                    self._supervisor.send_bytes(b"")
+        self._stop.set()
+
+
+def main(settings: str, supervisor: Connection) -> None:
     stop = prepare_process()
-    collect_seldom()
-    from passerby_edge.worker import run_worker
-    from passerby_shared.config.settings import Site
-    from passerby_shared.errors import PasserbyError
-
-    site = Site.model_validate_json(sys.stdin.buffer.readline())
+    site = Site.model_validate_json(settings)
     [camera] = site.camera
-
-    def follow_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)  # returns when the supervisor is gone, however it went
-        stop.set()
-
-    threading.Thread(target=follow_parent, daemon=True).start()
+    with suppress(OSError):  # for `ps` and `top`
+        Path("/proc/self/comm").write_text(f"pb:{camera.name}", "utf-8")
+    networks = None if uses_own_networks(camera) else BUILT_IN_NETWORKS
     try:
-        run_worker(site, camera, stop)
+        run_worker(site, camera, stop, networks, Watchdog(supervisor, stop).expect)
     except (PasserbyError, OSError) as error:
         logging.getLogger("passerby").error("%s: %s", camera.name, error)
         sys.exit(MISTAKE)
     sys.exit(STOPPED if stop.is_set() else 0)
-
-
-if __name__ == "__main__":
-    main()

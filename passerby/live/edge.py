@@ -1,14 +1,20 @@
 """Workers without a hub beside them."""
 
+import logging
 import threading
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 
-from passerby.live.supervisor import supervised
+from passerby.live.supervisor import Supervisor
+from passerby_edge.transport.orphans import tend_orphans
 from passerby_shared.config.settings import Site
 from passerby_shared.config.site_file import check_site
+from passerby_shared.config.watcher import POLL_SECONDS, SiteWatcher
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.client import Client
+
+log = logging.getLogger("passerby")
 
 
 def choose_cameras(
@@ -32,14 +38,22 @@ def choose_cameras(
     return site.model_copy(update={"camera": cameras})
 
 
-def watch_cameras(site: Site, stop: threading.Event) -> None:
-    """One camera runs in this process, and several under a supervisor."""
+def watch_cameras(settings: SiteWatcher, stop: threading.Event) -> None:
+    """A camera from the command line runs in this process, and a file's under a supervisor."""
+    site = settings.site
     Client(site)  # a missing key is said once, not by every worker
-    if len(site.camera) == 1:
+    if not settings.path:
         from passerby_edge.worker import run_worker  # a supervisor need not load the networks
 
+        threading.Thread(target=tend_orphans, args=(lambda: site, stop), daemon=True).start()
         run_worker(site, site.camera[0], stop)
         return
-    with supervised(site, stop) as threads:
-        while any(thread.is_alive() for thread in threads) and not stop.wait(0.25):
-            pass
+    with closing(Supervisor(site)) as supervisor:
+        while not (supervisor.finished or stop.wait(POLL_SECONDS)):
+            if (site := settings.poll()) is supervisor.site:
+                continue
+            if error := supervisor.objection(site):
+                settings.revert(supervisor.site, error)
+            else:
+                supervisor.site = site
+                log.info("took up the changed %s", settings.path)

@@ -3,8 +3,11 @@
 import logging
 import os
 import signal
+import sys
 import threading
 import time
+
+from passerby_shared.errors import PasserbyError
 
 
 def use_one_thread() -> None:
@@ -13,8 +16,17 @@ def use_one_thread() -> None:
         os.environ.setdefault(pool, "1")
 
 
+def require_unix() -> None:
+    """A live site needs Unix sockets, signals and file modes."""
+    if sys.platform == "win32":
+        raise PasserbyError(
+            "live cameras need Linux or macOS: on Windows use WSL or Docker, or replay recordings"
+        )
+
+
 def prepare_process() -> threading.Event:
     """Returns an event that Ctrl-C or SIGTERM sets. Call it before numpy is imported."""
+    require_unix()
     os.umask(0o077)
     use_one_thread()
     handler = logging.StreamHandler()

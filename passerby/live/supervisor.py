@@ -1,76 +1,191 @@
-"""A process for each camera, started again whenever it dies."""
+"""A process for each camera, started again whenever it dies, hangs or gets other settings."""
 
 import logging
-import subprocess
+import multiprocessing
+import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 
-from passerby.live import child
+from passerby_edge.transport.orphans import tend_orphans
+from passerby_shared.config.drawing import HUB_KEYS
 from passerby_shared.config.settings import CameraSettings, Site
+from passerby_shared.config.sources import resolve
+from passerby_shared.errors import PasserbyError
+from passerby_shared.protocol.client import Client
 
+STOPPED = 4  # a worker's exit status when it was told to stop; 0 means that its file has ended
+MISTAKE = 3  # the exit status when starting again will not help until somebody acts
+TICK_SECONDS = 0.25
 FIRST_PAUSE = 0.5  # seconds; it doubles while a worker keeps dying young
 LONGEST_PAUSE = 60.0
 YOUNG_SECONDS = 10.0
-PARTING_SECONDS = 10.0  # for a worker to end its tracks and deliver them
+BEAT_SECONDS = 2.0  # between a worker's signs of life
+SILENT_SECONDS = 10.0  # without one, it is killed; also its time to end its tracks and deliver them
+START_SECONDS, OWN_NETWORKS_START_SECONDS = 60.0, 900.0  # until the first; a GPU may compile
 
 log = logging.getLogger("passerby")
+# macOS's system libraries do not survive a fork.
+_PROCESSES = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 
 
-@contextmanager
-def supervised(site: Site, stop: threading.Event) -> Iterator[list[threading.Thread]]:
-    """Gives a thread for each camera, which ends early only if its camera is a file."""
-    threads = [
-        threading.Thread(target=_keep_running, args=(site, camera, stop)) for camera in site.camera
-    ]
-    for thread in threads:
-        thread.start()
-    try:
-        yield threads
-    finally:
-        stop.set()
-        for thread in threads:
+def uses_own_networks(camera: CameraSettings) -> bool:
+    return bool(camera.detector or camera.embedder or camera.providers)
+
+
+class Supervisor:
+    """Runs the cameras of `site`, which may be replaced at any time, until `close`."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.finished = False  # every camera is a file, and has ended
+        self._workers: dict[str, _Worker] = {}
+        self._closing = threading.Event()
+        os.environ["PYTHONSAFEPATH"] = "1"  # keeps the working directory off the import path
+        multiprocessing.set_forkserver_preload(["passerby.live.child"])
+        self._threads = [
+            threading.Thread(target=self._run, name="supervisor"),
+            threading.Thread(target=tend_orphans, args=(lambda: self.site, self._closing)),
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def objection(self, site: Site) -> PasserbyError | None:
+        """Why a worker that these settings add or change could not start."""
+        try:
+            Client(site)
+            for camera in (camera for camera in site.camera if camera not in self.site.camera):
+                resolve(camera.url, camera.username, camera.password)
+                for path in filter(None, (camera.detector, camera.embedder, camera.authority)):
+                    if not path.exists():
+                        raise PasserbyError(f"there is no file {path}")
+        except PasserbyError as error:
+            return error
+        return None
+
+    def close(self) -> None:
+        self._closing.set()
+        for thread in self._threads:
             thread.join()
 
+    def _run(self) -> None:
+        site = None
+        while not self._closing.is_set():
+            if site is not self.site:
+                site = self.site
+                self._assign({camera.name: _worker_site(site, camera) for camera in site.camera})
+            self._tick()
+            self.finished = all(worker.finished for worker in self._workers.values())
+        self._assign({})
+        while self._workers:
+            self._tick()
 
-def _keep_running(site: Site, camera: CameraSettings, stop: threading.Event) -> None:
-    own = site.model_copy(update={"camera": (camera,)})
-    settings = own.model_dump_json(include={"data", "camera", "hub", "keep"}).encode() + b"\n"
-    pause = FIRST_PAUSE
-    while not stop.is_set():
-        started = time.monotonic()
+    def _assign(self, sites: dict[str, Site]) -> None:
+        for name in {*self._workers, *sites}:
+            self._workers.setdefault(name, _Worker(name)).assign(sites.get(name))
+
+    def _tick(self) -> None:
+        time.sleep(TICK_SECONDS)
+        for name, worker in list(self._workers.items()):
+            worker.tick()
+            if not (worker.site or worker.process):
+                del self._workers[name]
+
+
+class _Worker:
+    def __init__(self, name: str) -> None:
+        self.site: Site | None = None  # what it should be running
+        self.process: BaseProcess | None = None
+        self.finished = False
+        self._name = name
+        self._pipe: Connection | None = None  # closing it tells the process to stop
+        self._started = self._due = 0.0
+        self._pause = FIRST_PAUSE
+        # Seconds, counted down by ticks, so that time in which we were suspended too is not held
+        # against the worker.
+        self._patience = 0.0
+
+    def assign(self, site: Site | None) -> None:
+        if site != self.site:
+            self.site, self.finished, self._due, self._pause = site, False, 0, FIRST_PAUSE
+            self._patience = SILENT_SECONDS
+            self._close_pipe()
+
+    def tick(self) -> None:
+        if self.process and (status := self.process.exitcode) is not None:
+            self.process.close()
+            self.process = None
+            if self._pipe:
+                self._ended(status)
+        if self.process:
+            self._listen(self.process)
+        elif self.site and not self.finished and time.monotonic() >= self._due:
+            self._start(self.site)
+
+    def _start(self, site: Site) -> None:
+        own = uses_own_networks(site.camera[0])
+        self._patience = OWN_NETWORKS_START_SECONDS if own else START_SECONDS
         try:
-            status = _run_once(settings, stop)
-        except OSError as error:
-            log.error("%s: cannot start its worker: %s", camera.name, error)
-            status = child.MISTAKE
-        if status == 0 and not stop.is_set():
-            log.info("%s: its file has ended", camera.name)
-        if status == 0 or stop.is_set():
+            self._pipe, theirs = multiprocessing.Pipe()
+            with theirs:  # the settings go through a pipe, where no other user can read them
+                process = _PROCESSES.Process(target=_work, args=(site.model_dump_json(), theirs))
+                process.start()
+        except (OSError, EOFError) as error:
+            log.error("%s: cannot start its worker: %s", self._name, error)
+            self._ended(1)
+        else:
+            self.process, self._started = process, time.monotonic()
+
+    def _listen(self, process: BaseProcess) -> None:
+        self._patience -= TICK_SECONDS
+        with suppress(OSError, EOFError):  # it has died, and the next tick has its status
+            while self._pipe and self._pipe.poll():
+                self._pipe.recv_bytes()
+                self._patience = SILENT_SECONDS
+        if self._patience < 0:
+            log.error("%s: its worker hangs or was suspended; killing it", self._name)
+            self._patience = SILENT_SECONDS
+            process.kill()
+
+    def _ended(self, status: int) -> None:
+        self._close_pipe()
+        if status == 0:
+            log.info("%s: its file has ended", self._name)
+            self.finished = True
             return
-        if status == child.MISTAKE:
-            pause = LONGEST_PAUSE
-        elif time.monotonic() - started > YOUNG_SECONDS:
-            pause = FIRST_PAUSE
-        log.warning("%s: its worker ended (%d); starting it in %.1f s", camera.name, status, pause)
-        stop.wait(pause)
-        pause = min(2 * pause, LONGEST_PAUSE)
+        if status == MISTAKE:
+            self._pause = LONGEST_PAUSE
+        elif time.monotonic() - self._started > YOUNG_SECONDS:
+            self._pause = FIRST_PAUSE
+        if status != STOPPED:  # Ctrl-C reaches every process, and is no fault
+            log.warning(
+                "%s: its worker ended (%d); starting it in %.1f s", self._name, status, self._pause
+            )
+        self._due = time.monotonic() + self._pause
+        self._pause = min(2 * self._pause, LONGEST_PAUSE)
+
+    def _close_pipe(self) -> None:
+        if self._pipe:
+            self._pipe.close()
+            self._pipe = None
 
 
-def _run_once(settings: bytes, stop: threading.Event) -> int:
-    # -P keeps the working directory off the import path.
-    command = [sys.executable, "-P", "-m", child.__name__]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0) as worker:
-        assert worker.stdin
-        with suppress(BrokenPipeError):
-            worker.stdin.write(settings)
-        while worker.poll() is None and not stop.wait(0.25):
-            pass
-        worker.stdin.close()
-        try:
-            return worker.wait(PARTING_SECONDS)
-        except subprocess.TimeoutExpired:
-            worker.kill()
-            return worker.wait()
+def _worker_site(site: Site, camera: CameraSettings) -> Site:
+    """Only what a worker reads, so that no other change restarts it."""
+    return Site.model_validate(
+        {
+            "data": site.data,
+            "camera": [camera.model_dump(exclude=set(HUB_KEYS))],
+            "hub": site.hub.model_dump(include={"address", "key"}),
+            "keep": site.keep.model_dump(include={"spool_hours", "spool_megabytes"}),
+        }
+    )
+
+
+def _work(settings: str, supervisor: Connection) -> None:
+    from passerby.live.child import main  # the supervisor's process never loads the networks
+
+    main(settings, supervisor)

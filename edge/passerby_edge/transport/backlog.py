@@ -31,7 +31,7 @@ LARGEST_FILE = 4 << 20
 # take what was spooled, and delete.
 FREE_BYTES = 40 << 20
 MEMORY_BYTES = 4 << 20  # of messages that wait in memory while the disk has no room
-LOCK_SECONDS = 2.0  # `forget` and other workers hold the folder of a stopped camera for a moment
+LOCK_SECONDS = 3.0  # `forget` and other workers hold the folder of a stopped camera for a moment
 COMPLAINT_SECONDS = 60.0
 GRACE_SECONDS = 600  # after a start: the clock that makes a file look old may be wrong
 _STARTED = time.monotonic()
@@ -43,6 +43,10 @@ def spool_folder(data: Path, camera: str) -> Path:
     """The digest keeps apart names that a file system would not."""
     digest = hashlib.sha256(camera.encode()).hexdigest()[:8]
     return data / "spools" / f"{quote(camera, safe='')[:60]}-{digest}"
+
+
+def spool_folders(data: Path) -> list[Path]:
+    return sorted((data / "spools").glob("*/"))
 
 
 def is_expired(segment: Segment, keep: Keep) -> bool:

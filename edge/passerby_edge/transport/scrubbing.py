@@ -9,12 +9,13 @@ from pathlib import Path
 
 from filelock import Timeout
 
+from passerby_edge.transport.backlog import spool_folders
 from passerby_edge.transport.segment import LOCK_NAME, Segment
 from passerby_edge.transport.spool import HEADER
 from passerby_shared.private import instant_lock, write_private
 from passerby_shared.protocol.erasure import Erasure, tracks_reaching, unforgotten
 from passerby_shared.protocol.link import Forget
-from passerby_shared.protocol.messages import BadMessage, Message, decode, encode
+from passerby_shared.protocol.messages import Message, decode, encode
 
 log = logging.getLogger("passerby")
 
@@ -25,7 +26,7 @@ def with_spooled_tracks(data: Path, request: Forget) -> Forget:
     if not request.between:
         return request
     erasure = Erasure(*request.between, request.camera)
-    messages = (m for folder in _folders(data) for m in _messages(folder))
+    messages = (m for folder in spool_folders(data) for m in _messages(folder))
     tracks = tracks_reaching(messages, [erasure])
     return request.model_copy(update={"tracks": (*request.tracks, *sorted(tracks))})
 
@@ -34,7 +35,7 @@ def scrub_spools(data: Path, erasures: Sequence[Erasure]) -> set[Path]:
     """Returns the folders that it did. A running worker's spool empties into the hub, which
     drops the same messages."""
     scrubbed = set()
-    for folder in _folders(data):
+    for folder in spool_folders(data):
         with suppress(Timeout), instant_lock(folder / LOCK_NAME):
             tracks = tracks_reaching(_messages(folder), erasures)
             whole = [Erasure(camera=c, spool=spool, track=track) for c, spool, track in tracks]
@@ -44,15 +45,8 @@ def scrub_spools(data: Path, erasures: Sequence[Erasure]) -> set[Path]:
     return scrubbed
 
 
-def _folders(data: Path) -> list[Path]:
-    return sorted((data / "spools").glob("*/"))
-
-
 def _messages(folder: Path) -> Iterator[Message]:
-    for segment in Segment.find(folder):
-        for entry in segment.salvage()[0]:
-            with suppress(BadMessage):
-                yield decode(entry.message)
+    return (message for segment in Segment.find(folder) for message in segment.messages())
 
 
 def _scrub(segment: Segment, erasures: Sequence[Erasure]) -> None:

@@ -19,7 +19,7 @@ from passerby_edge.transport.spool import (
 )
 from passerby_shared.formats import check_format
 from passerby_shared.private import sync_folder
-from passerby_shared.protocol.messages import BadMessage, decode
+from passerby_shared.protocol.messages import BadMessage, Message, decode
 
 LOCK_NAME = "lock"  # held by whoever may change the folder
 PATTERN = "[0-9]*.*.*.spool"
@@ -121,6 +121,11 @@ class Segment:
             if rest.pending:
                 damaged += rest.skip_damage()
         return entries, damaged
+
+    def messages(self) -> Iterator[Message]:
+        for entry in self.salvage()[0]:
+            with suppress(BadMessage):
+                yield decode(entry.message)
 
     def _check_format(self) -> None:
         """A header that claims a newer format over one of this release's messages is damaged."""

@@ -43,6 +43,7 @@ class Uplink:
         self.clock = WorkerClock()
         self.watched = False  # somebody is looking at this camera's stills
         self.warning = ""  # why a camera that is up does not work well
+        self.last_words = "its worker stopped"  # the cause that the hub shows after `close`
         self.finished = False  # the camera is a file, and has ended
         self._still = b""
         self._last_up = time.monotonic()
@@ -54,7 +55,7 @@ class Uplink:
             session=secrets.token_hex(8),
             signature=signature,
         )
-        self._away = ""
+        self.away = ""  # why the last delivery failed
         self._thread = threading.Thread(target=self._run, name="uplink", daemon=True)
         self._thread.start()
 
@@ -90,7 +91,7 @@ class Uplink:
         try:
             with self._client:
                 self._deliver_until_closed()
-                if not self._away:
+                if not self.away:
                     self._take_leave()
         except Exception as error:
             self.failure = error
@@ -104,15 +105,15 @@ class Uplink:
             try:
                 self._deliver(budget)
             except HubAway as away:
-                if not self._away:
+                if not self.away:
                     log.warning("%s: spooling, since %s", self._camera, away)
-                self._away = str(away)
+                self.away = str(away)
                 self._closing.wait(RETRY_SECONDS)
             slow = time.monotonic() - started > PATIENCE_SECONDS / 4
             budget = SMALLEST_BUDGET if slow else min(2 * budget, MAX_MESSAGE_BYTES)
-            if self._away or slow:
+            if self.away or slow:
                 self.backlog.tend()
-            if not (self._away or self.backlog.pending):
+            if not (self.away or self.backlog.pending):
                 self._news.wait(PULSE_SECONDS)
 
     def _take_leave(self) -> None:
@@ -129,7 +130,7 @@ class Uplink:
             update={
                 "spool": batch.spool,
                 "messages": tuple((e.number, self._on_hub_clock(e)) for e in batch.entries),
-                "health": self._health(sum(entry.size for entry in batch.entries)),
+                "health": self._health(sum(entry.size for entry in batch.entries), leaving),
                 "still": still,
                 "leaving": leaving,
             }
@@ -139,15 +140,17 @@ class Uplink:
         self.clock.hear(asked, reply.time, self.clock.now())
         self.watched = reply.watched
         self.backlog.acknowledge(batch, reply.taken)
-        if self._away:
+        if self.away:
             log.info("%s: the hub is back", self._camera)
-            self._away = ""
+            self.away = ""
 
-    def _health(self, in_flight: int) -> Health:
+    def _health(self, in_flight: int, leaving: bool) -> Health:
         backlog, now = self.backlog, time.monotonic()
         health = self._monitor.read(backlog.trouble or self.warning)
         if health.up:
             self._last_up = now
+        if leaving:
+            health = health.as_down(self.last_words)
         return health.model_copy(
             update={
                 "down_seconds": round(now - self._last_up, 1),

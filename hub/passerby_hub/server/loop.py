@@ -21,10 +21,12 @@ from passerby_hub.server.sockets import Sockets, allow_many_connections
 from passerby_hub.server.store_owner import StoreOwner, StoreTrouble
 from passerby_hub.server.warm_up import warm_up
 from passerby_hub.server.workers import WorkerRegistry
+from passerby_hub.store import shapes
 from passerby_hub.store.ageing import Moment
 from passerby_hub.store.database import open_for_reading
 from passerby_hub.store.retention import Retention
 from passerby_shared.config.settings import Site
+from passerby_shared.config.watcher import SiteWatcher
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.link import Forget
 
@@ -49,7 +51,8 @@ T = TypeVar("T")
 class HubServer:
     """`run` is for one thread. The methods of `Host` are for any other."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, settings: SiteWatcher | None = None) -> None:
+        self.settings = settings or SiteWatcher.fixed(site)
         allow_many_connections()
         self._counters = Counter(dict.fromkeys(COUNTERS, 0))
         with ExitStack() as stack:
@@ -62,7 +65,7 @@ class HubServer:
             listed = (camera.name for camera in site.camera)
             self._registry = WorkerRegistry(listed, (name for (name,) in remembered))
             self._retention = Retention(db, site.keep, site.matching, Moment.now())
-            self._desk = RequestHandler(
+            self._handler = RequestHandler(
                 owner, self._sockets, self._feed, self._registry, self._retention, self._counters
             )
             self._reloader = ModelReloader(site, owner, self._registry)
@@ -71,6 +74,8 @@ class HubServer:
         self._jobs: list[tuple[Callable[[Hub], object], Future]] = []
         self._jobs_lock = threading.Lock()
         self._stopped = False
+        self._site = site
+        self._configured: Site | None = None
         self._swept = -SWEEP_SECONDS, 0  # when, and after how many messages
 
     def run(self, stop: threading.Event) -> None:
@@ -81,10 +86,13 @@ class HubServer:
         try:
             while not stop.is_set():
                 poller.poll(max(int((chores_due - time.monotonic()) * 1000) + 1, 0))
+                if self._configured is not self._site:
+                    with suppress(StoreTrouble):
+                        self._owner.run(self._configure)
                 self._take_requests()
                 if time.monotonic() >= chores_due:
                     chores_due = time.monotonic() + (0 if self._do_chores() else CHORE_SECONDS)
-                self._desk.commit()
+                self._handler.commit()
                 self._do_jobs()
                 self._feed.publish()
         finally:
@@ -103,8 +111,12 @@ class HubServer:
             self._jobs.append((lambda hub: job(hub, time.time()), result))
         return result.result()
 
+    def take_cameras(self, site: Site) -> None:
+        """Takes up changed [[camera]] tables. Any other change needs a new server."""
+        self._site = site
+
     def forget(self, person: int) -> Sequence[str]:
-        return self.call(lambda hub, _: self._desk.forget(Forget(persons=(person,)), hub)).copies
+        return self.call(lambda hub, _: self._handler.forget(Forget(persons=(person,)), hub)).copies
 
     def wait(self, after: int, timeout: float) -> bool:
         return self._feed.wait(after, timeout)
@@ -131,7 +143,7 @@ class HubServer:
         for router in self._sockets.routers:
             size = 0
             for caller, data in islice(self._sockets.receive(router), BATCH_REQUESTS):
-                self._desk.take(caller, data)
+                self._handler.take(caller, data)
                 if (size := size + len(data)) > BATCH_BYTES:
                     break
 
@@ -152,7 +164,7 @@ class HubServer:
         now, messages = time.monotonic(), self._counters["messages"]
         sweep = now - self._swept[0] >= SWEEP_SECONDS or messages - self._swept[1] >= SWEEP_MESSAGES
         with suppress(StoreTrouble):
-            self._desk.commit(even_if_empty=self._owner.run(self._tend) or sweep)
+            self._handler.commit(even_if_empty=self._owner.run(self._tend) or sweep)
             self._feed.publish()
             if sweep and self._owner.run(self._sweep):
                 return True
@@ -161,11 +173,17 @@ class HubServer:
         return False
 
     def _tend(self, hub: Hub) -> bool:
-        """Returns whether the matcher has looks waiting on a timer."""
+        """Returns whether the matcher has queries waiting on a timer."""
         for camera in self._registry.sweep():
             hub.close_camera(camera)
         self._reloader.tend(hub)
         return hub.has_timers
+
+    def _configure(self, hub: Hub) -> None:
+        site = self._site
+        self._registry.expect(camera.name for camera in site.camera)
+        shapes.configure(hub.db, site)
+        self._configured = site
 
     def _sweep(self, hub: Hub) -> bool:
         return self._retention.sweep(hub, Moment.now(), bool(self._owner.trouble))

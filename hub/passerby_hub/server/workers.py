@@ -30,6 +30,7 @@ class WorkerRecord:
     replaced: str = ""  # the session before
     rivals: dict[str, float] = field(default_factory=dict)  # session -> when it first asked
     health: Health = field(default_factory=lambda: Health(up=False, cause="no worker has reported"))
+    last_up: float = field(default_factory=time.monotonic)
     still: Still | None = None
     still_heard: float = 0
     watched_until: float = 0
@@ -80,15 +81,18 @@ class WorkerRegistry:
             record = self._records[delivery.camera] = WorkerRecord()
         if delivery.session != record.session:
             record.replaced, record.session = record.session, delivery.session
+        record.heard = time.monotonic()
+        if delivery.health.up or record.health.up or not record.folder:
+            record.last_up = record.heard - delivery.health.down_seconds
         record.folder, record.signature = _folder_of(delivery), delivery.signature
-        record.heard, record.health = time.monotonic(), delivery.health
+        record.health = delivery.health
         record.missed = record.abandoned = False
         if delivery.still:
             record.still, record.still_heard = Still(time.time(), delivery.still), record.heard
         if delivery.leaving:
             record.session = ""
             if record.health.up:
-                record.health = _down(record.health, "its worker stopped")
+                record.health = record.health.as_down("its worker stopped")
 
     def is_watched(self, camera: str) -> bool:
         """Whether somebody is looking at the camera's stills."""
@@ -98,7 +102,7 @@ class WorkerRegistry:
     def turn_away(self, camera: str, reason: str) -> None:
         """Shows why a camera that is expected has no worker."""
         if (record := self._records.get(camera)) and not record.alive:
-            record.session, record.health = "", _down(Health(), reason)
+            record.session, record.health = "", Health().as_down(reason)
 
     def sweep(self) -> list[str]:
         """Drops what is stale. Returns the cameras whose workers have just been given up on."""
@@ -148,17 +152,13 @@ def _folder_of(delivery: Deliver) -> str:
     return delivery.spool.partition("-")[0] or delivery.spool
 
 
-def _down(health: Health, cause: str) -> Health:
-    return health.model_copy(update={"up": False, "cause": cause, "frames_per_second": 0})
-
-
 def _report(name: str, record: WorkerRecord) -> CameraHealth:
     health, heard = record.health, time.time() - record.silence
     if record.session and not record.alive:
-        health = _down(health, "its worker does not answer")
+        health = health.as_down("its worker does not answer")
     return CameraHealth(
         name,
         heard=heard if record.folder else None,
-        since=None if health.up else heard - health.down_seconds,
+        since=None if health.up else heard - (record.heard - record.last_up),
         **health.model_dump(exclude={"down_seconds"}),
     )

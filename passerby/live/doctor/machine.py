@@ -7,15 +7,19 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from filelock import Timeout
 from pydantic import SecretStr
 
 from passerby.live.doctor.finding import Finding
+from passerby_edge.transport.backlog import spool_folders
+from passerby_edge.transport.orphans import find_orphans
+from passerby_edge.transport.segment import LOCK_NAME, Segment
 from passerby_hub.server.store_owner import RESERVE_BYTES
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
 from passerby_shared.config.secret import REFERENCE, reveal
 from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.private import check_owner
+from passerby_shared.private import check_owner, instant_lock
 from passerby_shared.protocol.keys import Keyring
 
 
@@ -24,7 +28,8 @@ def check_files(site: Site, path: Path | None) -> Iterator[Finding]:
     if path and path.stat().st_mode & 0o004 and _holds_a_password(site):
         fix = f"run `chmod 600 {shlex.quote(str(path))}`"
         yield Finding("warn", "settings", f"every user can read the passwords in it: {fix}")
-    for subject, check in ("data", _check_data), ("keys", _check_keys), ("outputs", _check_outputs):
+    checks = {"data": _check_data, "spools": _check_spools, "keys": _check_keys}
+    for subject, check in (checks | {"outputs": _check_outputs}).items():
         try:
             yield from check(site)
         except PasserbyError as error:
@@ -67,6 +72,21 @@ def _check_data(site: Site) -> Iterator[Finding]:
         yield Finding("warn", "data", f"{text} of {need / 1e9:.1f} it may need: lower keep.{key}")
     else:
         yield Finding("ok", "data", text)
+
+
+def _check_spools(site: Site) -> Iterator[Finding]:
+    for folder in spool_folders(site.data):
+        try:
+            with instant_lock(folder / LOCK_NAME):  # a running worker reports its own losses
+                damaged = sum(segment.salvage()[1] for segment in Segment.find(folder))
+        except Timeout:
+            continue
+        if damaged:
+            advice = "the rest will be delivered: check its disk"
+            yield Finding("warn", "spools", f"{damaged} messages in {folder} are damaged; {advice}")
+    for folder in find_orphans(site):
+        advice = "`run` or `edge` delivers them, or deletes them after keep.spool_hours"
+        yield Finding("warn", "spools", f"{folder} has messages and no worker: {advice}")
 
 
 def _check_keys(site: Site) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
 """What a client may ask of a hub, and what it gets back: one msgpack map each way."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import msgpack
 from pydantic import Field, TypeAdapter
@@ -38,6 +38,10 @@ class Health(Record, frozen=True):
     spool_bytes: Count = 0
     lost_messages: Count = 0
     clock_offset: float = 0  # the hub's clock less the worker's, in seconds
+
+    def as_down(self, cause: str) -> Self:
+        cause = "".join(filter(str.isprintable, cause))[:MAX_CAUSE]
+        return self.model_copy(update={"up": False, "cause": cause, "frames_per_second": 0})
 
 
 class Envelope(Record, frozen=True):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from bench.processes import PASSERBY, children, free_port, running, until
+from bench.processes import PASSERBY, free_port, running, until, workers_of
 from bench.rtsp import encode_ramp
 from passerby import subscribe
 from passerby.cli import app
@@ -78,7 +78,7 @@ def test_run_outlives_its_workers_and_cameras_and_tells_no_password(start_rtsp, 
         with running(*PASSERBY, "run", tmp_path / "site.toml", stdout=output, stderr=output) as run:
             assert next(subscribe(data=data, after=0, timeout=90)).camera == "door"
             until(lambda: "dead: down: it refused the connection" in log.read_text())
-            workers = children(run.pid)
+            workers = list(workers_of(run.pid).values())
             shown = [Path(f"/proc/{pid}/cmdline").read_text() for pid in workers]
             assert len(workers) == 2
             os.kill(workers[0], signal.SIGKILL)
@@ -88,7 +88,7 @@ def test_run_outlives_its_workers_and_cameras_and_tells_no_password(start_rtsp, 
             until(lambda: "door: down" in log.read_text())
             server.revive()
             until(lambda: ups() == 3)
-            workers = children(run.pid)
+            workers = workers_of(run.pid).values()
     assert run.returncode == 0
     assert not any(Path(f"/proc/{pid}").exists() for pid in workers)
     files = [path for path in data.rglob("*") if path.is_file()]

@@ -10,13 +10,15 @@ import pytest
 
 from bench.processes import until
 from bench.rtsp import encode_ramp
+from passerby.live.doctor.machine import check_files
 from passerby_edge import worker
-from passerby_edge.transport import clock
+from passerby_edge.transport import clock, orphans
+from passerby_edge.transport.orphans import tend_orphans
 from passerby_edge.transport.uplink import Uplink
 from passerby_edge.video.connection import CameraDown, LoginRefused
 from passerby_edge.video.health import HealthMonitor
 from passerby_edge.worker import run_worker
-from passerby_shared.config.settings import CameraSettings
+from passerby_shared.config.settings import CameraSettings, Keep
 from passerby_shared.protocol.client import Refused
 
 
@@ -99,3 +101,28 @@ def test_a_refused_login_is_retried_slowly_and_any_other_fault_soon(live_hub, mo
     monkeypatch.setattr(worker, "camera_frames", fail)
     run_worker(live_hub.site, CameraSettings(name="door", url="rtsp://127.0.0.1/"), Stop())
     assert pauses == [1, 60, 900, 900]
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_a_renamed_cameras_spool_is_delivered_or_else_named_and_expired(
+    live_hub, crowd, monkeypatch, caplog, allowed
+):
+    site = live_hub.enrol("box", "door" if allowed else "entrance")
+    live_hub.stop()
+    with linked(site, crowd) as uplink:
+        walk_by(uplink, crowd, 1)
+    assert "no worker" in str(next(f for f in check_files(site, None) if f.subject == "spools"))
+    live_hub.start()
+    monkeypatch.setattr(orphans, "PAUSE_SECONDS", 0.05)
+    sites, stop = [site], threading.Event()
+    (thread := threading.Thread(target=tend_orphans, args=(lambda: sites[-1], stop))).start()
+    try:
+        if not allowed:
+            until(lambda: "may not speak for camera 'door'" in caplog.text)
+            sites.append(site.model_copy(update={"keep": Keep(spool_hours=1e-9)}))
+        until(lambda: all(f.stat().st_size < 100 for f in site.data.glob("spools/*/*")))
+    finally:
+        stop.set()
+        thread.join()
+    assert live_hub.rows("SELECT camera, sightings FROM tracks") == [("door", 4)] * allowed
+    assert ("lost 9 messages older than" in caplog.text) != allowed
