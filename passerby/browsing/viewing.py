@@ -15,6 +15,7 @@ from passerby_hub.store.erasure import erase
 from passerby_hub.store.log import span
 from passerby_hub.store.queries.tracks import camera_names, latest_time
 from passerby_shared.config.settings import Site
+from passerby_shared.config.watcher import SiteWatcher
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.link import Forget
 
@@ -26,6 +27,7 @@ class ReplayHost:
 
     def __init__(self, owner: StoreOwner) -> None:
         self._owner = owner
+        self.settings = SiteWatcher.fixed(Site(data=owner.database.parent))
         self._turn, self._news = threading.Lock(), threading.Condition()
         self._seq, self._cameras = 0, list[CameraHealth]()
         self.call(lambda hub, _: None)

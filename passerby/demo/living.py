@@ -10,6 +10,7 @@ from passerby.live.hosting import host
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_shared.config.outputs import Web
 from passerby_shared.config.settings import CameraSettings, Site
+from passerby_shared.config.watcher import SiteWatcher
 from passerby_shared.errors import PasserbyError
 
 
@@ -22,4 +23,4 @@ def serve_demo(out: Path | None, port: int, stop: threading.Event) -> None:
         videos = sorted(draw_into(data).glob("*.mp4"))
         cameras = tuple(CameraSettings(name=path.stem, url=str(path), loop=True) for path in videos)
         site = Site(data=data, camera=cameras, web=Web(port=port))
-        host(site, stop, cameras=True, matches=True)
+        host(SiteWatcher.fixed(site), stop, cameras=True, matches=True, link_to_pipe=True)
