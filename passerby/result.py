@@ -30,6 +30,7 @@ class Visit:
     file: Path | None  # the footage that shows the entry; None from a Tracker
     offset: float | None  # seconds into that file
     tracks: tuple[int, ...]  # as numbered in the events
+    by_operator: bool = False  # an operator made the link; `probability` is still the hub's own
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,9 @@ def read_result(db: sqlite3.Connection) -> Result:
             None,
             None,
             tuple(stay.tracks),
+            by_operator,
         )
-        for person, stay, link in linked_stays(db)
+        for person, stay, link, by_operator in linked_stays(db)
     )
     events = map(EVENT.validate_json, event_lines(db))
     moment = partial(datetime.fromtimestamp, tz=UTC)

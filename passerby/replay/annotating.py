@@ -1,24 +1,18 @@
-"""A camera's footage with its boxes drawn in, one colour for each person in every camera."""
+"""Draws boxes and captions on footage, in one colour for each person, and encodes it as MP4."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import lru_cache
-from itertools import chain
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 
-from passerby.replay.parts import Part
+from passerby.replay.folder import VIDEO
+from passerby.replay.footage import Footage, Size
 from passerby.replay.report import hue
-from passerby.replay.timeline.clips import Timeline
-from passerby.replay.tracks import SLACK, Persons, boxes, persons_by_number
-from passerby.replay.watched import Watched
-from passerby.replay.watching import Advance
-from passerby_edge.detection.masks import Masks
-from passerby_edge.video.frames import Frame
-from passerby_edge.video.recording import Unreadable
 
 LONGEST_SIDE = 1280  # pixels; larger footage is scaled down, as encoding costs by the pixel
 TICK = Fraction(1, 90_000)
@@ -28,35 +22,47 @@ FONT, BLACK, WHITE = cv2.FONT_HERSHEY_SIMPLEX, (0, 0, 0), (255, 255, 255)
 
 
 def annotate(
-    path: Path,
-    timeline: Timeline,
-    parts: Sequence[tuple[Part, Watched, Persons]],
-    advance: Advance,
+    folder: Path, camera: str, hardware: str | None, advance: Callable[[float], None]
 ) -> None:
-    shots = chain.from_iterable(_shots(*part) for part in parts)
-    if (first := next(shots, None)) is None:
-        return
-    setup, rate = parts[0][0].setup, parts[0][0].clips[0].rate
-    masks, scale = Masks(setup.masks), min(LONGEST_SIDE / max(first[0].size), 1)
-    size = [max(round(side * scale / 2) * 2, 2) for side in first[0].size]
-    with av.open(f"file:{path}", "w", format="mp4", options={"movflags": "+faststart"}) as video:
-        stream = video.add_stream("libx264", Fraction(rate).limit_denominator(1001), ENCODING)
-        encoder = stream.codec_context
-        (encoder.width, encoder.height), encoder.time_base = size, TICK
-        position, last = 0.0, first[0].time
-        for frame, rows in chain([first], shots):
-            image = masks.apply(cv2.resize(frame.colour(size[0] / frame.size[0]), size))
-            for _, person, *box, _ in rows.tolist():
-                _draw_person(image, int(person), np.multiply(box, size * 2).astype(int).tolist())
-            _draw_label(image, timeline.text(frame.time), 0, size[1], BLACK, WHITE)
-            step, last = min(frame.time - last, LONGEST_PAUSE), frame.time
+    """Writes video/<camera>.mp4 in a replay's folder. `advance` is told each second done."""
+    footage = Footage(folder)
+    timeline, size = footage.manifest.timeline(), footage.size([camera], LONGEST_SIDE)
+    persons = {track: person for track, person, _ in footage.manifest.tracks[camera]}
+    rate = footage.boxes(camera).readings[0].rate
+    position, last = 0.0, None
+    with video_writer(folder / VIDEO / f"{camera}.mp4", size, rate, ENCODING) as write:
+        for shot in footage.shots(camera, persons, size, hardware=hardware):
+            for person, box in shot.people.items():
+                draw_person(shot.image, person, box)
+            draw_caption(shot.image, timeline.text(shot.time))
+            step, last = min(shot.time - (last or shot.time), LONGEST_PAUSE), shot.time
             if int(position + step) > int(position):
                 advance(1.0)
             position += step
+            write(shot.image, position)
+
+
+@contextmanager
+def video_writer(
+    path: Path, size: Size, rate: float, encoding: dict[str, str]
+) -> Iterator[Callable[[np.ndarray, float], None]]:
+    """Yields a function of a BGR image and its second in the video. Smaller images are centred."""
+    with av.open(f"file:{path}", "w", format="mp4", options={"movflags": "+faststart"}) as video:
+        stream = video.add_stream("libx264", Fraction(rate).limit_denominator(1001), encoding)
+        encoder = stream.codec_context
+        (encoder.width, encoder.height), encoder.time_base = size, TICK
+
+        def write(image: np.ndarray, position: float) -> None:
+            across, down = size[0] - image.shape[1], size[1] - len(image)
+            if across or down:
+                borders = down // 2, down - down // 2, across // 2, across - across // 2
+                image = cv2.copyMakeBorder(image, *borders, cv2.BORDER_CONSTANT)
             planes = np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420), np.uint8)
             picture = av.VideoFrame.from_ndarray(planes, format="yuv420p")
             picture.pts, picture.time_base = round(position / TICK), TICK
             video.mux(stream.encode(picture))
+
+        yield write
         video.mux(stream.encode())
 
 
@@ -70,26 +76,14 @@ def colour(person: int) -> tuple[int, ...]:
     )
 
 
-def _shots(part: Part, watched: Watched, persons: Persons) -> Iterator[tuple[Frame, np.ndarray]]:
-    """Every frame that was used, with its rows of `boxes`."""
-    times, clips = watched.times(), {str(clip.path): clip for clip in part.clips}
-    windows, rows = boxes(times, watched.positions(), persons_by_number(persons)), np.empty((0, 7))
-    for source in watched.sources:
-        try:
-            for frame in clips[source.path].open(source.start, part.setup.hardware).frames(True):
-                if source.since - SLACK <= frame.time < source.until:
-                    index = np.searchsorted(times, frame.time - SLACK)
-                    while not len(rows) or rows[-1, 0] < index:
-                        rows = next(windows, np.full((1, 7), np.inf))
-                    yield frame, rows[slice(*np.searchsorted(rows[:, 0], (index, index + 1)))]
-        except Unreadable:
-            continue  # already noted, when the part was watched
-
-
-def _draw_person(image: np.ndarray, person: int, box: Sequence[int]) -> None:
-    left, top, right, bottom = box
+def draw_person(image: np.ndarray, person: int, box: np.ndarray) -> None:
+    left, top, right, bottom = box.astype(int).tolist()
     cv2.rectangle(image, (left, top), (right, bottom), colour(person), 2)
     _draw_label(image, str(person), left - 1, top, colour(person), BLACK)
+
+
+def draw_caption(image: np.ndarray, text: str) -> None:
+    _draw_label(image, text, 0, len(image), BLACK, WHITE)
 
 
 def _draw_label(

@@ -13,7 +13,7 @@ from passerby.replay.annotating import annotate
 from passerby.replay.cluster import watch_on_ray
 from passerby.replay.folder import VIDEO, check_folder, workspace
 from passerby.replay.matching import match
-from passerby.replay.outputs import assign_persons, write_outputs
+from passerby.replay.outputs import write_outputs
 from passerby.replay.parts import Part, Setup, cut_into_parts
 from passerby.replay.progress import Progress
 from passerby.replay.result import Replay
@@ -92,17 +92,15 @@ def replay(
         with closing(Hub(results / DATABASE_NAME, fitted, rules, durable=False)) as hub:
             configure(hub.db, settings, timeline.cameras)
             match(hub, watched, progress)
-            cameras = assign_persons(hub.db, watched)
-            result = write_outputs(results, hub.db, timeline, cameras, video)
+            result = write_outputs(results, hub.db, timeline, watched, video)
         if model_path:
             shutil.copyfile(model_path, results / MODEL_NAME)
         if video:
-            folder = (results / VIDEO).absolute()
-            folder.mkdir()
+            (results / VIDEO).mkdir()
             progress.begin("Drawing video", result.seconds)
             tasks = [
-                partial(annotate, folder / f"{camera}.mp4", timeline, its)
-                for camera, its in cameras.items()
+                partial(annotate, results.absolute(), camera, hardware)
+                for camera in timeline.cameras
             ]
             run_tasks(tasks, lanes, progress.advance)
     return replace(result, out=out)

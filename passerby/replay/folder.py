@@ -16,13 +16,14 @@ from passerby_shared.config.settings import MODEL_NAME
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import atomic_write, instant_lock, make_folder
 
-MANIFEST, TRACKS, VIDEO = "replay.json", "tracks", "video"
+MANIFEST, TRACKS, BOXES, VIDEO = "replay.json", "tracks", "boxes", "video"
 EVENTS, JOURNEYS, REPORT = "matches.jsonl", "journeys.csv", "report.html"
 CROSSINGS, STAYS = "crossings.csv", "stays.csv"
 DATABASE_FILES = tuple(DATABASE_NAME + suffix for suffix in ("", "-wal", "-shm"))
 RESULTS = (
     MANIFEST,
     TRACKS,
+    BOXES,
     EVENTS,
     JOURNEYS,
     CROSSINGS,

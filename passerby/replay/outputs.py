@@ -1,86 +1,104 @@
 """Writes the results that the hub's answer gives, and again when that answer has changed."""
 
 import sqlite3
-from collections import defaultdict
+import threading
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
-from passerby.replay.folder import EVENTS, JOURNEYS, MANIFEST, REPORT, TRACKS, VIDEO, create
+from passerby.replay.boxes import CameraBoxes
+from passerby.replay.folder import BOXES, EVENTS, JOURNEYS, MANIFEST, REPORT, TRACKS, VIDEO, create
 from passerby.replay.journeys import read_visits, write_journeys
-from passerby.replay.manifest import Manifest
+from passerby.replay.manifest import Manifest, TrackRows
 from passerby.replay.parts import Part
 from passerby.replay.report import write_report
 from passerby.replay.result import Replay
 from passerby.replay.tables import write_passages
 from passerby.replay.timeline.clips import Timeline
 from passerby.replay.timeline.zones import zone_name
-from passerby.replay.tracks import Persons, revise_tracks, write_tracks
+from passerby.replay.tracks import revise_tracks, write_tracks
 from passerby.replay.watched import Watched
 from passerby_hub.analytics.visitors import count_visitors
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
+from passerby_hub.store.journeys import event_lines
 from passerby_hub.store.passages import read_crossings, read_shapes, read_stays
+from passerby_hub.store.queries import begin_snapshot
+from passerby_hub.store.queries.tracks import persons_by_track, tracks_by_number
 from passerby_shared.protocol.events import EVENT
 
-Cameras = Mapping[str, Sequence[tuple[Part, Watched, Persons]]]
-
-
-def assign_persons(db: sqlite3.Connection, parts: Sequence[tuple[Part, Watched]]) -> Cameras:
-    persons = defaultdict[tuple[str, str], dict[int, tuple[int, int]]](dict)
-    query = "SELECT camera, spool, number, id, person FROM tracks"
-    for camera, spool, number, track, person in db.execute(query):
-        persons[camera, spool][number] = (track, person)
-    cameras = defaultdict(list)
-    for part, watched in parts:
-        cameras[part.camera].append((part, watched, persons[part.camera, part.spool]))
-    return cameras
+_REFRESHING = threading.Lock()
 
 
 def write_outputs(
-    folder: Path, db: sqlite3.Connection, timeline: Timeline, cameras: Cameras, video: bool
+    folder: Path,
+    db: sqlite3.Connection,
+    timeline: Timeline,
+    parts: Sequence[tuple[Part, Watched]],
+    video: bool,
+    earlier: Path | None = None,
 ) -> Replay:
-    watched = [part[1] for parts in cameras.values() for part in parts]
-    (folder / TRACKS).mkdir(0o700)
+    """`earlier` holds the results to which these parts were added, if they were."""
     manifest = Manifest(
         timeline.dated,
         zone_name(timeline),
         video,
-        [*timeline.notes, *(note for part in watched for note in part.notes)],
-        [*timeline.unreadable, *(line for part in watched for line in part.unreadable)],
-        {name: [s for _, w, _ in parts for s in w.sources] for name, parts in cameras.items()},
-        {
-            name: write_tracks(folder / TRACKS / f"{name}.txt", [part[1:] for part in parts])
-            for name, parts in cameras.items()
-        },
+        [*timeline.notes],
+        [*timeline.unreadable],
+        {},
+        {},
     )
+    if earlier:
+        old = Manifest.load(earlier / MANIFEST)
+        manifest.notes[:0], manifest.unreadable[:0] = old.notes, old.unreadable
+        manifest.cameras.update(old.cameras)
+    before, persons = set(manifest.cameras), persons_by_track(db)
+    for part, watched in parts:
+        manifest.notes.extend(watched.notes)
+        manifest.unreadable.extend(watched.unreadable)
+        manifest.cameras.setdefault(part.camera, []).extend(watched.sources)
+    (folder / BOXES).mkdir(0o700)
+    for camera, sources in manifest.cameras.items():
+        sources.sort(key=lambda source: source.since)
+        stretches = [
+            CameraBoxes.of(part, watched, tracks_by_number(db, camera, part.spool))
+            for part, watched in parts
+            if part.camera == camera
+        ]
+        if earlier and camera in before:
+            stretches.append(CameraBoxes.load(earlier / BOXES / f"{camera}.npz"))
+        manifest.tracks[camera] = _write_boxes(folder, camera, CameraBoxes.join(stretches), persons)
     return _write_the_rest(folder, db, manifest, timeline)
 
 
-def refresh(folder: Path) -> list[Path]:
-    """Brings a replay's files up to date with its hub.db, after someone was forgotten or a link
-    was judged. Returns those that it cannot change. Leaves any other folder alone."""
+def refresh(folder: Path, moved: Mapping[str, str] = {}) -> list[Path]:
+    """Brings a replay's files up to date with its hub.db, and with footage that `moved` from one
+    path to another. Returns the files that it cannot change. Leaves any other folder alone."""
     if not (folder / MANIFEST).exists():
         return []
-    manifest = Manifest.load(folder / MANIFEST)
-    with closing(open_for_reading(folder / DATABASE_NAME)) as db:
-        db.execute("BEGIN")  # one view of it for all the files
-        persons = dict(db.execute("SELECT id, person FROM tracks"))
-        tracks = {
-            name: revise_tracks(folder / TRACKS / f"{name}.txt", rows, persons)
-            for name, rows in manifest.tracks.items()
-        }
-        _write_the_rest(folder, db, replace(manifest, tracks=tracks), manifest.timeline())
+    with _REFRESHING, closing(open_for_reading(folder / DATABASE_NAME)) as db:
+        manifest = Manifest.load(folder / MANIFEST)
+        begin_snapshot(db)
+        persons = persons_by_track(db)
+        for camera, old in manifest.tracks.items():
+            rows = [(track, persons[track], frame) for track, _, frame in old if track in persons]
+            if rows == list(map(tuple, old)):
+                continue
+            if (path := folder / BOXES / f"{camera}.npz").exists():
+                _write_boxes(folder, camera, CameraBoxes.load(path), persons)
+            elif (path := folder / TRACKS / f"{camera}.txt").exists():
+                revise_tracks(path, old, persons)
+            manifest.tracks[camera] = rows
+        for sources in manifest.cameras.values():
+            sources[:] = [s._replace(path=moved.get(s.path, s.path)) for s in sources]
+        _write_the_rest(folder, db, manifest, manifest.timeline())
     return [folder / VIDEO] if manifest.video else []
 
 
-def _write_the_rest(
+def read_replay(
     folder: Path, db: sqlite3.Connection, manifest: Manifest, timeline: Timeline
 ) -> Replay:
-    manifest.save(folder / MANIFEST)
-    lines = [line for (line,) in db.execute("SELECT json FROM events ORDER BY seq")]
-    replay = Replay(
-        tuple(map(EVENT.validate_json, lines)),
+    return Replay(
+        tuple(map(EVENT.validate_json, event_lines(db))),
         tuple(read_visits(db, timeline, manifest.cameras)),
         count_visitors(db, staff=False),
         tuple(read_crossings(db, timeline.moment)),
@@ -91,8 +109,24 @@ def _write_the_rest(
         tuple(manifest.notes),
         tuple(manifest.unreadable),
     )
+
+
+def _write_boxes(
+    folder: Path, camera: str, boxes: CameraBoxes, persons: Mapping[int, int]
+) -> TrackRows:
+    boxes = boxes.only(persons)
+    boxes.save(folder / BOXES / f"{camera}.npz")
+    (folder / TRACKS).mkdir(0o700, exist_ok=True)
+    return write_tracks(folder / TRACKS / f"{camera}.txt", boxes, persons)
+
+
+def _write_the_rest(
+    folder: Path, db: sqlite3.Connection, manifest: Manifest, timeline: Timeline
+) -> Replay:
+    manifest.save(folder / MANIFEST)
+    replay = read_replay(folder, db, manifest, timeline)
     with create(folder / EVENTS) as file:
-        file.writelines(f"{line}\n" for line in lines)
+        file.writelines(f"{line}\n" for line in event_lines(db))
     write_journeys(folder / JOURNEYS, replay)
     write_passages(folder, replay, bool(read_shapes(db)))
     write_report(folder / REPORT, replay, db, manifest.cameras)

@@ -2,16 +2,16 @@
 
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
+from passerby.replay.boxes import CameraBoxes
 from passerby.replay.folder import create
 from passerby.replay.manifest import TrackRows
-from passerby.replay.watched import Watched
 
 WINDOW = 2000  # frames worked on at once, so that memory does not grow with the footage
 SLACK = 1e-4  # seconds: a position on a frame's own time is within its track
@@ -20,36 +20,27 @@ SLACK = 1e-4  # seconds: a position on a frame's own time is within its track
 LONGEST_BRIDGE = 3.0
 SIDE = 0.005  # as a share of the width
 ROW = "%d,%d,%.1f,%.1f,%.1f,%.1f,%.2f,-1,-1,-1\n"
-Persons = Mapping[int, tuple[int, int]]  # the edge's number for a track -> the hub's, its person
 
 
-def write_tracks(path: Path, parts: Sequence[tuple[Watched, Persons]]) -> TrackRows:
+def write_tracks(path: Path, camera: CameraBoxes, persons: Mapping[int, int]) -> TrackRows:
     """MOT format. Frames count from 1, and on through all the camera's files."""
-    first_frame = 1
-    tracks: TrackRows = []
+    times, sizes, positions = camera.times, camera.sizes, camera.positions
     with create(path) as file:
-        for watched, persons in parts:
-            times, sizes = watched.times(), np.array(watched.sizes)
-            positions = watched.positions()
-            numbers, firsts = np.unique(positions[:, 0].astype(int), return_index=True)
-            frames = first_frame + np.searchsorted(times, positions[firsts, 1] - SLACK)
-            begun = zip(numbers.tolist(), frames.tolist(), strict=True)
-            tracks += [(*persons[number], frame) for number, frame in begun if number in persons]
-            for rows in boxes(times, positions, persons_by_number(persons)):
-                since = np.searchsorted(sizes[1:, 0], times[rows[:, 0].astype(int)], "right")
-                rows[:, 0] += first_frame
-                rows[:, 4:6] -= rows[:, 2:4]
-                rows[:, 2:6] *= np.tile(sizes[since, 1:], 2)
-                file.write(ROW * len(rows) % tuple(rows.ravel().tolist()))
-            first_frame += len(times)
-    return sorted(tracks, key=lambda track: track[2])
+        for rows in boxes(times, positions, persons):
+            since = np.searchsorted(sizes[1:, 0], times[rows[:, 0].astype(int)], "right")
+            rows[:, 0] += 1
+            rows[:, 4:6] -= rows[:, 2:4]
+            rows[:, 2:6] *= np.tile(sizes[since, 1:], 2)
+            file.write(ROW * len(rows) % tuple(rows.ravel().tolist()))
+    tracks, firsts = np.unique(positions[:, 0].astype(int), return_index=True)
+    frames = 1 + np.searchsorted(times, positions[firsts, 1] - SLACK)
+    begun = sorted(zip(frames.tolist(), tracks.tolist(), strict=True))
+    return [(track, persons[track], frame) for frame, track in begun]
 
 
-def revise_tracks(path: Path, tracks: TrackRows, persons: Mapping[int, int]) -> TrackRows:
-    """Gives each box the person that its track has now, and drops those of tracks that are gone."""
-    revised = [(track, persons[track], frame) for track, _, frame in tracks if track in persons]
-    if revised == list(map(tuple, tracks)) or not path.exists():
-        return revised
+def revise_tracks(path: Path, tracks: TrackRows, persons: Mapping[int, int]) -> None:
+    """For a replay without boxes/. Gives each box the person that its track has now, and drops
+    those of tracks that are gone."""
     owned = defaultdict(list)
     for track, person, frame in tracks:
         owned[person].append((frame, track))
@@ -62,12 +53,6 @@ def revise_tracks(path: Path, tracks: TrackRows, persons: Mapping[int, int]) -> 
                 if own and own[at][1] in persons:
                     now[persons[own[at][1]]] = rest
             new.writelines(f"{frame_text},{person},{rest}" for person, rest in sorted(now.items()))
-    return revised
-
-
-def persons_by_number(persons: Persons) -> dict[int, int]:
-    """The edge's number for a track -> its person."""
-    return {number: person for number, (_, person) in persons.items()}
 
 
 def boxes(

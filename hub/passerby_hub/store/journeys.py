@@ -13,17 +13,24 @@ def event_lines(db: sqlite3.Connection) -> list[str]:
     return [line for (line,) in db.execute("SELECT json FROM events ORDER BY seq")]
 
 
-def linked_stays(db: sqlite3.Connection) -> Iterator[tuple[int, Stay, float | None]]:
-    """(person, stay, the probability of the link that joins it to the journey), by person and
-    then by entry. A person's first stay has no link."""
-    query = """SELECT person, probability, id, camera, started, last_seen FROM tracks
-               ORDER BY person, started, id"""
-    for person, group in groupby(db.execute(query), itemgetter(0)):
+def linked_stays(
+    db: sqlite3.Connection, only: int | None = None
+) -> Iterator[tuple[int, Stay, float | None, bool]]:
+    """(person, stay, the probability of the link that joins it to the journey, whether an operator
+    made it), by person and then by entry. A person's first stay has no link."""
+    query = f"""SELECT person, probability, by_operator, id, camera, started, last_seen FROM tracks
+                WHERE {"? IS NULL" if only is None else "person = ?"}
+                ORDER BY person, started, id"""
+    for person, group in groupby(db.execute(query, (only,)), itemgetter(0)):
         rows = list(group)
-        chances = {row[2]: round(row[1], 4) for row in rows if row[1] is not None}
-        stays = join_tracks(row[2:] for row in rows)
-        links = [next((chances[t] for t in stay.tracks if t in chances), None) for stay in stays]
+        linked = {id: (p and round(p, 4), bool(by)) for _, p, by, id, *_ in rows if p or by}
+        stays = join_tracks(row[3:] for row in rows)
+        # An operator's link is the one to show, wherever in the stay it is.
+        links = [
+            max((linked[t] for t in stay.tracks if t in linked), key=itemgetter(1), default=None)
+            for stay in stays
+        ]
         # Where two cameras overlap, the stay that began first may be the one that was linked.
-        links = [None, *(links[0] if link is None else link for link in links[1:])]
-        for stay, link in zip(stays, links, strict=True):
-            yield person, stay, link
+        first = links[0] if links[0] and links[0][1] else None
+        for stay, link in zip(stays, [first, *(x or links[0] for x in links[1:])], strict=True):
+            yield person, stay, *(link or (None, False))

@@ -17,6 +17,7 @@ from passerby_hub.host import Host
 from passerby_hub.outputs.follower import Follower
 from passerby_hub.reid.model import Model
 from passerby_hub.store.database import open_for_reading
+from passerby_hub.store.queries import begin_snapshot
 from passerby_hub.tokens import Tokens
 from passerby_shared.protocol.features import Features
 from passerby_shared.protocol.messages import Box
@@ -50,7 +51,7 @@ class Context:
     def reading(self) -> Iterator[sqlite3.Connection]:
         """One snapshot. Keep it short: the hub cannot empty its journal while one is open."""
         with closing(open_for_reading(self.database)) as db:
-            db.execute("BEGIN")
+            begin_snapshot(db)
             yield db
 
     @property

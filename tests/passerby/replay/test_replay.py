@@ -106,6 +106,7 @@ def test_only_the_results_are_kept_and_only_for_their_owner(clean):
     kept = {path.name for path in clean.out.iterdir()} - {"hub.db-wal", "hub.db-shm"}
     assert kept == {
         "tracks",
+        "boxes",
         "matches.jsonl",
         "journeys.csv",
         "report.html",

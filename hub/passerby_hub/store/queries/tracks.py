@@ -12,7 +12,7 @@ from passerby_shared.protocol.messages import LATEST_TIME
 
 PICTURES = "FROM sightings WHERE length(thumbnail) > 0 AND track"
 TRACKS = f"""
-    SELECT id, camera, person, started, last_seen, ended, probability,
+    SELECT id, camera, person, started, last_seen, ended, probability, by_operator,
         EXISTS (SELECT 1 {PICTURES} = tracks.id)
     FROM tracks
 """
@@ -30,6 +30,7 @@ class StoredTrack(BaseModel, frozen=True):
     last_seen: datetime
     ended: bool
     probability: float | None  # of the link that gave it its person
+    by_operator: bool  # an operator made that link, and the probability is the hub's own
     has_picture: bool
 
 
@@ -77,6 +78,16 @@ def find_tracks(
 def position_of(db: sqlite3.Connection, track: int) -> Position:
     """The stored start is finer than a datetime, and a cursor must be exact."""
     return db.execute("SELECT started, id FROM tracks WHERE id = ?", (track,)).fetchone()
+
+
+def persons_by_track(db: sqlite3.Connection) -> dict[int, int]:
+    return dict(db.execute("SELECT id, person FROM tracks"))
+
+
+def tracks_by_number(db: sqlite3.Connection, camera: str, spool: str) -> dict[int, int]:
+    """A worker's number for a track -> the hub's."""
+    query = "SELECT number, id FROM tracks WHERE camera = ? AND spool = ?"
+    return dict(db.execute(query, (camera, spool)))
 
 
 def best_picture(db: sqlite3.Connection, track: int) -> bytes | None:
