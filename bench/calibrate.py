@@ -79,7 +79,7 @@ def answer_candidates(hub: Hub, data: Described, now: float) -> None:
     truth = true_persons(hub, data)
     query = "SELECT track, other, max(probability) FROM candidates GROUP BY track"
     for track, other, _ in hub.db.execute(query).fetchall():
-        hub.judge(track, other, bool(truth[track] == truth[other]), now)
+        hub.judge(track, other, bool(truth[track] == truth[other]), now, displace=True)
 
 
 def day(data: Described, people: np.ndarray, seed: int, strangers: bool) -> tuple[list[int], int]:

@@ -65,7 +65,7 @@ def fill(folder: Path, events: int, days: float, cameras: int) -> None:
     names = [f"camera {n}" for n in range(cameras)]
     with closing(Hub(folder / DATABASE_NAME, model, Rules(), durable=False)) as hub, hub.db as db:
         for name in names:
-            hub.site.camera(name, 0)
+            hub.state.camera(name, 0)
         hub.finish()  # which stores them
 
         def say(kind: type[Appeared | Left | Match], at: float, **fields: object) -> None:

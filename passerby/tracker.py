@@ -73,7 +73,7 @@ class Tracker:
         first, last = check_time("start", start), check_time("end", end)
         if last < first:
             raise PasserbyError(f"end ({end}) is before start ({start})")
-        track = self._hub.site.reserve_track(self._spool)
+        track = self._hub.state.reserve_track(self._spool)
         bodies = finished_track(self._embedder, track, images, first, last)
         self._queue.put([self._message(camera, first, body) for body in bodies])
         return track

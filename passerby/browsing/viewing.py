@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from passerby.browsing.folders import database_in
 from passerby.replay.outputs import refresh
+from passerby_hub.forgetting import erase
 from passerby_hub.host import CameraHealth, Still
 from passerby_hub.hub import Hub
 from passerby_hub.server.store_owner import HubRunning, StoreOwner
-from passerby_hub.store.erasure import erase
 from passerby_hub.store.log import span
 from passerby_hub.store.queries.tracks import camera_names, latest_time
 from passerby_shared.config.settings import Site

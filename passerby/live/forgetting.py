@@ -10,9 +10,10 @@ from passerby.browsing.folders import Timekeeping
 from passerby.replay.outputs import refresh
 from passerby_edge.transport.backlog import spool_folder
 from passerby_edge.transport.scrubbing import scrub_spools
+from passerby_hub.forgetting import erase
 from passerby_hub.server.store_owner import HubRunning, StoreOwner
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
-from passerby_hub.store.erasure import erase, erasures_of
+from passerby_hub.store.erasure import erasures_of
 from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.client import Client

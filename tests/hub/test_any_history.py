@@ -1,6 +1,7 @@
 """Whatever cameras, operators and restarts do in whatever order, the hub stays whole."""
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,10 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
+from passerby_hub.forgetting import erase
+from passerby_hub.matching.edits import Contradiction
 from passerby_hub.search.appearance import find_alike
-from passerby_hub.store.erasure import erase
+from passerby_hub.store.answers import list_answers
 from passerby_hub.store.log import events_after
 from passerby_hub.store.queries.tracks import Scope
 from passerby_shared.protocol.events import EVENT, fold
@@ -53,7 +56,7 @@ class History(RuleBasedStateMachine):
         self.now += seconds
         self.stage.deliver(self.now)
         self.stage.hub.receive([], self.now)
-        assert seconds < 400 or not self.stage.hub.site.gallery.persons
+        assert seconds < 400 or not self.stage.hub.state.gallery.persons
 
     @rule(camera=CAMERAS)
     def a_camera_is_turned(self, camera):
@@ -64,8 +67,13 @@ class History(RuleBasedStateMachine):
     def an_operator_answers(self, one, other, same):
         one, other = self.pick(one), self.pick(other)
         if one != other:
-            self.stage.hub.judge(one, other, same, self.now)
-            assert (self.tracks()[one] == self.tracks()[other]) == same
+            with suppress(Contradiction):
+                self.stage.hub.judge(one, other, same, self.now, displace=True)
+
+    @rule(answer=PICK)
+    def an_answer_is_undone(self, answer):
+        if given := list_answers(self.stage.hub.db, 1 << 62, 99):
+            self.stage.hub.undo(given[answer % len(given)].id, self.now)
 
     @with_tracks
     @rule(track=PICK)
@@ -101,24 +109,30 @@ class History(RuleBasedStateMachine):
         assert persons == set(self.tracks().values())
 
     @invariant()
+    def every_answer_holds(self):
+        persons = self.tracks()
+        for one, other, same in self.stage.rows("SELECT * FROM labels"):
+            assert (persons[one] == persons[other]) == same
+
+    @invariant()
     def memory_holds_what_the_store_does(self):
-        site = self.stage.hub.site
+        state = self.stage.hub.state
         query = """SELECT t.id, person, t.last_seen, ended, probability
                    FROM tracks t JOIN persons p ON p.id = person WHERE in_gallery"""
-        tracks = [track for person in site.gallery.persons.values() for track in person.tracks]
+        tracks = [track for person in state.gallery.persons.values() for track in person.tracks]
         held = {(t.id, t.person, t.last_seen, t.ended, t.probability) for t in tracks}
         assert held == set(self.stage.rows(query))
         assert {(t.id,) for t in tracks} == set(self.stage.rows("SELECT track FROM vectors"))
-        assert len(site.negatives) == len(self.stage.rows("SELECT 1 FROM negatives"))
+        assert len(state.negatives) == len(self.stage.rows("SELECT 1 FROM negatives"))
         answers = self.stage.rows("SELECT * FROM labels")
         by_id = {track.id: track for track in tracks}
         for one, other, same in answers:
             if one in by_id and other in by_id:
-                assert site.labels.of(by_id[one]).get(other) == same
+                assert state.labels.of(by_id[one]).get(other) == same
 
     @invariant()
     def everyone_in_the_gallery_has_one_departure(self):
-        gallery = self.stage.hub.site.gallery
+        gallery = self.stage.hub.state.gallery
         departed = gallery.rows["person"][~np.isnan(gallery.rows["left"])]
         assert sorted(departed.tolist()) == sorted(gallery.persons)
 

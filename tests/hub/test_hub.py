@@ -61,7 +61,7 @@ def test_an_operator_joins_and_parts_people_for_good(stage):
 def test_an_operator_can_join_persons_who_left_the_gallery(stages):
     stage = stages(gallery_hours=0.005)
     visits = stage.visit("door", 0, 1), stage.visit("hall", 10, 2)
-    assert not stage.play().hub.site.gallery.persons
+    assert not stage.play().hub.state.gallery.persons
     [correction] = stage.hub.judge(*map(stage.track, visits), True, 70)
     assert stage.linked(*visits) and correction.track == stage.track(visits[1])
 
@@ -116,13 +116,13 @@ def test_a_newer_or_foreign_database_is_refused_untouched(stage, pragma, said):
 def test_a_database_of_format_1_opens_whole(tmp_path):
     with closing(Hub(Path(shutil.copy(SAMPLE, tmp_path)), shipped(), Rules())) as hub:
         events = [EVENT.validate_json(text) for _, text in events_after(hub.db, 0)]
-        persons = hub.site.gallery.persons.values()
+        persons = hub.state.gallery.persons.values()
         assert fold(events) == {
             track.id: person.id for person in persons for track in person.tracks
         }
         assert len(persons) == 5 and sum(event.type == "match" for event in events) == 8
         assert all(track.vector.any() for person in persons for track in person.tracks)
-        assert hub.site.routes.transits["entrance", "hall"]
+        assert hub.state.routes.transits["entrance", "hall"]
 
 
 def test_a_camera_may_be_turned_before_it_has_seen_anyone(stage):
@@ -135,4 +135,4 @@ def test_separating_all_of_a_person_does_not_bring_them_back_to_the_gallery(stag
     stage = stages(gallery_hours=0.005)
     visit = stage.visit("door", 0, 1)
     assert stage.play().hub.separate([stage.track(visit)], 70) == []
-    assert not stage.hub.site.gallery.persons
+    assert not stage.hub.state.gallery.persons

@@ -13,17 +13,26 @@ class OperatorLabels:
         self._same.setdefault(track, {})[other] = same
         self._same.setdefault(other, {})[track] = same
 
+    def remove(self, track: int, other: int) -> None:
+        for one, another in (track, other), (other, track):
+            self._same.get(one, {}).pop(another, None)
+            if not self._same.get(one, True):
+                del self._same[one]
+
     def drop(self, track: int) -> None:
-        for other in self._same.pop(track, {}):
-            del self._same[other][track]
-            if not self._same[other]:
-                del self._same[other]
+        for other in list(self._same.get(track, ())):
+            self.remove(track, other)
 
     def of(self, track: Track) -> dict[int, bool]:
         return self._same.get(track.id, {})
 
     def binds(self, track: Track) -> bool:
         return any(self.of(track).values())
+
+    def deny(self, track: Track, others: Iterable[Track]) -> bool:
+        """Whether the track was said to be another person than one of the others."""
+        answers = self.of(track)
+        return bool(answers) and any(answers.get(other.id) is False for other in others)
 
     def tied(self, tracks: Iterable[Track], among: Iterable[Track]) -> set[Track]:
         """The tracks, and those of `among` that a chain of answers makes one with any of them."""

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from passerby_hub.forgetting import erase
 from passerby_hub.hub import Hub
-from passerby_hub.store.erasure import erase, erasures_of
+from passerby_hub.store.erasure import erasures_of
 from passerby_shared.protocol.erasure import Erasure, TrackKey, tracks_reaching, unforgotten
 from passerby_shared.protocol.link import Deliver, Forget
 from passerby_shared.protocol.messages import (

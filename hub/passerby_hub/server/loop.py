@@ -14,6 +14,7 @@ import zmq
 
 from passerby_hub.host import CameraHealth, Still
 from passerby_hub.hub import Hub
+from passerby_hub.retention import Retention
 from passerby_hub.server.feed import Feed
 from passerby_hub.server.reloader import ModelReloader
 from passerby_hub.server.requests import RequestHandler
@@ -24,7 +25,6 @@ from passerby_hub.server.workers import WorkerRegistry
 from passerby_hub.store import shapes
 from passerby_hub.store.ageing import Moment
 from passerby_hub.store.database import open_for_reading
-from passerby_hub.store.retention import Retention
 from passerby_shared.config.settings import Site
 from passerby_shared.config.watcher import SiteWatcher
 from passerby_shared.errors import PasserbyError

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from passerby_hub.forgetting import erase
 from passerby_hub.hub import Hub
+from passerby_hub.retention import Retention
 from passerby_hub.server.feed import Feed
 from passerby_hub.server.intake import Delivered, Intake
 from passerby_hub.server.sockets import Caller, Sockets
 from passerby_hub.server.store_owner import StoreOwner, StoreTrouble
 from passerby_hub.server.workers import WorkerRegistry
 from passerby_hub.store.ageing import Moment
-from passerby_hub.store.erasure import erase
-from passerby_hub.store.retention import Retention
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.link import (
     MAX_REQUEST_BYTES,

@@ -1,6 +1,7 @@
 """How old the store's contents are, measured so that a wrong wall clock expires nothing."""
 
 import sqlite3
+import sys
 import time
 from dataclasses import dataclass
 
@@ -17,9 +18,11 @@ class Moment:
 
     @classmethod
     def now(cls) -> "Moment":
-        # Unlike Linux's monotonic clock, its boot clock runs on while the machine sleeps.
-        steady = time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
-        return cls(time.time(), steady)
+        if sys.platform == "linux":  # whose monotonic clock stops while the machine sleeps
+            return cls(time.time(), time.clock_gettime(time.CLOCK_BOOTTIME))
+        if sys.platform == "darwin":  # likewise
+            return cls(time.time(), time.clock_gettime(time.CLOCK_MONOTONIC))
+        return cls(time.time(), time.monotonic())
 
 
 @dataclass(frozen=True)
@@ -78,4 +81,5 @@ class Ageing:
     def drop_marks(self, db: sqlite3.Connection, seconds: float) -> None:
         """Keeps those that horizons up to `seconds` need."""
         query = "DELETE FROM marks WHERE age < (SELECT max(age) FROM marks WHERE age <= ?)"
-        db.execute(query, (self.age - seconds,))
+        with db:
+            db.execute(query, (self.age - seconds,))

@@ -14,13 +14,17 @@ DATABASE_NAME = "hub.db"  # in a hub's data folder, and in a replay's output fol
 APPLICATION_ID = 0x50425952  # "PBYR"
 
 
-def open_for_writing(path: Path, durable: bool = True) -> sqlite3.Connection:
-    """Creates or migrates the database. When `durable`, a commit survives a power cut."""
-    if path.exists() and path.stat().st_size:
+def open_for_writing(path: Path | None, durable: bool = True) -> sqlite3.Connection:
+    """Creates or migrates the database. When `durable`, a commit survives a power cut. With no
+    path, SQLite keeps it in a nameless file, which is gone however the process ends."""
+    if path and path.exists():
         open_for_reading(path).close()
-    else:
-        _create(path)
-    db = sqlite3.connect(path, check_same_thread=False)
+    elif path:
+        with atomic_write(path) as draft, closing(sqlite3.connect(draft)) as db:
+            _create_tables(db)
+    db = sqlite3.connect(path or "", check_same_thread=False)
+    if not path:
+        _create_tables(db)
     db.execute("PRAGMA journal_mode = WAL")
     db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
     db.execute("PRAGMA secure_delete = ON")
@@ -52,17 +56,16 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
     return db
 
 
-def _create(path: Path) -> None:
-    with atomic_write(path) as draft, closing(sqlite3.connect(draft)) as db:
-        db.executescript(
-            f"""
-            PRAGMA page_size = 8192;
-            PRAGMA auto_vacuum = INCREMENTAL;
-            BEGIN;
-            PRAGMA application_id = {APPLICATION_ID};
-            PRAGMA user_version = {FORMAT_VERSION};
-            {SCHEMA}
-            INSERT INTO hub (id) VALUES ('{secrets.token_hex(8)}');
-            COMMIT;
-            """
-        )
+def _create_tables(db: sqlite3.Connection) -> None:
+    db.executescript(
+        f"""
+        PRAGMA page_size = 8192;
+        PRAGMA auto_vacuum = INCREMENTAL;
+        BEGIN;
+        PRAGMA application_id = {APPLICATION_ID};
+        PRAGMA user_version = {FORMAT_VERSION};
+        {SCHEMA}
+        INSERT INTO hub (id) VALUES ('{secrets.token_hex(8)}');
+        COMMIT;
+        """
+    )

@@ -1,107 +1,102 @@
-"""Forgets persons or a stretch of time, down to the bytes in the database's files."""
+"""Finds and erases what is to be forgotten, and remembers what to drop from late messages."""
 
 import json
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import astuple
 from datetime import UTC, datetime
+from typing import NamedTuple
 
-from passerby_hub.hub import Hub
-from passerby_shared.errors import PasserbyError
+from passerby_hub.store.expiry import empty_journal
 from passerby_shared.protocol.erasure import Erasure
 from passerby_shared.protocol.events import Correction
-from passerby_shared.protocol.link import Forget, Receipt
 
+# In one transaction: about 3 MB of journal each, so that a nearly full disk has room for it.
+PICTURES_AT_ONCE, EVENTS_AT_ONCE = 80, 300
 _LISTED = "(SELECT value FROM json_each(?))"
-_JOURNAL_HELD = "the database's journal: another program is reading it; it is emptied after that"
 
 
-def erase(hub: Hub, request: Forget, now: float) -> Receipt:
-    """Safe to repeat: the persons go last, so one cut short still finds them."""
-    db, persons, erasures = hub.db, set(request.persons), list[Erasure]()
-    if unknown := persons - _known(db, persons):
-        raise PasserbyError(f"there is no person {min(unknown)}: expired, forgotten or never seen")
-    heard = db.execute("SELECT 1 FROM cursors WHERE camera = ?", (request.camera,)).fetchone()
-    if request.camera and not heard:
-        raise PasserbyError(f"the hub knows no camera {request.camera!r}: check its spelling")
-    if request.between:
-        start, end = request.between[0], min(request.between[1], now)
-        if start > end:
-            raise PasserbyError("that time range is empty or in the future: check its two ends")
-        erasures.append(Erasure(start, end, request.camera))
-        query = """SELECT id FROM tracks
-                   WHERE started <= ? AND last_seen >= ? AND camera = coalesce(?, camera)"""
-        within = [track for (track,) in db.execute(query, (end, start, request.camera))]
-        hub.separate(within, now)
-        query = f"SELECT person FROM tracks WHERE id IN {_LISTED}"
-        persons |= {person for (person,) in db.execute(query, (json.dumps(within),))}
-    query = f"SELECT id, person, camera, spool, number, ended FROM tracks WHERE person IN {_LISTED}"
-    tracks = db.execute(query, (json.dumps([*persons]),)).fetchall()
-    erasures += [
-        Erasure(camera=camera, spool=spool, track=number)
-        for _, person, camera, spool, number, ended in tracks
-        if person in request.persons or not ended
-    ]
-    erased = _expired_tracks(db, request) | {track: person for track, person, *_ in tracks}
-    with db:
-        _blank_events(db, erased, persons, now)
-        db.executemany(
-            "INSERT INTO erasures SELECT ?, ?, ?, ?, ?, coalesce(max(age), 0) FROM marks",
-            map(astuple, erasures),
-        )
-    hub.forget(persons, now)
-    unreached = () if empty_journal(db, wait=5) else (_JOURNAL_HELD,)
-    return Receipt(persons=len(persons), tracks=len(tracks), unreached=unreached)
+class ErasedTrack(NamedTuple):
+    id: int
+    person: int
+    camera: str
+    spool: str
+    number: int
+    started: float
+    ended: bool
 
 
-def erasures_of(db: sqlite3.Connection) -> list[Erasure]:
-    query = "SELECT start, end, camera, spool, track FROM erasures"
-    return [Erasure(*row) for row in db.execute(query)]
-
-
-def empty_journal(db: sqlite3.Connection, wait: float = 0) -> bool:
-    """Deleted rows are zeroed, but their old pages stay in the journal until this succeeds."""
-    [(usual,)] = db.execute("PRAGMA busy_timeout")
-    db.execute(f"PRAGMA busy_timeout = {wait * 1000:.0f}")
-    try:
-        [(busy, _, _)] = db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    finally:
-        db.execute(f"PRAGMA busy_timeout = {usual}")
-    return not busy
-
-
-def _known(db: sqlite3.Connection, persons: Collection[int]) -> set[int]:
+def known_persons(db: sqlite3.Connection, persons: Collection[int]) -> set[int]:
     query = f"""SELECT id FROM persons WHERE id IN {_LISTED}
                 UNION SELECT person FROM negatives WHERE person IN {_LISTED}"""
     return {person for (person,) in db.execute(query, [json.dumps([*persons])] * 2)}
 
 
-def _expired_tracks(db: sqlite3.Connection, request: Forget) -> dict[int, int]:
-    """A track's last events expire after it does. Those that the request covers, by track, with
-    the person that they last named."""
-    query = f"""
-        SELECT track, person FROM events WHERE track IN (
-            SELECT track FROM events
-            WHERE (person IN {_LISTED} OR time BETWEEN ? AND ?
-                    AND (?4 IS NULL OR json_extract(json, '$.camera') = ?4))
-                AND track NOT IN (SELECT id FROM tracks)
-        ) ORDER BY seq"""
-    start, end = request.between or (None, None)
-    return dict(db.execute(query, (json.dumps(request.persons), start, end, request.camera)))
+def tracks_of(db: sqlite3.Connection, persons: Collection[int]) -> list[ErasedTrack]:
+    query = f"SELECT {', '.join(ErasedTrack._fields)} FROM tracks WHERE person IN {_LISTED}"
+    return [ErasedTrack(*row) for row in db.execute(query, (json.dumps([*persons]),))]
 
 
-def _blank_events(
-    db: sqlite3.Connection, erased: dict[int, int], persons: set[int], now: float
+def tracks_by_key(db: sqlite3.Connection, keys: Sequence[tuple[str, str, int]]) -> list[int]:
+    """Those that are stored, of each (camera, spool, the worker's number)."""
+    query = """SELECT id FROM tracks WHERE (camera, spool, number) IN (
+                   SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'),
+                          json_extract(value, '$[2]') FROM json_each(?))"""
+    return [track for (track,) in db.execute(query, (json.dumps(keys),))] if keys else []
+
+
+def tracks_between(
+    db: sqlite3.Connection, start: float, end: float, camera: str | None
+) -> list[int]:
+    query = """SELECT id FROM tracks
+               WHERE started <= ? AND last_seen >= ? AND camera = coalesce(?, camera)"""
+    return [track for (track,) in db.execute(query, (end, start, camera))]
+
+
+def trackless_negatives(db: sqlite3.Connection, start: float, end: float) -> set[int]:
+    """Persons last seen then, of whom only a negative is left."""
+    query = """SELECT person FROM negatives WHERE time BETWEEN ? AND ?
+               AND NOT EXISTS (SELECT 1 FROM persons WHERE id = person)"""
+    return {person for (person,) in db.execute(query, (start, end))}
+
+
+def expired_tracks(
+    db: sqlite3.Connection,
+    persons: Collection[int],
+    ranges: Iterable[tuple[float, float]],
+    camera: str | None,
+) -> dict[int, int]:
+    """A track's last events expire after it does. The tracks that only such events name, if they
+    are of these persons or times, each with the person that it last had."""
+    conditions: list[tuple[str, tuple]] = [(f"person IN {_LISTED}", (json.dumps([*persons]),))]
+    conditions += [
+        ("time BETWEEN ? AND ? AND (?3 IS NULL OR json_extract(json, '$.camera') = ?3)",
+         (start, end, camera))
+        for start, end in ranges
+    ]  # fmt: skip
+    query = """SELECT track, person FROM events WHERE track IN (
+                   SELECT track FROM events WHERE {} AND track NOT IN (SELECT id FROM tracks)
+               ) ORDER BY seq"""
+    return dict(
+        row for where, values in conditions for row in db.execute(query.format(where), values)
+    )
+
+
+def blank_events(
+    db: sqlite3.Connection, erased: Mapping[int, int], persons: Collection[int], now: float
 ) -> None:
     """Subscribers count on `seq` having no gap, and may be anywhere in the log. So an event about
     an erased track becomes a correction that names only its person, whom `forgotten` then takes.
     A match that leads back to such a track keeps its own half."""
+    if not (erased or persons):
+        return
     tracks = json.dumps([*erased])
     query = f"""
         SELECT seq, time, person, track, json_extract(json, '$.camera') FROM events
         WHERE track IN {_LISTED} OR type = 'match'
-            AND (json_extract(json, '$.previous_track') IN {_LISTED} OR person IN {_LISTED})"""
-    events = db.execute(query, (tracks, tracks, json.dumps([*persons]))).fetchall()
+            AND (json_extract(json, '$.previous_track') IN {_LISTED} OR person IN {_LISTED})
+        ORDER BY seq"""
+    events, rows = db.execute(query, (tracks, tracks, json.dumps([*persons]))), []
     for seq, time, person, track, camera in events:
         if track in erased:
             time, person, camera = now, erased[track], ""
@@ -113,7 +108,38 @@ def _blank_events(
             camera=camera,
             track=track,
         )
-        db.execute(
-            "UPDATE events SET time = ?, type = ?, person = ?, json = ?, why = NULL WHERE seq = ?",
-            (time, blank.type, person, blank.model_dump_json(), seq),
+        rows.append((time, blank.type, person, blank.model_dump_json(), seq))
+    update = "UPDATE events SET time = ?, type = ?, person = ?, json = ?, why = NULL WHERE seq = ?"
+    _in_batches(db, update, rows, EVENTS_AT_ONCE)
+
+
+def delete_pictures_of(db: sqlite3.Connection, tracks: Collection[int]) -> None:
+    query = f"SELECT id FROM sightings WHERE track IN {_LISTED} ORDER BY id"
+    rows = db.execute(query, (json.dumps([*tracks]),)).fetchall()
+    _in_batches(db, "DELETE FROM sightings WHERE id = ?", rows, PICTURES_AT_ONCE)
+
+
+def delete_persons(db: sqlite3.Connection, persons: Collection[int]) -> None:
+    """From every table but `events`. The caller holds the transaction."""
+    for table, column in ("tracks", "person"), ("persons", "id"), ("negatives", "person"):
+        db.execute(f"DELETE FROM {table} WHERE {column} IN {_LISTED}", (json.dumps([*persons]),))
+
+
+def add_erasures(db: sqlite3.Connection, erasures: Iterable[Erasure]) -> None:
+    with db:
+        db.executemany(
+            "INSERT INTO erasures SELECT ?, ?, ?, ?, ?, coalesce(max(age), 0) FROM marks",
+            map(astuple, dict.fromkeys(erasures)),
         )
+
+
+def erasures_of(db: sqlite3.Connection) -> list[Erasure]:
+    query = "SELECT start, end, camera, spool, track FROM erasures"
+    return [Erasure(*row) for row in db.execute(query)]
+
+
+def _in_batches(db: sqlite3.Connection, statement: str, rows: Sequence[tuple], size: int) -> None:
+    for first in range(0, len(rows), size):
+        with db:
+            db.executemany(statement, rows[first : first + size])
+        empty_journal(db)

@@ -11,7 +11,7 @@ from passerby_hub.matching.records import Person, Track
 from passerby_hub.matching.state import MatcherState
 from passerby_hub.matching.topology import Transit
 from passerby_hub.reid.model import Model
-from passerby_hub.store.features import Projected, project_tracks
+from passerby_hub.store.features import project_tracks
 from passerby_shared.config.rules import Rules
 
 TRACKS = """SELECT t.id, camera, spool, number, person, started, t.last_seen, ended, origin, box,
@@ -23,10 +23,10 @@ def load(
     db: sqlite3.Connection,
     model: Model,
     rules: Rules,
-    projected: Projected | None,
+    with_vectors: bool,
     parameters: MatcherParameters | None = None,
 ) -> MatcherState:
-    """`projected` stands in for the stored vectors, when those belong to another model."""
+    """Without vectors, as when those are another model's, the gallery and negatives stay empty."""
     state = MatcherState(model, rules, parameters)
     counters = db.execute("SELECT last_seq, last_track, last_person FROM hub").fetchone()
     state.changes.last_seq, state.changes.last_track, state.changes.last_person = counters
@@ -39,11 +39,11 @@ def load(
         state.routes.learn((origin, destination), [Transit(s, int(a), int(b)) for s, a, b in rows])
     for first, second, points, tracks in db.execute("SELECT * FROM overlaps"):
         state.overlaps.put((first, second), _taught(points, 6, tracks))
-    if projected is None:
+    if with_vectors:
         for person, time, vector in db.execute("SELECT * FROM negatives ORDER BY time, person"):
             state.negatives.add(person, time, np.frombuffer(vector, "<f4"))
-    _load_gallery(db, state, projected)
-    load_labels(db, state)
+        _load_gallery(db, state)
+        load_labels(db, state)
     state.changes.take()
     return state
 
@@ -67,17 +67,14 @@ def load_person(db: sqlite3.Connection, model: Model, id: int) -> Person:
     return Person(id, [_track(row, projected.get(row[0], blank)[1]) for row in rows], novelty)
 
 
-def _load_gallery(db: sqlite3.Connection, state: MatcherState, projected: Projected | None) -> None:
+def _load_gallery(db: sqlite3.Connection, state: MatcherState) -> None:
     stored = db.execute("SELECT id, novelty, matcher FROM persons WHERE in_gallery").fetchall()
     persons = {id: Person(id, [], novelty) for id, novelty, _ in stored}
     tracks: dict[int, Track] = {}
     blank = np.zeros(state.model.negatives.shape[1], np.float32)
     in_gallery = "person IN (SELECT id FROM persons WHERE in_gallery)"
     for row in db.execute(f"{TRACKS} WHERE {in_gallery} ORDER BY started, t.id"):
-        if projected is None:
-            track = _track(row, np.frombuffer(row[-1], "<f4").copy() if row[-1] else blank)
-        else:
-            track = _track(row, projected.get(row[0], (0, blank))[1])
+        track = _track(row, np.frombuffer(row[-1], "<f4").copy() if row[-1] else blank)
         persons[track.person].tracks.append(track)
         tracks[track.id] = track
         if (challenger := _unpack(row[-2]).get("review")) is not None:

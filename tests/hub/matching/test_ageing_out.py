@@ -9,7 +9,7 @@ def test_someone_whom_many_cameras_saw_ages_out_again_after_an_answer(stages):
     assert stage.play().linked(*visits)
     stage.hub.judge(*map(stage.track, visits[:2]), True, 100)
     stage.hub.receive([], now=100)
-    assert not stage.hub.site.gallery.persons
+    assert not stage.hub.state.gallery.persons
 
 
 def outlast_an_outage(stage):

@@ -45,9 +45,9 @@ def test_a_camera_follows_the_light_through_a_day(stage):
     morning, evening = 0.6 * look(70), 0.6 * look(71)
     for n in range(40):
         stage.visit("door", 900 * n, n, cast=morning if n < 20 else evening)
-    [track] = stage.play().hub.site.gallery.persons[stage.person(40)].tracks
-    [first] = stage.hub.site.gallery.persons[stage.person(1)].tracks
-    bias = stage.model.unit(stage.hub.site.gallery.bias(track))
+    [track] = stage.play().hub.state.gallery.persons[stage.person(40)].tracks
+    [first] = stage.hub.state.gallery.persons[stage.person(1)].tracks
+    bias = stage.model.unit(stage.hub.state.gallery.bias(track))
     assert bias @ stage.model.unit(track.vector) > bias @ stage.model.unit(first.vector) + 0.2
 
 
@@ -91,7 +91,7 @@ def test_persons_age_out_of_the_gallery_into_the_negatives(stages):
     stage.play()
     assert not stage.linked(visits[0], visits[2])
     assert stage.rows("SELECT person FROM negatives") == [(stage.person(visits[0]),)]
-    assert stage.person(visits[0]) not in stage.hub.site.gallery.persons
+    assert stage.person(visits[0]) not in stage.hub.state.gallery.persons
 
 
 def test_the_negatives_stay_bounded_and_a_regular_holds_one_place(stages):
@@ -102,7 +102,7 @@ def test_the_negatives_stay_bounded_and_a_regular_holds_one_place(stages):
     strangers = [stage.visit("door", 1000 + 100 * n, 10 + n) for n in range(12)]
     kept = stage.play(60).rows("SELECT person FROM negatives")
     assert kept == [(stage.person(visit),) for visit in strangers[-8:]]
-    assert len(stage.hub.site.negatives.table) == len(stage.model.negatives) + 8
+    assert len(stage.hub.state.negatives.table) == len(stage.model.negatives) + 8
 
 
 def lookalike_probability(stage, passers):

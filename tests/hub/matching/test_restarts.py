@@ -43,12 +43,12 @@ def test_reviews_over_the_budget_wait_in_the_store_and_finish_does_them_all(stag
         stage.visit("hall", 10, n)
     stage.say("clock", 13, Heartbeat())
     stage.deliver()
-    waiting = {track.id: track.via for track in stage.hub.site.scheduler.reviews}
+    waiting = {track.id: track.via for track in stage.hub.state.scheduler.reviews}
     stage.restart()
     assert len(waiting) > 5 and all(waiting.values())
-    assert {track.id: track.via for track in stage.hub.site.scheduler.reviews} == waiting
+    assert {track.id: track.via for track in stage.hub.state.scheduler.reviews} == waiting
     stage.hub.finish()
-    assert not stage.hub.site.scheduler.reviews
+    assert not stage.hub.state.scheduler.reviews
 
 
 def test_what_a_link_taught_is_unlearned_after_a_restart_too(stage):
@@ -56,7 +56,7 @@ def test_what_a_link_taught_is_unlearned_after_a_restart_too(stage):
     stage.play().restart()
     stage.hub.judge(*map(stage.track, visits), False, 100)
     stage.restart()
-    assert not stage.hub.site.routes.transits["door", "hall"]
+    assert not stage.hub.state.routes.transits["door", "hall"]
 
 
 def test_tracks_that_have_lost_their_vectors_match_nobody_and_still_age_out(stages):
@@ -67,10 +67,10 @@ def test_tracks_that_have_lost_their_vectors_match_nobody_and_still_age_out(stag
     with stage.hub.db as db:
         db.execute("DELETE FROM vectors WHERE track > 4")
     stage.restart()
-    for person in stage.hub.site.gallery.persons.values():
-        stage.hub.site.scheduler.now(person)
+    for person in stage.hub.state.gallery.persons.values():
+        stage.hub.state.scheduler.now(person)
     stage.visit("door", 90, 50, cast=-look(77))
     assert stage.play().rows("SELECT count(DISTINCT person) FROM tracks") == [(9,)]
     assert not stage.rows("SELECT 1 FROM candidates WHERE other BETWEEN 5 AND 8")
     stage.hub.receive([], now=4000)
-    assert not stage.hub.site.gallery.persons and len(stage.hub.site.negatives) == 5
+    assert not stage.hub.state.gallery.persons and len(stage.hub.state.negatives) == 5

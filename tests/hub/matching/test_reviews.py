@@ -15,7 +15,7 @@ def test_scoring_changes_nothing(stages):
     stage = stages(least_probability=0.999999)
     for n, camera in enumerate("abab"):
         stage.visit(camera, 10 * n, 1, likeness=0.6)
-    state = stage.play().hub.site
+    state = stage.play().hub.state
     *others, probe = state.gallery.persons.values()
     before = snapshot(state)
     assert score(state, probe, others, thorough=True).candidates
@@ -24,7 +24,7 @@ def test_scoring_changes_nothing(stages):
 
 def test_a_review_that_upholds_a_link_changes_nothing(stage):
     first, second = stage.visit("door", 0, 1), stage.visit("hall", 10, 1)
-    state = stage.play().hub.site
+    state = stage.play().hub.state
     before = snapshot(state)
     state.scheduler.review(state.gallery.persons[stage.person(first)].tracks[1])
     assert stage.hub.receive([], now=100) == [] and not state.scheduler
@@ -35,10 +35,10 @@ def test_a_link_that_the_matcher_takes_back_teaches_no_route(stage):
     stage.visit("door", 0, 1, likeness=1)
     yellow = akin(look(1), 0.45, 99)
     stage.visit("yard", 5, yellow, likeness=1)
-    assert stage.play(settle=2).hub.site.routes.transits["door", "yard"]
+    assert stage.play(settle=2).hub.state.routes.transits["door", "yard"]
     stage.visit("hall", 12, 1, stay=6)
     stage.visit("hall", 14, yellow)
-    assert not stage.play().hub.site.routes.transits["door", "yard"]
+    assert not stage.play().hub.state.routes.transits["door", "yard"]
 
 
 def test_a_link_that_an_operator_takes_back_teaches_no_route_and_no_shared_ground(stage):
@@ -46,7 +46,7 @@ def test_a_link_that_an_operator_takes_back_teaches_no_route_and_no_shared_groun
         return 0.05 * time, 0.3, 0.05 * time + 0.1, 0.7
 
     visits = [stage.visit(camera, 0, 1, stay=12, walk=walk) for camera in "ab"]
-    state = stage.play().hub.site
+    state = stage.play().hub.state
     assert len(state.overlaps.correspondences["a", "b"]) and any(state.routes.transits.values())
     stage.hub.judge(*map(stage.track, visits), False, 100)
     assert not len(state.overlaps.correspondences["a", "b"])

@@ -3,7 +3,7 @@ from functools import partial
 
 import pytest
 
-from passerby_hub.store.erasure import erase
+from passerby_hub.forgetting import erase
 from passerby_hub.store.passages import read_crossings, read_stays
 from passerby_shared.protocol.link import Forget
 from passerby_shared.protocol.messages import Heartbeat

@@ -77,7 +77,7 @@ def test_the_refitted_model_holds_no_row_of_anyone_and_the_gallery_outlives_it(f
     assert (model.negatives @ model.unit(model.project(crops.features)).T).max() < 0.9
     assert not model.has_seen(crops.features)
     with hub_in(folder, model) as hub:
-        assert len(hub.site.gallery.persons) == 45
+        assert len(hub.state.gallery.persons) == 45
 
 
 def test_a_later_refit_starts_from_the_users_model_and_is_judged_on_new_people(

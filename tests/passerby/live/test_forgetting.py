@@ -65,7 +65,7 @@ def test_a_forgotten_person_leaves_no_byte_behind(live_hub, visited, running):
     assert on_disk(live_hub.data, traces(visited[2])) > 0
     if not running:
         live_hub.start()
-    assert live_hub.server.call(lambda hub, _: list(hub.site.gallery.persons)) == [3]
+    assert live_hub.server.call(lambda hub, _: list(hub.state.gallery.persons)) == [3]
     assert isinstance(live_hub.events()[-1], Forgotten)
 
 

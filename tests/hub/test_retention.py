@@ -4,8 +4,8 @@ import pytest
 
 from passerby_hub.hub import Hub
 from passerby_hub.reid.model import Model
+from passerby_hub.retention import DAY, HOUR, Retention
 from passerby_hub.store.ageing import Moment
-from passerby_hub.store.retention import DAY, HOUR, Retention
 from passerby_shared.config.rules import Rules
 from passerby_shared.config.settings import Keep
 from passerby_shared.protocol.messages import Message
@@ -126,7 +126,7 @@ def test_someone_who_keeps_coming_keeps_only_recent_tracks(tmp_path, crowd):
     for visit in range(24):
         store.see(1, camera=f"c{visit % 2}")
         store.run(4 * HOUR)
-    in_memory = sum(len(person.tracks) for person in store.hub.site.gallery.persons.values())
+    in_memory = sum(len(person.tracks) for person in store.hub.state.gallery.persons.values())
     assert in_memory <= store.count("tracks") <= 7
 
 
@@ -143,6 +143,6 @@ def test_at_the_cap_the_oldest_pictures_go_and_events_stay(tmp_path, crowd, capl
 
 def test_events_go_only_when_no_picture_is_left(tmp_path, crowd):
     store = Store(tmp_path / "hub.db", crowd, store_gigabytes=0.001)
-    while store.count("events") == store.hub.site.changes.last_seq:
+    while store.count("events") == store.hub.state.changes.last_seq:
         store.see(store.number + 1)
     assert store.count("sightings") == 0 < store.count("events")

@@ -1,6 +1,6 @@
 import pytest
 
-from passerby_hub.store.erasure import erase
+from passerby_hub.forgetting import erase
 from passerby_shared.protocol.link import Forget
 
 
