@@ -6,7 +6,7 @@ from pathlib import Path
 
 from passerby.browsing.folders import timekeeping_of
 from passerby_hub.host import Host
-from passerby_hub.outputs.follower import Follower, Output
+from passerby_hub.outputs.follower import Output, open_followers
 from passerby_hub.outputs.mqtt import MqttOutput
 from passerby_hub.outputs.webhook import WebhookOutput
 from passerby_hub.store.database import DATABASE_NAME
@@ -31,7 +31,7 @@ def serve(
     outputs: list[Output] = [WebhookOutput(hook, n) for n, hook in enumerate(webhooks, 1)]
     outputs += [MqttOutput(mqtt, host)] if mqtt else []
     database, tokens = folder / DATABASE_NAME, Tokens(folder)
-    followers = [Follower(output, host, database) for output in outputs]
+    followers = [] if recorded else open_followers(outputs, host, database)
     times = timekeeping_of(folder)
     context = Context(
         host, database, tokens, _open_photo, embedder, followers, recorded, times.origin, times.zone

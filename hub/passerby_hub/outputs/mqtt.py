@@ -1,19 +1,20 @@
 """Publishes events, and the cameras' states, to an MQTT broker."""
 
 import json
+import select
 import sqlite3
 import ssl
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from time import monotonic
 from typing import Any
 
 from paho.mqtt import client as paho
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
 from passerby_hub.analytics.visitors import people_in_view
 from passerby_hub.host import Host
-from passerby_hub.outputs.follower import Undelivered
+from passerby_hub.outputs.follower import Rejected, Row, Undelivered
 from passerby_hub.outputs.home_assistant import discovery, slug
 from passerby_hub.store.log import store_id
 from passerby_shared.config.outputs import Mqtt
@@ -30,6 +31,8 @@ class MqttOutput:
     """Runs paho's loop in the caller's thread, and starts afresh after any failure, so that the
     event log is the only queue."""
 
+    kind = "mqtt"
+
     def __init__(self, settings: Mqtt, host: Host) -> None:
         self._port = settings.port or (8883 if settings.tls else 1883)
         self.name = f"mqtt ({settings.host})"
@@ -40,28 +43,37 @@ class MqttOutput:
         self._client: paho.Client | None = None
         self._retained: dict[str, str] = {}  # what the broker has had since we connected
         self._stated_at = -STATE_SECONDS
-        self._unacknowledged = 0
-        self._refusal = ""
+        self._answers: dict[int, str] = {}  # by message id
+        self._singly = False
+        self._refusal = self.warning = ""
         try:
             self._tls = ssl.create_default_context(cafile=settings.authority)
         except OSError as error:
             cause = f"{settings.authority} ({error.strerror})"
             raise PasserbyError(f"cannot use {cause}: [mqtt] authority is a PEM file") from None
 
-    def deliver(self, db: sqlite3.Connection, events: Sequence[tuple[int, str]]) -> Iterator[int]:
+    def wants(self, event: str) -> bool:
+        return True
+
+    def deliver(self, db: sqlite3.Connection, events: Sequence[Row]) -> Iterator[int]:
         try:
             client = self._client or self._connect(store_id(db))
-            for _, text in events:
-                self._publish(client, self._topic_of(json.loads(text)), text, retain=False)
+            # States go first: Home Assistant drops the events of a device that is not online.
             if monotonic() - self._stated_at >= STATE_SECONDS:
-                self._publish_states(client, people_in_view(db))
-            self._run(client, lambda: not self._unacknowledged)
-        except (Undelivered, OSError, UnicodeError) as error:
+                self._publish_states(client, db)
+            # After a refusal events go singly, or those behind it would be sent at every retry.
+            for rows in ([row] for row in events) if self._singly else [events]:
+                messages = [(self._topic_of(json.loads(text)), text) for _, text in rows]
+                refusals = self._publish(client, messages, retain=False)
+                self._singly = any(refusals)
+                for (seq, _), refusal in zip(rows, refusals, strict=True):
+                    if refusal:
+                        raise Rejected(f"the broker refuses a message ({refusal})")
+                    yield seq
+        except (OSError, UnicodeError) as error:
             self._client = None
             cause = getattr(error, "strerror", None) or error
             raise Undelivered(self._refusal or f"cannot reach the broker ({cause})") from None
-        if events:
-            yield events[-1][0]
 
     def close(self) -> None:
         if client := self._client:  # a clean goodbye cancels the will, so say it ourselves
@@ -74,7 +86,7 @@ class MqttOutput:
         # could say "offline" after the new one has said "online".
         name = f"passerby{store[:15]}"  # every broker must accept 23 letters and digits
         # Version 3.1.1 acknowledges even what an access list makes the broker drop.
-        client = paho.Client(CallbackAPIVersion.VERSION2, name, protocol=paho.MQTTv5)
+        client = _DirectClient(CallbackAPIVersion.VERSION2, name, protocol=paho.MQTTv5)
         client.max_inflight_messages = IN_FLIGHT
         client.on_connect, client.on_publish = self._on_connect, self._on_publish
         client.username_pw_set(settings.username, self._password)
@@ -82,7 +94,7 @@ class MqttOutput:
         if settings.tls:
             client.tls_set_context(self._tls)
         self._retained, self._stated_at = {}, -STATE_SECONDS
-        self._unacknowledged, self._refusal = 0, ""
+        self._refusal = self.warning = ""
         client.connect(settings.host, self._port, KEEPALIVE_SECONDS)
         self._run(client, client.is_connected)
         self._client = client
@@ -92,8 +104,8 @@ class MqttOutput:
         place = f"cameras/{slug(event['camera'])}/" if event.get("camera") else ""
         return f"{self._settings.topic}/{place}{event['type']}"
 
-    def _publish_states(self, client: paho.Client, people: Mapping[str, int]) -> None:
-        topic = self._settings.topic
+    def _publish_states(self, client: paho.Client, db: sqlite3.Connection) -> None:
+        topic, people = self._settings.topic, people_in_view(db)
         states: dict[str, str] = {}
         for camera in self._host.cameras():
             base = f"{topic}/cameras/{slug(camera.name)}"
@@ -101,33 +113,56 @@ class MqttOutput:
                 states |= discovery(self._settings.discovery, topic, camera.name)
             states[f"{base}/up"] = "ON" if camera.up else "OFF"
             states[f"{base}/people"] = str(people.get(camera.name, 0) if camera.up else 0)
-        for name, state in (states | {self._status: "online"}).items():
-            if self._retained.get(name) != state:
-                self._publish(client, name, state, retain=True)
-                self._retained[name] = state
+        states[self._status] = "online"
+        changed = [
+            (name, text) for name, text in states.items() if self._retained.get(name) != text
+        ]
+        refusals = self._publish(client, changed, retain=True)
+        if refused := [name for (name, _), why in zip(changed, refusals, strict=True) if why]:
+            advice = "allow it in the broker's access list, or see `discovery` under [mqtt]"
+            self.warning = self.warning or f"the broker refuses {refused[0]}: {advice}"
+        self._retained.update(changed)
         self._stated_at = monotonic()
 
-    def _publish(self, client: paho.Client, topic: str, payload: str, retain: bool) -> None:
-        self._unacknowledged += 1
-        client.publish(topic, payload, qos=1, retain=retain)
+    def _publish(
+        self, client: paho.Client, messages: Iterable[tuple[str, str]], retain: bool
+    ) -> list[str]:
+        """Waits for the broker. Returns for each (topic, payload) why it was refused, or ""."""
+        self._answers = {}
+        ids = [client.publish(*message, qos=1, retain=retain).mid for message in messages]
+        self._run(client, lambda: len(self._answers) >= len(ids))
+        return [self._answers[id] for id in ids]
 
     def _run(self, client: paho.Client, is_done: Callable[[], bool]) -> None:
         """Turns the network loop at least once, since it also keeps the connection alive."""
         deadline = monotonic() + TIMEOUT_SECONDS
         while True:
-            fault = client.loop(0 if is_done() else 0.2)
-            if fault or self._refusal:
-                raise Undelivered(paho.error_string(fault).rstrip(".").lower())
+            if fault := _turn(client, 0 if is_done() else 0.2):
+                raise ConnectionError(paho.error_string(fault).rstrip(".").lower())
             if is_done():
                 return
             if monotonic() > deadline:
-                raise Undelivered("it does not answer")
+                raise TimeoutError("it does not answer")
 
     def _on_connect(self, client: Any, data: Any, flags: Any, reason: ReasonCode, _: Any) -> None:
         if reason.is_failure:
             self._refusal = f"the broker refuses the connection ({reason})"
 
     def _on_publish(self, client: Any, data: Any, number: int, reason: ReasonCode, _: Any) -> None:
-        self._unacknowledged -= 1
-        if reason.is_failure:
-            self._refusal = f"the broker refuses a message ({reason})"
+        self._answers[number] = str(reason) if reason.is_failure else ""
+
+
+class _DirectClient(paho.Client):
+    def _get_proxy(self) -> None:
+        """With PySocks installed, paho would take a proxy from the environment."""
+
+
+def _turn(client: paho.Client, timeout: float) -> MQTTErrorCode:
+    """As `client.loop`, whose select() fails once a hub has 1,024 files open."""
+    if (connection := client.socket()) is None:
+        return MQTTErrorCode.MQTT_ERR_CONN_LOST
+    decrypted = isinstance(connection, ssl.SSLSocket) and connection.pending()
+    poller = select.poll()
+    poller.register(connection, select.POLLIN | (select.POLLOUT if client.want_write() else 0))
+    poller.poll(0 if decrypted else 1000 * timeout)
+    return client.loop_read() or client.loop_write() or client.loop_misc()

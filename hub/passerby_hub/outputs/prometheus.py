@@ -11,13 +11,15 @@ from passerby_hub.analytics.visitors import people_in_view
 from passerby_hub.host import Host
 from passerby_hub.outputs.follower import Follower
 from passerby_hub.store.log import span
+from passerby_hub.store.status import database_bytes, gallery_size
 
-CAMERA_GAUGES = {
-    "up": "1 while pictures arrive",
-    "frames_per_second": "Frames that arrive",
-    "dropped_frames": "Frames that the worker could not keep up with",
-    "lost_messages": "Messages forced out of a full spool",
-    "spool_bytes": "Waiting at the worker",
+Family = type[CounterMetricFamily] | type[GaugeMetricFamily]
+CAMERA_METRICS: dict[str, tuple[Family, str]] = {
+    "up": (GaugeMetricFamily, "1 while pictures arrive"),
+    "frames_per_second": (GaugeMetricFamily, "Frames that arrive"),
+    "spool_bytes": (GaugeMetricFamily, "Waiting at the worker"),
+    "dropped_frames": (CounterMetricFamily, "Frames that the worker could not keep up with"),
+    "lost_messages": (CounterMetricFamily, "Messages forced out of the spool, or damaged in it"),
 }
 
 
@@ -29,9 +31,7 @@ class HubCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         seq, cameras, people = span(self.db)[1], self.host.cameras(), people_in_view(self.db)
-        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-        [(size,)] = self.db.execute(query)
-        [(gallery,)] = self.db.execute("SELECT count(*) FROM persons WHERE in_gallery")
+        size, gallery = database_bytes(self.db), gallery_size(self.db)
         yield CounterMetricFamily("passerby_events", "Events published", seq)
         for name, total in self.host.counters().items():
             yield CounterMetricFamily(
@@ -39,27 +39,22 @@ class HubCollector(Collector):
             )
         yield GaugeMetricFamily("passerby_gallery_persons", "Persons who can be matched", gallery)
         yield GaugeMetricFamily("passerby_database_bytes", "Size of the database", size)
-        for field, meaning in CAMERA_GAUGES.items():
+        for field, (family, meaning) in CAMERA_METRICS.items():
             values = ((camera.name, getattr(camera, field) or 0) for camera in cameras)
-            yield _gauge(f"camera_{field}", meaning, values)
-        yield _gauge(
-            "camera_people", "People in view", ((c.name, people.get(c.name, 0)) for c in cameras)
-        )
-        yield _gauge(
-            "output_behind_events",
-            "Events not yet delivered",
-            ((output.name, output.behind(seq)) for output in self.outputs),
-        )
-        yield _gauge(
-            "output_missed_events",
-            "Events that expired undelivered since the hub started",
-            ((output.name, output.missed) for output in self.outputs),
-        )
+            yield _labelled(family, f"camera_{field}", meaning, values)
+        values = ((camera.name, people.get(camera.name, 0)) for camera in cameras)
+        yield _labelled(GaugeMetricFamily, "camera_people", "People in view", values)
+        values = ((output.name, output.behind(seq)) for output in self.outputs)
+        yield _labelled(GaugeMetricFamily, "output_behind_events", "Not yet delivered", values)
+        values = ((output.name, output.missed) for output in self.outputs)
+        yield _labelled(CounterMetricFamily, "output_missed_events", "Expired undelivered", values)
 
 
-def _gauge(name: str, meaning: str, values: Iterable[tuple[str, float]]) -> Metric:
+def _labelled(
+    family: Family, name: str, meaning: str, values: Iterable[tuple[str, float]]
+) -> Metric:
     """The first word of its name is its label."""
-    gauge = GaugeMetricFamily(f"passerby_{name}", meaning, labels=[name.partition("_")[0]])
+    metric = family(f"passerby_{name}", meaning, labels=[name.partition("_")[0]])
     for label, value in values:
-        gauge.add_metric([label], value)
-    return gauge
+        metric.add_metric([label], value)
+    return metric

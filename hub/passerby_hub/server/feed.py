@@ -21,7 +21,7 @@ class Feed:
         if request.store not in (None, self._store):
             reason = f"the cursor is from store {request.store!r}, and this is {self._store!r}"
             caller.answer(request, Refusal(reason=reason))
-        elif request.after == self._published and request.wait:
+        elif request.wait and self._is_caught_up(request.after):
             self._waiting[caller] = (request, time.monotonic() + request.wait)
         else:
             self._answer(caller, request)
@@ -47,6 +47,13 @@ class Feed:
     def wait(self, after: int, timeout: float) -> bool:
         with self._news:
             return self._news.wait_for(lambda: self._published > after, timeout)
+
+    def _is_caught_up(self, after: int | None) -> bool:
+        """After a restore, a valid cursor may lie beyond the last event."""
+        try:
+            return after is not None and not events_after(self._db, after, 1)
+        except CursorError:
+            return False
 
     def _answer(self, caller: Caller, request: Read) -> None:
         after = self._published if request.after is None else request.after

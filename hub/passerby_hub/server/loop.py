@@ -25,6 +25,7 @@ from passerby_hub.server.workers import WorkerRegistry
 from passerby_hub.store import shapes
 from passerby_hub.store.ageing import Moment
 from passerby_hub.store.database import open_for_reading
+from passerby_hub.store.status import cameras_with_open_tracks
 from passerby_shared.config.settings import Site
 from passerby_shared.config.watcher import SiteWatcher
 from passerby_shared.errors import PasserbyError
@@ -61,9 +62,8 @@ class HubServer:
             self._sockets = stack.enter_context(closing(Sockets(site, self._counters)))
             db = stack.enter_context(closing(open_for_reading(owner.database)))
             self._feed = Feed(db, self._sockets)
-            remembered = db.execute("SELECT DISTINCT camera FROM tracks WHERE NOT ended")
-            listed = (camera.name for camera in site.camera)
-            self._registry = WorkerRegistry(listed, (name for (name,) in remembered))
+            self._registry = WorkerRegistry(cameras_with_open_tracks(db))
+            self._registry.expect(camera.name for camera in site.camera)
             self._retention = Retention(db, site.keep, site.matching, Moment.now())
             self._handler = RequestHandler(
                 owner, self._sockets, self._feed, self._registry, self._retention, self._counters

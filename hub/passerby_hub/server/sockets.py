@@ -11,6 +11,7 @@ import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
 from passerby_hub.server.admitted import Admitted
+from passerby_hub.server.flood_guard import FloodGuard
 from passerby_shared.config.settings import MAX_CAMERAS, Site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import private_folder
@@ -19,6 +20,7 @@ from passerby_shared.protocol.keys import Grant, Keyring
 from passerby_shared.protocol.link import MAX_REQUEST_BYTES, Envelope, encode_reply
 
 LARGEST_FRAME = 4 * MAX_REQUEST_BYTES  # libzmq hangs up on a larger one without reading it
+SUBSCRIPTION_BYTES = 1 << 16  # all that a plain subscriber may send
 REQUESTS_QUEUED = 4  # for each peer, each way; clients have one in flight
 EVENTS_QUEUED = 10_000  # for each plain subscriber; a slower one sees a gap in seq
 
@@ -46,6 +48,7 @@ class Sockets:
         self._publishers: list[zmq.Socket] = []
         self._context = zmq.Context()
         self._authenticator: ThreadAuthenticator | None = None
+        self._flood_guard: FloodGuard | None = None
         self._network = site.hub.listen and network_endpoints(site.hub.listen)
         local = local_endpoints(site.data)
         self._files = [Path(end.removeprefix("ipc://")) for end in (local.requests, local.events)]
@@ -76,6 +79,8 @@ class Sockets:
             while frame.more:
                 frame, request = router.recv(copy=False), b""
             key = None if router is self.routers[0] else str(frame.get("User-Id"))
+            if key and self._flood_guard:
+                self._flood_guard.hear(frame)
             yield Caller(router, tuple(route), key), request
 
     def publish(self, event: str) -> None:
@@ -109,6 +114,8 @@ class Sockets:
         return False
 
     def close(self) -> None:
+        if self._flood_guard:
+            self._flood_guard.close()
         # These close first: none may be left listening with nobody to check keys.
         for socket in self.routers + self._publishers:
             socket.close()
@@ -122,6 +129,7 @@ class Sockets:
         self._secret = self._keyring.hub_key().secret.encode()
         self._authenticator = ThreadAuthenticator(self._context)
         self._authenticator.start()
+        self._flood_guard = FloodGuard()
         for domain in ("requests", "events"):
             self._authenticator.configure_curve_callback(domain, self)
         self._open_publisher(events)
@@ -134,7 +142,8 @@ class Sockets:
         socket = self._context.socket(kind)
         socket.linger, socket.backlog = 200, MAX_CAMERAS
         socket.maxmsgsize = LARGEST_FRAME if kind == zmq.ROUTER else 4096
-        socket.hwm = REQUESTS_QUEUED if kind == zmq.ROUTER else EVENTS_QUEUED
+        socket.rcvhwm = REQUESTS_QUEUED
+        socket.sndhwm = REQUESTS_QUEUED if kind == zmq.ROUTER else EVENTS_QUEUED
         return socket
 
     def _guard(self, socket: zmq.Socket, domain: str) -> zmq.Socket:
@@ -143,6 +152,9 @@ class Sockets:
         socket.handshake_ivl = 10_000  # milliseconds
         # A peer that lost power never says goodbye, and would hold its connection for ever.
         socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl = 1, 30, 10
+        assert self._flood_guard
+        limit = 2 * LARGEST_FRAME if domain == "requests" else SUBSCRIPTION_BYTES
+        self._flood_guard.watch(socket, limit)
         return socket
 
     @staticmethod

@@ -50,10 +50,9 @@ class WorkerRecord:
 class WorkerRegistry:
     """Changed by the server's loop alone; any thread may read it."""
 
-    def __init__(self, listed: Iterable[str], remembered: Iterable[str]) -> None:
+    def __init__(self, remembered: Iterable[str]) -> None:
         self._records = {name: WorkerRecord() for name in remembered}
         self._listed: set[str] = set()
-        self.expect(listed)
 
     def expect(self, cameras: Iterable[str]) -> None:
         """Takes the cameras that site.toml names."""

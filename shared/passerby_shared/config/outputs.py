@@ -79,6 +79,7 @@ class Webhook(Table, frozen=True):
 
     url: Secret  # many receivers keep a key in their path
     secret: Secret
+    proxy: Secret | None = None  # an HTTP proxy; the environment's is never used
     types: tuple[EventType, ...] = Field(
         ("match", "correction", "forgotten", "crossed", "entered", "exited"), min_length=1
     )

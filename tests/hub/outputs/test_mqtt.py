@@ -16,6 +16,7 @@ from bench.processes import free_port
 from passerby_hub.host import CameraHealth
 from passerby_hub.outputs import follower
 from passerby_hub.outputs.home_assistant import slug
+from passerby_hub.server.sockets import allow_many_connections
 from passerby_shared.config.outputs import Mqtt
 from tests.hub.web.examples import examples
 from tests.hub.web.staging import eventually, serving
@@ -173,6 +174,36 @@ def test_events_that_an_access_list_refuses_are_not_counted_as_delivered(
         served.hub.walk(1, "door")
         assert "refuses a message" in eventually(lambda: trouble(served))
         assert served.get("api/status")["outputs"][0]["behind"] == 2
+
+
+@needs_mosquitto
+def test_refused_discovery_is_named_and_repeats_no_event(broker, publishing, tmp_path):
+    (tmp_path / "rights").write_text("topic readwrite passerby/#\n")
+    broker.start("acl_file rights")
+    heard = broker.listen(topic="passerby/#")
+    with publishing() as served:
+        served.hub.walk(1, "door")
+        assert "homeassistant/" in eventually(lambda: trouble(served))
+        served.hub.walk(1, "hall")
+        eventually(lambda: len(events(heard)) >= 5)
+    assert [event["seq"] for event in events(heard)] == [1, 2, 3, 4, 5]
+
+
+@needs_mosquitto
+def test_a_hub_with_many_files_open_says_online_before_what_it_missed(staged, broker, publishing):
+    broker.start()
+    with publishing():
+        pass
+    staged.walk(1, "door")
+    heard = broker.listen()
+    allow_many_connections()
+    with ExitStack() as files:
+        for _ in range(1100):
+            files.enter_context(socket.socket())
+        with publishing():
+            eventually(lambda: events(heard))
+    online = heard.index(("passerby/status", "online", False))
+    assert not events(heard[:online])
 
 
 @needs_mosquitto

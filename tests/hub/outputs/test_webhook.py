@@ -1,10 +1,13 @@
 import json
 import threading
+import time
 from base64 import b64encode
+from email.utils import formatdate
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from bench.processes import free_port
 from passerby_hub.outputs import follower
 from passerby_shared.config.outputs import Webhook
 from passerby_shared.errors import PasserbyError
@@ -18,10 +21,12 @@ class Receiver(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.open.wait()
-        status = self.server.status
+        status = self.server.rejects(body) or self.server.status
         (self.server.taken if status == 204 else self.server.refused).append((self.headers, body))
         self.send_response(status)
         self.send_header("Location", "/elsewhere")
+        if self.server.retry_after:
+            self.send_header("Retry-After", self.server.retry_after)
         self.end_headers()
 
     def log_message(self, *_):
@@ -36,6 +41,7 @@ def receiver(monkeypatch):
         server.status, server.taken, server.refused, server.open = 204, [], [], threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}/key-in-the-path"
         server.tracks = lambda: [json.loads(body).get("track") for _, body in server.taken]
+        server.rejects, server.retry_after = lambda body: None, None
         server.open.set()
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
         yield server
@@ -82,7 +88,7 @@ def test_a_failing_receiver_is_reported_and_loses_nothing(staged, receiver, hook
         receiver.status = 204
         eventually(lambda: receiver.tracks() == tracks)
     assert str(status) in output["trouble"] and output["behind"] > 10
-    assert {h["Webhook-Id"] for h, _ in receiver.refused} == {receiver.taken[0][0]["Webhook-Id"]}
+    assert len({(h["Webhook-Id"], body) for h, body in receiver.refused + receiver.taken}) == 3
     assert str(status) in caplog.text and "key-in-the-path" not in caplog.text + str(output)
 
 
@@ -138,3 +144,67 @@ def test_bad_settings_are_named_and_not_repeated(hooked, settings):
     ):
         pass
     assert "hunter2" not in str(error.value)
+
+
+def output_of(served):
+    return served.get("api/status")["outputs"][0]
+
+
+@pytest.mark.parametrize(("status", "count"), [(422, 1), (500, 3)])
+def test_events_that_are_always_rejected_hold_up_no_others_and_are_kept(
+    staged, receiver, hooked, status, count
+):
+    receiver.rejects = lambda body: json.loads(body)["person"] <= 2 * count and status
+    with hooked() as served:
+        tracks = [match(staged, who) for who in range(1, 6)]
+        eventually(lambda: receiver.tracks() == tracks[count:])
+        eventually(lambda: f"{count} events were rejected" in output_of(served)["trouble"])
+        assert output_of(served)["behind"] == count
+    receiver.rejects = lambda body: None
+    with hooked():
+        eventually(lambda: receiver.tracks() == tracks[count:] + tracks[:count])
+
+
+def test_a_new_address_gets_what_the_old_one_was_owed(staged, receiver, hooked):
+    with hooked(url=f"{receiver.url}/old"):
+        pass
+    match(staged, 1)
+    staged.forget(1)
+    with hooked():
+        eventually(lambda: receiver.taken and b"forgotten" in receiver.taken[-1][1])
+
+
+@pytest.mark.parametrize(("content", "sent"), [("5\n", 1), ("", 2), ("\0\0", 2)])
+def test_a_released_cursor_is_read_and_a_damaged_one_skips_nothing(
+    staged, receiver, hooked, tmp_path, content, sent
+):
+    with hooked():
+        pass
+    tracks = [match(staged, who) for who in (1, 2)]
+    [file] = (tmp_path / "data" / "outputs").iterdir()
+    file.write_text(content)
+    with hooked():
+        eventually(lambda: receiver.tracks() == tracks[-sent:])
+
+
+@pytest.mark.parametrize(
+    ("status", "header"), [(410, None), (429, "60"), (503, formatdate(4e9, usegmt=True))]
+)
+def test_a_receiver_that_asks_for_quiet_gets_it(staged, receiver, hooked, status, header):
+    receiver.status, receiver.retry_after = status, header
+    with hooked() as served:
+        match(staged, 1)
+        assert str(status) in eventually(lambda: output_of(served)["trouble"])
+        time.sleep(10 * follower.RETRY_SECONDS[0])
+    assert len(receiver.refused) == 1
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_proxy_is_used_only_if_the_settings_name_it(staged, receiver, hooked, monkeypatch, named):
+    dead, alive = f"http://127.0.0.1:{free_port()}", receiver.url.rpartition("/")[0]
+    monkeypatch.setenv("http_proxy", dead)
+    monkeypatch.delenv("no_proxy", raising=False)
+    monkeypatch.delenv("NO_PROXY", raising=False)
+    with hooked(**({"url": dead, "proxy": alive} if named else {})):
+        track = match(staged, 1)
+        eventually(lambda: receiver.tracks() == [track])

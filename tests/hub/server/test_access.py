@@ -1,5 +1,6 @@
 import json
 import stat
+import sys
 import time
 
 import pytest
@@ -99,3 +100,17 @@ def test_plain_sub_sockets_hear_events_only_with_a_subscribers_key(live_hub, spe
         until(lambda: not heard_by(revoked), 20)
         until(lambda: heard_by(kept), 20)
         assert not any(socket.poll(0) for socket in (revoked, worker, keyless))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts a connection's bytes")
+@pytest.mark.parametrize(("kind", "step", "size"), [(zmq.DEALER, 0, 1 << 20), (zmq.XSUB, 1, 4000)])
+def test_a_message_of_endless_frames_is_cut_off(live_hub, speaker, caplog, kind, step, size):
+    key, door = live_hub.enrol("app").hub.key, speaker(live_hub.enrol("box", "door"), "door")
+    for _ in range(40):  # as much in whole messages is no fault
+        door.deliver(still=bytes(1 << 19))
+    assert "hung up" not in caplog.text
+    with plain_socket(kind, f"tcp://127.0.0.1:{live_hub.port + step}", key) as peer:
+        time.sleep(0.2)  # XSUB drops what is sent before it has connected
+        peer.send_multipart([b"x" * size] * 300, copy=False)
+        until(lambda: "hung up on 127.0.0.1" in caplog.text, 20)
+    door.deliver(door.track(person=1))
