@@ -4,7 +4,10 @@
 
 Each camera has its own connection and behaves as a worker does. A track has four sightings, and
 half of all tracks are of someone in the gallery. Latency runs from when a sighting was due to be
-sent to when a plain SUB socket has the event that it caused.
+sent to when a plain SUB socket has the event that it caused: a track's `appeared`, or its first
+`match`, both from its first sighting. Links are pairs of tracks given one person. Their F1 is taken
+when the load ends, and again once the hub has done what it deferred. The same messages then go to
+an unhurried hub, which has no clock and defers nothing.
 """
 
 import argparse
@@ -12,10 +15,15 @@ import heapq
 import json
 import os
 import selectors
+import shutil
 import subprocess
 import tempfile
 import time
+from collections import Counter
+from contextlib import closing
 from datetime import datetime
+from itertools import groupby
+from math import comb
 from pathlib import Path
 
 import msgpack
@@ -38,6 +46,7 @@ from passerby_shared.protocol.link import Deliver
 from passerby_shared.protocol.messages import Message, encode, features_of
 
 WARM_SECONDS = 4
+UNHURRIED_BATCH_SECONDS = 0.05
 
 
 def fill_gallery(data: Path, model: Model, crowd: Crowd, persons: int, cameras: int) -> None:
@@ -76,16 +85,20 @@ class Camera:
         self.waiting, self.busy, self.number = [], False, 0
         self.person = self.track = self.started = 0
         self.count = SIGHTINGS_PER_TRACK
+        self.sent: list[Message] = []
+        self.truth: dict[tuple[str, int], int] = {}  # (camera, track) -> person
 
     def see(self, crowd: Crowd, persons: int, now: float) -> None:
         if self.count == SIGHTINGS_PER_TRACK:
             self.person = int(crowd.random.integers(1, 2 * persons + 1))
             self.track, self.started, self.count = self.track + 1, now, 0
+            self.truth[self.blank.camera, self.track] = self.person
         self.count += 1
         for body in crowd.step(self.person, self.track, self.started, now, self.count):
             self.number += 1
             fields = {"camera": self.blank.camera, "spool": "s", "number": self.number}
-            self.waiting.append((self.number, encode(Message(**fields, time=now, body=body))))
+            self.sent.append(Message(**fields, time=now, body=body))
+            self.waiting.append((self.number, encode(self.sent[-1])))
 
     def send(self) -> None:
         if not self.busy:
@@ -116,7 +129,7 @@ def drive(cameras: list[Camera], events: zmq.Socket, crowd: Crowd, hub: int, opt
         camera.see(crowd, options.persons, time.time())
         camera.count = int(crowd.random.integers(0, SIGHTINGS_PER_TRACK))
     heapq.heapify(scheduler)
-    latencies, matches, sent, cpu = [], 0, 0, None
+    latencies, sent, cpu = {"appeared": {}, "match": {}}, 0, None
     while scheduler or any(camera.busy for camera in cameras):
         while scheduler and scheduler[0][0] <= time.time():
             due, n, sees = heapq.heappop(scheduler)
@@ -135,18 +148,54 @@ def drive(cameras: list[Camera], events: zmq.Socket, crowd: Crowd, hub: int, opt
                 ready.data.listen()
         while events.get(zmq.EVENTS) & zmq.POLLIN:
             event = json.loads(events.recv())
-            if (due := datetime.fromisoformat(event["time"]).timestamp()) >= begin:
-                matches += event["type"] == "match"
-                if event["type"] == "appeared":
-                    latencies.append(1000 * (time.time() - due))
+            due = datetime.fromisoformat(event["time"]).timestamp()
+            if due >= begin and event["type"] in latencies:
+                latencies[event["type"]].setdefault(event["track"], 1000 * (time.time() - due))
     seconds, cpu = time.time() - begin, cpu_seconds(hub) - cpu
     return {
         "sightings_per_second": round(sent / seconds),
-        "latency_ms": {f"p{p}": round(np.percentile(latencies, p), 1) for p in (50, 99, 100)},
+        "appeared_ms": percentiles(latencies["appeared"]),
+        "match_ms": percentiles(latencies["match"]),
         "hub_cpu_ms_per_sighting": round(1000 * cpu / sent, 3),
-        "matches": matches,
         "hub_peak_megabytes": round(megabytes(hub, "VmHWM")),
     }
+
+
+def percentiles(latencies: dict[int, float]) -> dict:
+    values = list(latencies.values()) or [np.nan]
+    return {"count": len(latencies)} | {
+        f"p{p}": round(float(np.percentile(values, p)), 1) for p in (50, 90, 99, 100)
+    }
+
+
+def link_scores(hub: Hub, truth: dict[tuple[str, int], int]) -> dict:
+    """A track of the gallery that the run began with has its person's number."""
+    rows = hub.db.execute("SELECT camera, spool, number, person FROM tracks")
+    both = [(n if spool == "old" else truth[camera, n], given) for camera, spool, n, given in rows]
+
+    def pairs(labels) -> int:
+        return sum(comb(count, 2) for count in Counter(labels).values())
+
+    right, true, given = pairs(both), *map(pairs, zip(*both, strict=True))
+    return {
+        "precision": round(100 * right / max(given, 1), 1),
+        "recall": round(100 * right / max(true, 1), 1),
+        "f1": round(200 * right / max(true + given, 1), 1),
+    }
+
+
+def compare_links(data: Path, model: Model, cameras: list[Camera]) -> dict:
+    truth = {track: person for camera in cameras for track, person in camera.truth.items()}
+    with closing(Hub(data / DATABASE_NAME, model, Rules(), durable=False)) as hub:
+        result = {"links_when_the_load_ends": link_scores(hub, truth)}
+        hub.finish()
+        result["links_once_caught_up"] = link_scores(hub, truth)
+    messages = sorted((m for camera in cameras for m in camera.sent), key=lambda m: m.time)
+    with closing(Hub(data / "unhurried.db", model, Rules(), durable=False)) as hub:
+        for _, batch in groupby(messages, lambda m: m.time // UNHURRIED_BATCH_SECONDS):
+            hub.receive(list(batch))
+        hub.finish()
+        return result | {"links_unhurried": link_scores(hub, truth)}
 
 
 def main() -> None:
@@ -154,6 +203,7 @@ def main() -> None:
     for name, default in ("cameras", 1000), ("persons", 10_000), ("rate", 1000), ("seconds", 20):
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--under", default="", help="a command to run the hub under, a profiler")
+    parser.add_argument("--no-links", action="store_true", help="only time it")
     options = parser.parse_args()
     allow_many_connections()
     model, port = Model.load(None), free_port()
@@ -162,6 +212,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, zmq.Context() as context:
         data = Path(folder)
         fill_gallery(data, model, crowd, options.persons, options.cameras)
+        shutil.copy(data / DATABASE_NAME, data / "unhurried.db")
         Keyring(data / "keys").enrol("all", names, data / "all.key")
         site = data / "site.toml"
         site.write_text(f'data = "."\nhub.listen = "127.0.0.1:{port}"\nweb.port = 0\n')
@@ -180,6 +231,8 @@ def main() -> None:
             events.connect(local_endpoints(data).events)
             result |= drive(cameras, events, crowd, hub.pid, options)
             context.destroy()
+        if not options.no_links:
+            result |= compare_links(data, model, cameras)
     print(json.dumps({"cameras": options.cameras, "persons": options.persons} | result, indent=1))
 
 

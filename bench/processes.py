@@ -69,8 +69,8 @@ def peer_cpu_seconds(command: str, scene: Path) -> float:
         return json.loads(subprocess.check_output(words).splitlines()[-1])["cpu_seconds"]
 
 
-def megabytes(pid: int, field: str = "RssAnon") -> float:
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+def megabytes(pid: int, field: str = "RssAnon", file: str = "status") -> float:
+    lines = Path(f"/proc/{pid}/{file}").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:")) * 1024 / 1e6
 
 
