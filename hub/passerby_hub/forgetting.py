@@ -1,7 +1,7 @@
 """Forgets persons, tracks or a stretch of time, down to the bytes in the database's files."""
 
 import sqlite3
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from passerby_hub.hub import Hub
 from passerby_hub.store import erasure
@@ -56,6 +56,20 @@ def erase(hub: Hub, request: Forget, now: float) -> Receipt:
         empty_journal(db)
     unreached = () if empty_journal(db, wait=5) else (_JOURNAL_HELD,)
     return Receipt(persons=len(persons), tracks=len(tracks), unreached=unreached)
+
+
+def erase_again(hub: Hub, erasures: Iterable[Erasure], now: float) -> int:
+    """Carries out, on a restored backup, what was forgotten after it. Returns the tracks erased."""
+    known = set(erasure.erasures_of(hub.db))
+    since = [e for e in erasures if e not in known]
+    keys = tuple((e.camera, e.spool, e.track) for e in since if e.camera and e.spool and e.track)
+    ranges = [e for e in since if not e.track]
+    unheard = [e for e in ranges if e.camera and not has_heard(hub.db, e.camera)]
+    erasure.add_erasures(hub.db, unheard)
+    requests = [
+        Forget(between=(e.start, e.end), camera=e.camera) for e in ranges if e not in unheard
+    ]
+    return sum(erase(hub, request, now).tracks for request in (*requests, Forget(tracks=keys)))
 
 
 def _check_persons(db: sqlite3.Connection, persons: Collection[int]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from passerby.browsing.folders import database_in
+from passerby.replay.folder import discard_unfinished
 from passerby.replay.outputs import refresh
 from passerby_hub.forgetting import erase
 from passerby_hub.host import CameraHealth, Still
@@ -47,7 +48,7 @@ class ReplayHost:
 
     def forget(self, person: int) -> Sequence[str]:
         receipt = self.call(lambda hub, now: erase(hub, Forget(persons=(person,)), now))
-        copies = self._rewrite()
+        copies = discard_unfinished(self._owner.database.parent) + self._rewrite()
         return [*receipt.unreached, *map(str, copies), "the footage that was replayed"]
 
     def wait(self, after: int, timeout: float) -> bool:

@@ -12,7 +12,8 @@ from passerby_shared.garbage import collect_seldom
 
 COMMANDS = (  # in the order that a newcomer needs them
     *("demo", "replay", "view", "init", "run", "watch", "doctor", "search", "forget"),
-    *("hub", "edge", "keys", "tokens", "train", "evaluate", "calibrate"),
+    *("hub", "edge", "keys", "tokens", "backup", "restore", "repair"),
+    *("train", "evaluate", "calibrate"),
 )
 
 app = typer.Typer(

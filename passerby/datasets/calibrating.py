@@ -10,13 +10,12 @@ from passerby.datasets.site_links import read_links
 from passerby_hub.reid.model import Model
 from passerby_hub.reid.refit import Refit, refit
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
-from passerby_shared.config.settings import MODEL_NAME
+from passerby_shared.config.settings import BASE_MODEL_NAME, MODEL_NAME
 from passerby_shared.errors import PasserbyError
 
 LEAST_PEOPLE = 30  # with fewer, chance decides the comparison, and averages hide nobody
 LEAST_FRESH = 15  # linked since the last refit, to compare on
 SITE = "this site's links"  # what a refitted model says it was trained on
-BASE_NAME = "model.base.npz"  # a user's own model, from which every later refit starts again
 
 
 @dataclass(frozen=True)
@@ -35,13 +34,14 @@ def calibrate(folder: Path, model: Path | None, write: bool = True) -> Calibrate
             f"{folder} holds no {DATABASE_NAME}: name a hub's data folder, or a replay's output."
         )
     current = base = Model.load(model)
+    own_base = folder / BASE_MODEL_NAME
     if SITE in current.trained_on:
         # Never from an earlier refit, which would carry its people along for ever.
-        base = Model.load(folder / BASE_NAME if (folder / BASE_NAME).exists() else None)
+        base = Model.load(own_base if own_base.exists() else None)
         if reason := base.refusal(current.signature):
-            raise PasserbyError(f"{model} was not refitted from {folder / BASE_NAME}: {reason}.")
+            raise PasserbyError(f"{model} was not refitted from {own_base}: {reason}.")
     with closing(open_for_reading(folder / DATABASE_NAME)) as db:
-        links = read_links(db, base.signature.embedding_size)
+        links = read_links(db, base)
     linked = links.labels.paired() if len(links.labels) else np.empty(0)
     if len(linked) < LEAST_PEOPLE:
         raise PasserbyError(
@@ -56,9 +56,9 @@ def calibrate(folder: Path, model: Path | None, write: bool = True) -> Calibrate
     if not (result.better and write):
         return Calibrated(len(linked), held_out, links.answers, result, None)
     if model is None:
-        (folder / BASE_NAME).unlink(missing_ok=True)
+        own_base.unlink(missing_ok=True)
     elif base is current:
-        base.save(folder / BASE_NAME)
+        base.save(own_base)
     people = np.unique(links.keys[np.isin(links.labels.persons, linked)])
     refitted = replace(result.model, trained_on=(*base.trained_on, SITE), fingerprints=people)
     refitted.save(folder / MODEL_NAME)

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
+from pathlib import Path
 
 from pydantic import ValidationError
 
 from passerby.browsing.folders import Timekeeping
+from passerby.replay.folder import UNFINISHED, discard_unfinished
 from passerby.replay.outputs import refresh
 from passerby_edge.transport.backlog import spool_folder
-from passerby_edge.transport.scrubbing import scrub_spools
+from passerby_edge.transport.scrubbing import scrub_spools, with_spooled_tracks
 from passerby_hub.forgetting import erase
 from passerby_hub.server.store_owner import HubRunning, StoreOwner
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
@@ -47,19 +49,30 @@ def request_for(
 def forget(site: Site, request: Forget) -> Receipt:
     database = site.data / DATABASE_NAME
     if not database.exists():
+        if (site.data / UNFINISHED).exists():  # a first replay, cut short
+            return Receipt(persons=0, tracks=0, unreached=_copies(site.data))
         raise PasserbyError(f"no hub has its data in {site.data}: give --site or --data")
-    try:
-        with StoreOwner(site) as owner:
+    request = with_spooled_tracks(site.data, request)
+    with ExitStack() as stack:  # on a full disk, the owner has made room for the spools' sake too
+        try:
+            owner = stack.enter_context(StoreOwner(site))
             receipt = owner.run(lambda hub: erase(hub, request, time.time()))
-        elsewhere = ["the spools of workers with another data folder"]
-    except HubRunning:
-        with Client(site.locally()) as client:
-            receipt = client.ask(request, Receipt, PATIENCE_SECONDS)
-        elsewhere = []
-    with closing(open_for_reading(database)) as db:
-        scrubbed = scrub_spools(site.data, erasures_of(db))
+            elsewhere = ["the spools of workers with another data folder"]
+        except HubRunning:
+            with Client(site.locally()) as client:
+                receipt = client.ask(request, Receipt, PATIENCE_SECONDS)
+            elsewhere = []
+        with closing(open_for_reading(database)) as db:
+            scrubbed = scrub_spools(site.data, erasures_of(db))
     spools = tuple(name for name in receipt.spools if spool_folder(site.data, name) not in scrubbed)
-    unreached = [*receipt.unreached, *elsewhere, *map(str, refresh(site.data))]
-    unreached.append("what subscribers, MQTT brokers and webhooks have kept")
-    unreached.append("backups, exports, and the cameras' own recordings")
-    return receipt.model_copy(update={"unreached": tuple(unreached), "spools": spools})
+    unreached = (*receipt.unreached, *elsewhere, *_copies(site.data))
+    return receipt.model_copy(update={"unreached": unreached, "spools": spools})
+
+
+def _copies(folder: Path) -> tuple[str, ...]:
+    """Sees to a replay's other files, and returns all that is out of reach."""
+    return (
+        *map(str, discard_unfinished(folder) + refresh(folder)),
+        "what subscribers, MQTT brokers and webhooks have kept",
+        "backups, exports, and the cameras' own recordings",
+    )

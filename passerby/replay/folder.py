@@ -91,6 +91,19 @@ def workspace(out: Path, overwrite: bool, video: bool) -> Iterator[tuple[Path, P
     shutil.rmtree(unfinished)
 
 
+def discard_unfinished(out: Path) -> list[Path]:
+    """For `forget`: an interrupted replay's work holds pictures of people who have no number yet.
+    Returns the folder if a running replay is using it."""
+    unfinished = out / UNFINISHED
+    if unfinished.is_dir():
+        try:
+            instant_lock(unfinished / "lock").acquire().lock.release()
+        except Timeout:
+            return [unfinished]
+        shutil.rmtree(unfinished)
+    return []
+
+
 @contextmanager
 def create(path: Path) -> Iterator[TextIO]:
     """A text file for its owner alone, which replaces `path` once it is whole."""

@@ -1,7 +1,6 @@
 import shutil
 import sqlite3
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,7 @@ from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.events import EVENT, fold
 from passerby_shared.protocol.messages import Message, Sighting
-from tests.fixtures.stage import shipped
+from tests.fixtures.stage import Stage, shipped
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "hub-1.db"
 
@@ -80,19 +79,21 @@ def test_someone_forgotten_is_new_when_they_come_back(stage):
     assert len(stage.rows("SELECT 1 FROM sightings")) == 1
 
 
-def test_another_model_is_taken_up_with_the_gallery_whole(stage):
+def test_a_hub_with_no_database_writes_no_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stage = Stage(None)
+    visits = stage.visit("door", 0, 1), stage.visit("hall", 10, 1)
+    assert stage.play().linked(*visits) and not list(tmp_path.iterdir())
+    stage.hub.close()
+
+
+def test_earlier_footage_is_matched_with_those_who_have_left_the_gallery(stages):
+    stage = stages(gallery_hours=0.05)
     first = stage.visit("door", 0, 1)
-    other = replace(
-        shipped(),
-        projections={"embedding": shipped().projections["embedding"]},
-        weights={"embedding": 1.0},
-        negatives=shipped().negatives[:, shipped().blocks["embedding"]],
-    )
-    prepared = stage.play().hub.prepare(other)
-    meanwhile = stage.visit("door", 60, 2)
-    stage.play().hub.use(prepared)
-    later = stage.visit("hall", 120, 1), stage.visit("hall", 130, 2)
-    assert stage.play().linked(first, later[0]) and stage.linked(meanwhile, later[1])
+    stage.visit("door", 900, 2)
+    stage.play().hub.recall_since(10)
+    added = stage.visit("hall", 10, 1)
+    assert stage.play().linked(first, added)
 
 
 def test_a_cursor_from_another_store_is_an_error(stage):

@@ -146,3 +146,27 @@ def test_events_go_only_when_no_picture_is_left(tmp_path, crowd):
     while store.count("events") == store.hub.state.changes.last_seq:
         store.see(store.number + 1)
     assert store.count("sightings") == 0 < store.count("events")
+
+
+@pytest.mark.parametrize("down", [14 * HOUR, 3 * DAY])
+def test_nobody_is_matched_across_a_downtime_longer_than_the_gallery(store, down):
+    store.see(1)
+    store.restart(down)
+    store.see(1, "hall")
+    assert store.count("persons") == 2
+
+
+def test_a_negative_stamped_a_year_ahead_expires_on_time(tmp_path, crowd):
+    store = Store(tmp_path / "hub.db", crowd)
+    store.wall += YEAR
+    store.run(13 * HOUR)
+    store.see(1)
+    store.run(13 * HOUR)
+    store.see(2)
+    store.wall -= YEAR
+    store.run(HOUR)
+    assert (store.count("negatives"), store.count("vectors")) == (1, 1)
+    store.run(12 * HOUR)
+    assert (store.count("negatives"), store.count("vectors")) == (1, 0)
+    store.run(6.5 * DAY)
+    assert store.holds() == {"events", "tracks", "persons"}

@@ -57,7 +57,7 @@ class HubServer:
         allow_many_connections()
         self._counters = Counter(dict.fromkeys(COUNTERS, 0))
         with ExitStack() as stack:
-            self._owner = owner = stack.enter_context(StoreOwner(site))
+            self._owner = owner = stack.enter_context(StoreOwner(site, serving=True))
             warm_up(owner.model)
             self._sockets = stack.enter_context(closing(Sockets(site, self._counters)))
             db = stack.enter_context(closing(open_for_reading(owner.database)))

@@ -9,7 +9,7 @@ import numpy as np
 
 from passerby_hub.reid.model import Model
 from passerby_hub.store.saving import save_vectors
-from passerby_shared.protocol.features import EMBEDDING, Features, Signature
+from passerby_shared.protocol.features import DESCRIPTOR_BYTES, EMBEDDING, Features, Signature
 
 PROJECTED_AT_ONCE = 64  # tracks; more is faster, and holds more crops in memory
 # Whether a model can use a row of `sightings` joined to its track. Give it `usable_by(model)`.
@@ -50,11 +50,14 @@ def sign_old_tracks(db: sqlite3.Connection, signature: Signature) -> None:
 
 
 def stack_features(model: Model, rows: Sequence[tuple[bytes, bytes]]) -> Features:
-    """From the (descriptors, embedding) of one or more USABLE sightings."""
-    descriptors = np.array([np.frombuffer(row[0], np.uint8) for row in rows])
-    if EMBEDDING not in model.blocks:  # so they may be any embedder's, and of any size
-        return Features(descriptors, np.zeros((len(rows), model.signature.embedding_size), "f4"))
-    return Features(descriptors, np.array([np.frombuffer(row[1], "<f4") for row in rows]))
+    """From the (descriptors, embedding) of USABLE sightings."""
+    size = model.signature.embedding_size
+    descriptors = np.frombuffer(b"".join(row[0] for row in rows), np.uint8)
+    if EMBEDDING in model.blocks:
+        embeddings = np.frombuffer(b"".join(row[1] for row in rows), "<f4")
+    else:  # they may be any embedder's, and of any size
+        embeddings = np.zeros(len(rows) * size, np.float32)
+    return Features(descriptors.reshape(-1, DESCRIPTOR_BYTES), embeddings.reshape(-1, size))
 
 
 def project_tracks(db: sqlite3.Connection, model: Model, tracks: list[int]) -> Projected:

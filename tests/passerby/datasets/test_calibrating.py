@@ -7,12 +7,13 @@ import pytest
 
 from bench.calibrate import day, feed, true_persons
 from passerby import describe, evaluate, train
-from passerby.datasets.calibrating import BASE_NAME, SITE, calibrate
+from passerby.datasets.calibrating import SITE, calibrate
 from passerby.datasets.site_links import read_links
 from passerby_hub.hub import Hub
 from passerby_hub.reid.model import Model
 from passerby_hub.reid.refit import Refit
 from passerby_shared.config.rules import Rules
+from passerby_shared.config.settings import BASE_MODEL_NAME
 from tests.fixtures.stills import write_crops, write_site
 
 FIRST_DAY, SECOND_DAY = np.arange(45), np.arange(45, 75)
@@ -86,7 +87,7 @@ def test_a_later_refit_starts_from_the_users_model_and_is_judged_on_new_people(
     assert "Run without --dry-run" in run("calibrate", "--data", folder, "--dry-run")[1]
     assert Model.load(folder / "model.npz").id == base.id
     first = Model.load(calibrate(folder, folder / "model.npz").written)
-    assert Model.load(folder / BASE_NAME).id == base.id
+    assert Model.load(folder / BASE_MODEL_NAME).id == base.id
     assert "only 0 of them are new" in run("calibrate", folder)[1]
     with hub_in(folder, first) as hub:
         live_a_day(hub, crops, SECOND_DAY, start=100_000)
@@ -104,9 +105,11 @@ def test_a_model_that_is_better_already_is_kept(run, folder, crops):
 
 def test_the_default_model_is_refitted_where_there_is_no_other(folder, monkeypatch):
     monkeypatch.setattr(Refit, "better", True)
-    (folder / "model.npz").rename(folder / BASE_NAME)  # left over from a model no longer in use
+    (folder / "model.npz").rename(
+        folder / BASE_MODEL_NAME
+    )  # left over from a model no longer in use
     assert Model.load(calibrate(folder, None).written).trained_on[:-1] == Model.load().trained_on
-    assert not (folder / BASE_NAME).exists()
+    assert not (folder / BASE_MODEL_NAME).exists()
 
 
 def test_forgotten_expired_rejected_and_doubtful_links_teach_nothing(folder, base):
@@ -116,10 +119,12 @@ def test_forgotten_expired_rejected_and_doubtful_links_teach_nothing(folder, bas
         hub.forget([forgotten[0]], 9999)
         hub.judge(*rejected[1:], False, 9999)
         hub.db.execute("UPDATE sightings SET descriptors = NULL WHERE track = ?", expired[1:2])
-        hub.db.execute("UPDATE tracks SET probability = 0.6 WHERE id = ?", doubtful[2:])
+        hub.db.execute(
+            "UPDATE tracks SET probability = 0.6, by_operator = 0 WHERE id = ?", doubtful[2:]
+        )
         hub.db.execute("DELETE FROM labels WHERE track = ?", doubtful[1:2])
     with hub_in(folder, base) as hub:
-        links = read_links(hub.db, 384)
+        links = read_links(hub.db, hub.model)
     assert len(links.labels.paired()) == 45 - 4
     assert len(links.labels) == 2 * 41 + 4  # what is left of three of them stays, as strangers
 

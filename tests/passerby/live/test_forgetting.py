@@ -1,11 +1,14 @@
 import time
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
 
 from passerby.cli import app
+from passerby.replay.folder import workspace
 from passerby_edge.transport.backlog import Backlog
+from passerby_hub.store.backup import copy_database
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.events import Forgotten, fold
 from passerby_shared.protocol.link import Health
@@ -142,3 +145,18 @@ def test_a_mistake_erases_nothing(live_hub, visited, arguments, complaint):
     with pytest.raises(PasserbyError, match=complaint):
         forget(live_hub, *arguments)
     assert live_hub.rows("SELECT count(*) FROM tracks") == [(3,)]
+
+
+@pytest.mark.parametrize("finished_before", [False, True])
+def test_an_interrupted_replays_work_is_deleted_too(stage, tmp_path, finished_before):
+    out = tmp_path / "out"
+    with pytest.raises(KeyboardInterrupt), workspace(out, False, False) as (work, _):
+        (work / "part").mkdir()
+        (work / "part" / "spool").write_bytes(b"a picture")
+        assert str(out / ".unfinished") in forget(SimpleNamespace(data=out), *between(0, 1))
+        raise KeyboardInterrupt
+    if finished_before:
+        copy_database(stage.path, out / "hub.db")
+    assert on_disk(out, [b"a picture"])
+    assert ".unfinished" not in forget(SimpleNamespace(data=out), *between(0, 1))
+    assert not on_disk(out, [b"a picture"])
