@@ -10,6 +10,7 @@ from passerby.datasets.layouts import Still as Still
 from passerby.datasets.layouts import Stills as Stills
 from passerby.datasets.layouts import load_stills as load_stills
 from passerby.datasets.reidentifier import Reidentifier as Reidentifier
+from passerby.library.people import People as People
 from passerby.live.subscriber import Subscription as Subscription
 from passerby.live.subscriber import subscribe as subscribe
 from passerby.replay.api import replay as replay
@@ -20,12 +21,18 @@ from passerby.replay.timeline.clips import Timeline as Timeline
 from passerby.result import Result as Result
 from passerby.result import Visit as Visit
 from passerby.tracker import Tracker as Tracker
+from passerby_hub.analytics.records import Crossing as Crossing
+from passerby_hub.analytics.records import Stay as Stay
 from passerby_hub.analytics.visitors import Visitors as Visitors
 from passerby_hub.reid.model import Model as Model
 from passerby_shared.errors import PasserbyError as PasserbyError
 from passerby_shared.protocol.events import Appeared as Appeared
+from passerby_shared.protocol.events import Arrived as Arrived
 from passerby_shared.protocol.events import Correction as Correction
+from passerby_shared.protocol.events import Crossed as Crossed
+from passerby_shared.protocol.events import Entered as Entered
 from passerby_shared.protocol.events import Event as Event
+from passerby_shared.protocol.events import Exited as Exited
 from passerby_shared.protocol.events import Forgotten as Forgotten
 from passerby_shared.protocol.events import Left as Left
 from passerby_shared.protocol.events import Match as Match

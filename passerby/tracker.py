@@ -1,117 +1,272 @@
 """`passerby.Tracker`: drives the edge's and the hub's cores from the caller's own loop."""
 
 import os
-import secrets
+import threading
 import weakref
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from datetime import datetime
-from itertools import count
+from math import inf
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self
 
+import av
+import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
-from passerby.library.arguments import check_camera, check_crops, check_time
-from passerby.library.track_queue import TrackQueue
-from passerby.replay.settings import rules_for
-from passerby.result import Result, read_result
-from passerby_edge.features.embedder import Embedder
+from passerby.library.arguments import (
+    HasBoxes,
+    check_boxes,
+    check_camera,
+    check_crops,
+    check_image,
+    check_time,
+)
+from passerby.library.local_hub import LocalHub
+from passerby.library.people import People
+from passerby.replay.parts import Setup
+from passerby.replay.settings import rules_for, setups_for
+from passerby.replay.watching import networks
+from passerby.result import Result
+from passerby_edge.core import LONGEST_GAP, EdgeCore
+from passerby_edge.detection.detections import GivenBoxes
 from passerby_edge.finished_tracks import finished_track
-from passerby_hub.hub import Hub
+from passerby_edge.video.frames import Frame
 from passerby_hub.reid.model import Model
-from passerby_hub.store.database import DATABASE_NAME
-from passerby_hub.store.shapes import configure
+from passerby_shared.config.settings import MODEL_NAME
 from passerby_shared.config.site_file import load_site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.private import make_folder
 from passerby_shared.protocol.events import Event
-from passerby_shared.protocol.messages import Body, Message
 
 PathLike = str | os.PathLike[str]
+Time = float | datetime
+LEAST_SIDE = 16  # pixels, of a frame
+LEAST_STEP = 1e-3  # seconds between two frames that were given one time
+
+
+@dataclass
+class _Feed:
+    """One camera that is given frames."""
+
+    core: EdgeCore
+    time: float = -inf  # of its last frame
+    stepped: float = -inf  # of the last frame that the core worked on
+    fed_at: float = inf  # the newest time of any camera then; inf once its tracks were ended
 
 
 class Tracker:
+    """Follows people across cameras, from frames, boxes or finished tracks that you supply.
+
+    Its methods may be called from several threads. They raise PasserbyError for a wrong
+    argument, and then change nothing.
+
+    Args:
+        site: A site.toml, for its matching rules, masks, lines, zones and [keep].
+        data: A folder to store the results in, which `passerby view` opens. An earlier Tracker's
+            is continued. Without it, nothing is left on disk.
+        model: A model file from `passerby train`.
+        least_probability: Of a link, from 0.5 to below 1; 0.9 by default. Higher gives fewer
+            links, more of them right.
+        detector, embedder: Your own ONNX networks, in place of ours.
+        providers: ONNX Runtime's execution providers, such as "cuda".
+
+    Example:
+        with passerby.Tracker() as tracker:
+            for camera, frame, time in frames:
+                people = tracker.update(camera, frame, time)
+            print(tracker.finish().visitors)
+    """
+
     def __init__(
         self,
         *,
         site: PathLike | None = None,
         data: PathLike | None = None,
-        model: PathLike | None = None,
+        model: PathLike | Model | None = None,
         least_probability: float | None = None,
+        detector: PathLike | None = None,
+        embedder: PathLike | None = None,
+        providers: Sequence[str] = (),
     ) -> None:
-        settings = load_site(Path(site) if site else None)
+        folder = _path(data)
+        settings = load_site(_path(site), folder)
         rules = rules_for(
-            settings, [c for r in settings.matching.routes for c in r.between], least_probability
+            settings, [n for r in settings.matching.routes for n in r.between], least_probability
         )
-        fitted = Model.load(Path(model) if model else settings.model_path if site else None)
-        self._embedder = Embedder(settings.embedder)
+        self._site = settings.model_copy(update={"matching": rules})
+        self._setup = Setup(
+            (), _path(detector), _path(embedder) or settings.embedder, (*providers,)
+        )
+        self._embedder = networks(self._setup)[1].embedder
+        chosen = model or (settings.model_path if site or folder else None)
+        fitted = chosen if isinstance(chosen, Model) else Model.load(_path(chosen))
         if refusal := fitted.refusal(self._embedder.signature):
             raise PasserbyError(f"this Tracker cannot use the model: {refusal}")
-        with ExitStack() as stack:
-            folder = make_folder(Path(data or stack.enter_context(TemporaryDirectory())))
-            hub = Hub(folder / DATABASE_NAME, fitted, rules, durable=False)
-            self._hub = stack.enter_context(closing(hub))
-            configure(hub.db, settings)
-            self._queue = stack.enter_context(closing(TrackQueue()))
-            self._release = weakref.finalize(self, stack.pop_all().close)
-        self._spool, self._numbers = secrets.token_hex(8), count(1)
-        self._events: list[Event] = []
+        self._hub = LocalHub(self._site, fitted, folder)
+        self._close = weakref.finalize(self, self._hub.close)
+        if folder and chosen and not (folder / MODEL_NAME).exists():
+            fitted.save(folder / MODEL_NAME)
+        self._feeds: dict[str, _Feed] = {}
+        self._newest = -inf
         self._result: Result | None = None
+        self._lock = threading.Lock()
 
-    def add_track(
+    def update(
         self,
         camera: str,
-        crops: Iterable[np.ndarray],
-        start: float | datetime,
-        end: float | datetime,
-    ) -> int:
-        """Adds one person's finished stay in one camera, and returns its number."""
-        self._check_open()
+        frame: np.ndarray,
+        time: Time,
+        boxes: ArrayLike | HasBoxes | None = None,
+        scores: ArrayLike | None = None,
+        track_ids: ArrayLike | None = None,
+    ) -> People:
+        """Takes a camera's next frame, and returns who is in it.
+
+        Give it every frame: it skips those that it does not need. Feed the cameras side by side.
+
+        Args:
+            camera: Any name.
+            frame: (height, width, 3) uint8, BGR. It is not kept, so its buffer may be reused.
+            time: Seconds or a datetime, on one clock for all cameras. It must not go back.
+            boxes: (n, 4) left, top, right and bottom of the people, in pixels, or
+                `supervision.Detections`. Without them, our detector runs.
+            scores: (n,) from 0 to 1.
+            track_ids: (n,) your own tracker's ids. Each id is then one track.
+
+        Example:
+            people = tracker.update("door", frame, time.time(), boxes=xyxy, scores=scores)
+        """
+        image, seconds = check_image("frame", frame), check_time("time", time)
+        if min(image.shape[:2]) < LEAST_SIDE:
+            raise PasserbyError(f"frame must be {LEAST_SIDE} pixels a side, not {frame.shape}")
+        if boxes is None and not (scores is None and track_ids is None):
+            raise PasserbyError("scores and track_ids need boxes")
+        given, rows = (None, None) if boxes is None else check_boxes(boxes, scores, track_ids)
+        with self._lock:
+            feed = self._feed(camera, seconds)
+            if given or not feed.core.skips(seconds):
+                self._step(camera, feed, image, given)
+            return self._people(camera, feed, image.shape, given, rows)
+
+    def add_track(self, camera: str, crops: Iterable[np.ndarray], start: Time, end: Time) -> int:
+        """Adds one person's finished stay in one camera, and returns the track's number.
+
+        Tracks may come in any order: they wait until `events`, `update` or `finish` is called,
+        and are then matched in order of time.
+
+        Args:
+            camera: Any name.
+            crops: One or more BGR arrays of the person from head to feet, in order of time.
+            start, end: Seconds or datetimes, on one clock for all cameras.
+
+        Example:
+            track = tracker.add_track("gate", [cv2.imread("crop.jpg")], 12.0, 16.5)
+            person = tracker.finish().person_of[track]
+        """
         camera, images = check_camera(camera), check_crops("crops", crops)
         first, last = check_time("start", start), check_time("end", end)
         if last < first:
             raise PasserbyError(f"end ({end}) is before start ({start})")
-        track = self._hub.state.reserve_track(self._spool)
-        bodies = finished_track(self._embedder, track, images, first, last)
-        self._queue.put([self._message(camera, first, body) for body in bodies])
+        with self._lock:
+            self._check_open()
+            self._hub.check_time(camera, last)
+            track = self._hub.reserve_track()
+            bodies = finished_track(self._embedder, track, images, first, last)
+            self._hub.queue_track(camera, first, bodies)
         return track
 
     def events(self) -> list[Event]:
-        """Matches the tracks that were added, and returns the events since the last call."""
-        self._match_queue()
-        events, self._events = self._events, []
-        return events
+        """Matches the tracks that were added, and returns the events that no call has yet.
+
+        Example:
+            tracker.add_track("gate", crops, start, end)
+            matches = [event for event in tracker.events() if event.type == "match"]
+        """
+        with self._lock:
+            return self._hub.take_events()
 
     def finish(self) -> Result:
-        """Ends every track, and returns the final answer."""
-        if self._result is None:
-            self._match_queue()
-            self._events += self._hub.finish()
-            self._result = read_result(self._hub.db)
-            self._release()
-        return self._result
+        """Ends every track, closes the store, and returns the final answer.
+
+        Leaving a `with` block calls it. Calling it again returns the same result.
+        """
+        with self._lock:
+            if self._result is None:
+                self._check_open()
+                try:
+                    for camera, feed in self._feeds.items():
+                        self._hub.receive(camera, feed.stepped, feed.core.finish())
+                    self._result = self._hub.finish()
+                finally:
+                    self._close()
+            return self._result
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.finish()
+        if self._close.alive:
+            self.finish()
 
-    def _match_queue(self) -> None:
-        if self._queue:
-            for messages in self._queue.drain():
-                self._receive(messages)
+    def _feed(self, camera: str, seconds: float) -> _Feed:
+        """The camera's feed, moved on to this time."""
+        self._check_open()
+        if not (isinstance(camera, str) and camera in self._feeds):
+            self._hub.check_time(check_camera(camera), seconds)
+            setup = setups_for(self._site, [camera], self._setup)[camera]
+            self._feeds[camera] = _Feed(EdgeCore(*networks(setup), masks=setup.masks))
+        feed = self._feeds[camera]
+        if seconds < feed.time:
+            raise PasserbyError(f"time went back for {camera!r}, from {feed.time} to {seconds}")
+        self._newest = max(self._newest, seconds)
+        feed.time, feed.fed_at = seconds, self._newest
+        return feed
 
-    def _receive(self, messages: Sequence[Message]) -> None:
-        """Numbers the messages only now: the hub drops any that is numbered out of order."""
-        numbered = [m.model_copy(update={"number": next(self._numbers)}) for m in messages]
-        self._events += self._hub.receive(numbered)
+    def _step(self, camera: str, feed: _Feed, image: np.ndarray, given: GivenBoxes | None) -> None:
+        # A camera whose frames have stopped would keep its people in view for ever.
+        for name, silent in self._feeds.items():
+            if self._newest - silent.fed_at > LONGEST_GAP:
+                self._hub.receive(name, silent.stepped, silent.core.finish())
+                silent.fed_at = inf
+        if feed.time - feed.stepped > LONGEST_GAP:
+            self._hub.receive(camera, feed.stepped, feed.core.finish())
+        feed.stepped = max(feed.time, feed.stepped + LEAST_STEP)
+        bodies = feed.core.step(Frame(feed.stepped, _picture(image)), given)
+        self._hub.receive(camera, feed.stepped, bodies)
 
-    def _message(self, camera: str, time: float, body: Body) -> Message:
-        return Message(camera=camera, spool=self._spool, number=1, time=time, body=body)
+    def _people(
+        self,
+        camera: str,
+        feed: _Feed,
+        shape: tuple[int, ...],
+        given: GivenBoxes | None,
+        rows: np.ndarray | None,
+    ) -> People:
+        events, found = self._hub.take_events(), []
+        for each in feed.core.visible(max(feed.time, feed.stepped)):
+            known = self._hub.identify(camera, each.track)
+            if known and (each.index is not None or not given):
+                found.append((each.index if given else -1, *known, each.score, *each.box))
+        table = np.array(sorted(found), float).reshape(-1, 9)
+        index, track, person = table[:, :3].T.astype(np.int64)
+        if given and rows is not None:
+            xyxy, index = given.boxes[index], rows[index]
+        else:
+            xyxy = np.minimum(np.maximum(table[:, 5:], 0), shape[1::-1] * 2)
+        return People(xyxy, table[:, 4], track, person, table[:, 3], index, events)
 
     def _check_open(self) -> None:
-        if self._result:
+        if not self._close.alive:
             raise PasserbyError("this Tracker has finished: make another")
+
+
+def _picture(image: np.ndarray) -> av.VideoFrame:
+    """A copy in the form that a decoder gives, which needs even sides."""
+    height, width = (side & ~1 for side in image.shape[:2])
+    planes = cv2.cvtColor(image[:height, :width], cv2.COLOR_BGR2YUV_I420)
+    return av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return Path(path).expanduser().absolute() if path else None

@@ -3,14 +3,24 @@
 from collections.abc import Iterable
 from datetime import datetime
 from numbers import Real
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import TypeAdapter, ValidationError
 
+from passerby_edge.detection.detections import GivenBoxes
 from passerby_shared.errors import PasserbyError
-from passerby_shared.protocol.messages import LATEST_TIME, CameraName
+from passerby_shared.protocol.messages import LATEST_TIME, MAX_TRACKS, CameraName
 
 CAMERA_NAME: TypeAdapter[str] = TypeAdapter(CameraName)
+
+
+class HasBoxes(Protocol):
+    """Such as `supervision.Detections`, whose `confidence` and `tracker_id` are read too."""
+
+    @property
+    def xyxy(self) -> ArrayLike: ...
 
 
 def check_camera(camera: str) -> str:
@@ -61,3 +71,61 @@ def check_crops(name: str, crops: Iterable[np.ndarray] | np.ndarray) -> list[np.
     if not images:
         raise PasserbyError(f"{name} is empty: give at least one crop")
     return [np.ascontiguousarray(image) for image in images]
+
+
+def check_boxes(
+    boxes: ArrayLike | HasBoxes, scores: ArrayLike | None, track_ids: ArrayLike | None
+) -> tuple[GivenBoxes, np.ndarray]:
+    """The boxes to track, and which of the caller's rows they are."""
+    if hasattr(boxes, "xyxy"):
+        scores = getattr(boxes, "confidence", None) if scores is None else scores
+        track_ids = getattr(boxes, "tracker_id", None) if track_ids is None else track_ids
+    xyxy = _check_corners(_numbers("boxes", getattr(boxes, "xyxy", boxes)))
+    rows, sureness, ids = np.arange(len(xyxy)), None, None
+    if track_ids is not None:
+        ids = _one_each("track_ids", np.asarray(track_ids), len(xyxy))
+        if ids.dtype.kind not in "iuU" and not (ids.dtype.kind == "f" and not (ids % 1).any()):
+            raise PasserbyError(f"track_ids must be whole numbers or text, not {ids!r:.60}")
+        if ids.dtype.kind != "U":
+            rows = np.flatnonzero(ids >= 0)  # trackers give -1 to a box that has no track yet
+        ids = ids[rows]
+        if len(set(ids.tolist())) < len(ids):
+            raise PasserbyError(f"track_ids has one id twice in a frame: {ids.tolist()!r:.80}")
+    if scores is not None:
+        sureness = _one_each("scores", _numbers("scores", scores), len(xyxy))[rows]
+        if ((sureness < 0) | (sureness > 1)).any():
+            raise PasserbyError(f"scores must be from 0 to 1, not {sureness.tolist()!r:.60}")
+    return GivenBoxes(xyxy[rows], sureness, ids), rows
+
+
+def _check_corners(xyxy: np.ndarray) -> np.ndarray:
+    if not xyxy.size:
+        return np.empty((0, 4))
+    if xyxy.shape[1:] != (4,):
+        raise PasserbyError(f"boxes must have shape (n, 4), not {xyxy.shape}")
+    if len(xyxy) > MAX_TRACKS:
+        raise PasserbyError(f"boxes has {len(xyxy)} rows: give the best {MAX_TRACKS} at most")
+    if (reversed_ := (xyxy[:, 2:] < xyxy[:, :2]).any(axis=1)).any():
+        raise PasserbyError(
+            f"boxes must be (left, top, right, bottom), not {xyxy[reversed_][0].tolist()}: "
+            "are those a width and a height?"
+        )
+    if 0 < xyxy.max() <= 1:
+        raise PasserbyError("boxes must be in pixels, not in shares of the frame")
+    return xyxy
+
+
+def _numbers(name: str, values: object) -> np.ndarray:
+    try:
+        array = np.asarray(values, float)
+    except (TypeError, ValueError):
+        raise PasserbyError(f"{name} must be an array of numbers, not {values!r:.60}") from None
+    if not np.isfinite(array).all():
+        raise PasserbyError(f"{name} holds NaN or infinity")
+    return array
+
+
+def _one_each(name: str, values: np.ndarray, count: int) -> np.ndarray:
+    if values.shape not in ((count,), (count, 1)):
+        raise PasserbyError(f"{name} must have shape ({count},), one a box, not {values.shape}")
+    return values.reshape(count)

@@ -1,4 +1,4 @@
-"""Reads the hub's whole answer: every event, and every track by person."""
+"""Reads what a result is made of: every event, and every track by person."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -34,3 +34,7 @@ def linked_stays(
         first = links[0] if links[0] and links[0][1] else None
         for stay, link in zip(stays, [first, *(x or links[0] for x in links[1:])], strict=True):
             yield person, stay, *(link or (None, False))
+
+
+def last_seen_by_camera(db: sqlite3.Connection) -> dict[str, float]:
+    return dict(db.execute("SELECT camera, max(last_seen) FROM tracks GROUP BY camera"))
