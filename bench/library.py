@@ -19,7 +19,7 @@ import av
 import numpy as np
 
 import passerby
-from bench.score import NOBODY, by_frame, count_scene, figures
+from passerby.datasets.mot import read_boxes
 
 
 def frames(video: Path) -> Iterator[tuple[float, str, int, np.ndarray]]:
@@ -36,15 +36,17 @@ def main() -> None:
     parser.add_argument("--in-turn", action="store_true", help="one whole camera after another")
     args = parser.parse_args()
     videos = sorted(args.scene.glob("*.mp4"))
-    truth = {video.stem: by_frame(args.scene / "gt" / f"{video.stem}.txt") for video in videos}
+    truth = {video.stem: read_boxes(args.scene / "gt" / f"{video.stem}.txt") for video in videos}
     feed = (chain if args.in_turn else heapq.merge)(*map(frames, videos))
     rows, costs, tracker = defaultdict(list), [], passerby.Tracker()
     for seconds, camera, number, image in feed:
         given = {}
         if args.boxes:
-            known = truth[camera].get(number, NOBODY)
-            given["boxes"] = np.hstack([known[:, 2:4], known[:, 2:4] + known[:, 4:]])
-            given["track_ids"] = known[:, 1] if args.boxes == "ids" else None
+            known = truth[camera][truth[camera].frame == number]
+            given = {
+                "boxes": known.xyxy,
+                "track_ids": known.person if args.boxes == "ids" else None,
+            }
         start = time.thread_time()
         people = tracker.update(camera, image, seconds, **given)
         costs.append(time.thread_time() - start)
@@ -59,7 +61,7 @@ def main() -> None:
                     for number, track, person, *box in rows[camera]
                 ]
                 np.savetxt(Path(folder, f"{camera}.txt"), table, "%.1f", ",")
-            print(f"{title}:", figures(count_scene(args.scene / "gt", Path(folder))))
+            print(f"{title}:", passerby.score(args.scene, folder))
     median, p75 = 1000 * np.percentile(costs, [50, 75])
     print(f"ms a frame: mean {1000 * np.mean(costs):.2f}, median {median:.3f}, p75 {p75:.3f}")
 

@@ -9,11 +9,14 @@ from passerby.datasets.features import Described as Described
 from passerby.datasets.layouts import Still as Still
 from passerby.datasets.layouts import Stills as Stills
 from passerby.datasets.layouts import load_stills as load_stills
+from passerby.datasets.mot import TrackedBoxes as TrackedBoxes
 from passerby.datasets.reidentifier import Reidentifier as Reidentifier
+from passerby.datasets.tracking_scores import score as score
 from passerby.library.people import People as People
 from passerby.live.subscriber import Subscription as Subscription
 from passerby.live.subscriber import subscribe as subscribe
 from passerby.replay.api import replay as replay
+from passerby.replay.outputs import load_replay as load_replay
 from passerby.replay.progress import Progress as Progress
 from passerby.replay.result import Replay as Replay
 from passerby.replay.timeline.clips import Clip as Clip

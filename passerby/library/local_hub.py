@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from itertools import count
 from pathlib import Path
-from tempfile import SpooledTemporaryFile, TemporaryDirectory
+from tempfile import SpooledTemporaryFile
 
 from filelock import Timeout
 
@@ -14,11 +14,11 @@ from passerby.replay.folder import MANIFEST
 from passerby.result import Result, read_result
 from passerby_hub.hub import Hub
 from passerby_hub.reid.model import Model
+from passerby_hub.retention import Retention
 from passerby_hub.server.store_owner import LOCK_NAME
 from passerby_hub.store.ageing import Moment
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_hub.store.journeys import last_seen_by_camera
-from passerby_hub.store.retention import Retention
 from passerby_hub.store.shapes import configure
 from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
@@ -39,14 +39,13 @@ class LocalHub:
         with ExitStack() as stack:
             if data:
                 _claim(data, stack)
-            folder = data or Path(stack.enter_context(TemporaryDirectory()))
-            hub = Hub(folder / DATABASE_NAME, model, site.matching, durable=bool(data))
+            hub = Hub(data and data / DATABASE_NAME, model, site.matching, durable=bool(data))
             self._hub = stack.enter_context(closing(hub))
             self._queue = stack.enter_context(closing(_TrackQueue()))
             configure(hub.db, site)
             self._retention = Retention(hub.db, site.keep, site.matching, Moment.now())
             # An earlier run that was killed has left its tracks open.
-            self._events = [e for name in list(hub.site.cameras) for e in hub.close_camera(name)]
+            self._events = [e for name in list(hub.state.cameras) for e in hub.close_camera(name)]
             self._sweep()
             self._data, self._stored_until = data, last_seen_by_camera(hub.db)
             self.close = stack.pop_all().close
@@ -69,7 +68,7 @@ class LocalHub:
 
     def identify(self, camera: str, number: int) -> tuple[int, int, float] | None:
         """A core's number for an open track -> the track, its person, and how sure that is."""
-        state = self._hub.site
+        state = self._hub.state
         track = state.cameras[camera].open.get((self._camera_spool, number))
         if track is None:
             return None
@@ -77,7 +76,7 @@ class LocalHub:
         return track.id, track.person, novelty if track.probability is None else track.probability
 
     def reserve_track(self) -> int:
-        return self._hub.site.reserve_track(self._track_spool)
+        return self._hub.state.reserve_track(self._track_spool)
 
     def queue_track(self, camera: str, start: float, bodies: Sequence[Body]) -> None:
         """Takes all the messages of a track whose number was reserved."""
