@@ -41,8 +41,8 @@ from bench.processes import (
     until,
 )
 from bench.rtsp import RtspServer, encode_ramp
-from bench.score import count_scene, figures
 from passerby import fold, replay, subscribe
+from passerby.datasets.tracking_scores import count_scene, figures
 from passerby.replay.tracks import ROW, boxes
 from passerby_edge.transport.clock import WorkerClock
 from passerby_edge.video.connection import CameraDown

@@ -19,11 +19,11 @@ import numpy as np
 
 from bench import day
 from bench.scenes import changed, score
-from bench.score import figures
 from bench.staging import precision_recall
 from bench.unseen import model_without
 from bench.variants import FILTERS
 from passerby.datasets.api import describe
+from passerby.datasets.tracking_scores import figures
 from passerby.replay import api
 from passerby_hub.matching import bias, overlaps, scoring, timing
 from passerby_hub.reid.model import Model

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from bench.score import count_scene, figures
 from bench.variants import FILTERS, write_variant
 from passerby import replay
+from passerby.datasets.tracking_scores import count_scene, figures
 
 
 def score(scene: Path, model: Path | None = None) -> Counter:

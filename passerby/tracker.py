@@ -91,9 +91,7 @@ class Tracker:
     ) -> None:
         folder = _path(data)
         settings = load_site(_path(site), folder)
-        rules = rules_for(
-            settings, [n for r in settings.matching.routes for n in r.between], least_probability
-        )
+        rules = rules_for(settings, None, least_probability)
         self._site = settings.model_copy(update={"matching": rules})
         self._setup = Setup(
             (), _path(detector), _path(embedder) or settings.embedder, (*providers,)

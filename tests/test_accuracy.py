@@ -3,7 +3,7 @@
 from collections import Counter
 
 from bench.scenes import score
-from bench.score import count_scene, figures
+from passerby.datasets.tracking_scores import count_scene, figures
 
 SCENES = ("wisenet_set1", "wisenet_set5_semi", "wisenet_set6", "wisenet_set8", "epfl_terrace1")
 # A few points below what is measured: another processor's rounding sends tracks another way.

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 import typer
 
-from bench.score import NOBODY, by_frame, fits
 from passerby.datasets.layouts import Still, load_stills
+from passerby.datasets.mot import read_boxes
+from passerby.datasets.tracking_scores import LEAST_IOU, iou
 from passerby_edge.detection.detector import Detector
 from passerby_edge.features.embedder import Embedder
 from passerby_edge.video.photos import read_photo
@@ -79,18 +80,18 @@ def rank_scores(vectors: np.ndarray, labels: Labels) -> tuple[float, float]:
 
 def _frames(scene: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for path in sorted(scene.glob("*.mp4")):
-        truth = by_frame(scene / "gt" / f"{path.stem}.txt")
+        truth = read_boxes(scene / "gt" / f"{path.stem}.txt")
         with av.open(path) as video:
             every = 15 if video.streams.video[0].frames > SHORT_CLIP else 5
             for index, frame in enumerate(video.decode(video=0)):
                 if index % every == 0:
-                    yield frame.to_ndarray(format="bgr24"), truth.get(index + 1, NOBODY)
+                    yield frame.to_ndarray(format="bgr24"), truth.xyxy[truth.frame == index + 1]
 
 
 def _matched(boxes: np.ndarray, truth: np.ndarray) -> Iterator[bool]:
     """Whether each box, best first, fits a true one that no better box has taken."""
-    rows = np.hstack((np.zeros((len(boxes), 2)), boxes[:, :2], boxes[:, 2:] - boxes[:, :2]))
-    table = fits(rows, truth)
+    table = iou(boxes[:, None], truth)
+    table[table < LEAST_IOU] = 0
     for fit in table:
         yield (found := bool(fit.any()))
         if found:

@@ -13,7 +13,7 @@ from passerby_shared.garbage import collect_seldom
 COMMANDS = (  # in the order that a newcomer needs them
     *("demo", "replay", "view", "init", "run", "watch", "doctor", "search", "forget"),
     *("hub", "edge", "keys", "tokens", "backup", "restore", "repair"),
-    *("train", "evaluate", "calibrate"),
+    *("train", "evaluate", "score", "calibrate"),
 )
 
 app = typer.Typer(

@@ -5,10 +5,11 @@ from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from passerby.replay.result import Replay, Visit
+from passerby.replay.result import Replay
 from passerby.replay.tables import write_table
 from passerby.replay.timeline.clips import Timeline, printable
 from passerby.replay.watched import Source
+from passerby.result import Visit
 from passerby_hub.store.journeys import linked_stays
 
 COLUMNS = ("person", "camera", "entry", "exit", "probability", "file", "offset", "linked_by")

@@ -1,5 +1,6 @@
 """Writes the results that the hub's answer gives, and again when that answer has changed."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
@@ -24,6 +25,7 @@ from passerby_hub.store.journeys import event_lines
 from passerby_hub.store.passages import read_crossings, read_shapes, read_stays
 from passerby_hub.store.queries import begin_snapshot
 from passerby_hub.store.queries.tracks import persons_by_track, tracks_by_number
+from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.events import EVENT
 
 _REFRESHING = threading.Lock()
@@ -92,6 +94,21 @@ def refresh(folder: Path, moved: Mapping[str, str] = {}) -> list[Path]:
             sources[:] = [s._replace(path=moved.get(s.path, s.path)) for s in sources]
         _write_the_rest(folder, db, manifest, manifest.timeline())
     return [folder / VIDEO] if manifest.video else []
+
+
+def load_replay(folder: str | os.PathLike[str]) -> Replay:
+    """A finished replay, from its output folder, with any later answers and erasures.
+
+    Example:
+        result = passerby.load_replay("result")
+        print(result.visitors, len(result.boxes("door")))
+    """
+    out = Path(folder)
+    if not (out / MANIFEST).is_file():
+        raise PasserbyError(f"{out} holds no finished replay: name a replay's output folder")
+    manifest = Manifest.load(out / MANIFEST)
+    with closing(open_for_reading(out / DATABASE_NAME)) as db:
+        return read_replay(out, db, manifest, manifest.timeline())
 
 
 def read_replay(

@@ -12,9 +12,10 @@ from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
 
 
-def rules_for(site: Site, cameras: Iterable[str], least_probability: float | None) -> Rules:
+def rules_for(site: Site, cameras: Iterable[str] | None, least_probability: float | None) -> Rules:
     rules = site.matching
-    if not site.camera:  # with [[camera]] tables, the footage may be of only some of them
+    # With [[camera]] tables, the footage may be of only some of them.
+    if cameras is not None and not site.camera:
         routed = [name for route in rules.routes for name in route.between]
         check_names(dict.fromkeys(cameras), routed, "matching.routes")
     if least_probability is None:

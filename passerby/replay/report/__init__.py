@@ -11,9 +11,10 @@ import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from passerby.replay.folder import create
-from passerby.replay.result import Replay, Visit
+from passerby.replay.result import Replay
 from passerby.replay.timeline.clips import printable
 from passerby.replay.watched import Source
+from passerby.result import Visit
 from passerby_edge.video.recording import clock_text
 from passerby_hub.analytics.visits import Stay, transits
 
