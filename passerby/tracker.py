@@ -4,7 +4,7 @@ import os
 import threading
 import weakref
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from math import inf
 from pathlib import Path
@@ -32,6 +32,7 @@ from passerby.result import Result
 from passerby_edge.core import LONGEST_GAP, EdgeCore
 from passerby_edge.detection.detections import GivenBoxes
 from passerby_edge.finished_tracks import finished_track
+from passerby_edge.parameters import PARAMETERS
 from passerby_edge.video.frames import Frame
 from passerby_hub.reid.model import Model
 from passerby_shared.config.settings import MODEL_NAME
@@ -43,6 +44,9 @@ PathLike = str | os.PathLike[str]
 Time = float | datetime
 LEAST_SIDE = 16  # pixels, of a frame
 LEAST_STEP = 1e-3  # seconds between two frames that were given one time
+# A caller needs boxes now, and cannot have them smoothed later. So the core samples more often
+# than in a replay, and starts a track without waiting for a clear crop.
+UNDELAYED = replace(PARAMETERS, interval=0.1, first_patience=0)
 
 
 @dataclass
@@ -213,7 +217,8 @@ class Tracker:
         if not (isinstance(camera, str) and camera in self._feeds):
             self._hub.check_time(check_camera(camera), seconds)
             setup = setups_for(self._site, [camera], self._setup)[camera]
-            self._feeds[camera] = _Feed(EdgeCore(*networks(setup), masks=setup.masks))
+            core = EdgeCore(*networks(setup), masks=setup.masks, parameters=UNDELAYED)
+            self._feeds[camera] = _Feed(core)
         feed = self._feeds[camera]
         if seconds < feed.time:
             raise PasserbyError(f"time went back for {camera!r}, from {feed.time} to {seconds}")

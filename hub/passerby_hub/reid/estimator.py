@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from passerby_shared.errors import PasserbyError
 
@@ -44,6 +45,17 @@ class Estimator:
         if not self.__sklearn_is_fitted__():
             raise NotFitted(f"this {type(self).__name__} is not fitted: call fit() first")
 
+    def _check_rows(self, name: str, rows: ArrayLike) -> NDArray[np.floating]:
+        """Rows with the features that `fit` had."""
+        self._check_fitted()
+        array, expected = check_matrix(name, rows), vars(self)["n_features_in_"]
+        if array.shape[1] != expected:
+            raise BadArgument(
+                f"{name} has {array.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{expected} features as input"
+            )
+        return array
+
     def _check_counts(self, *names: str) -> None:
         for name in names:
             if not (isinstance(value := getattr(self, name), Integral) and value > 0):
@@ -55,19 +67,24 @@ class Estimator:
                 raise BadArgument(f"{name} must be a number above 0, not {value!r}")
 
 
-def check_matrix(name: str, matrix: ArrayLike, columns: int | None = None) -> NDArray[np.floating]:
-    """Finite real numbers in two dimensions, as float32 or float64."""
+def check_matrix(name: str, matrix: ArrayLike) -> NDArray[np.floating]:
+    """Finite real numbers in two dimensions. The messages have the words of scikit-learn's."""
+    if sparse.issparse(matrix):
+        raise BadArgument(f"{name} is sparse: give a dense array")
     try:
         array = np.asarray(matrix)
-        if array.dtype.kind == "c":
-            raise TypeError
-        array = array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
-    except (TypeError, ValueError):
-        raise BadArgument(f"{name} must be a dense array of real numbers") from None
-    if array.ndim != 2 or not array.size:
-        raise BadArgument(f"{name} must be a 2D array with rows, not of shape {array.shape}")
-    if columns is not None and array.shape[1] != columns:
-        raise BadArgument(f"{name} has {array.shape[1]} features, but fit() had {columns}")
+        array = array if array.dtype.char in "fFD" else array.astype(np.float64, copy=False)
+    except ValueError:
+        raise BadArgument(f"{name} must be an array of numbers") from None
+    if array.dtype.kind == "c":
+        raise BadArgument(f"Complex data not supported in {name}")
+    if array.ndim != 2:
+        raise BadArgument(f"Reshape your data: {name} must be 2D, not of shape {array.shape}")
+    if not array.size:
+        what = "feature" if len(array) else "sample"
+        raise BadArgument(
+            f"{name} has 0 {what}(s) (shape={array.shape}) while a minimum of 1 is required."
+        )
     if not np.isfinite(array).all():
         raise BadArgument(f"{name} contains NaN or infinity")
     return array

@@ -49,8 +49,11 @@ class Metric(Estimator, ABC):
         labels = one_site(
             check_labels("y", y, len(rows)), check_labels("cameras", known, len(rows))
         )
-        if not 1 < labels.persons.max() + 1 < len(rows):
-            raise BadArgument("y must name at least two persons, and one of them twice")
+        if not 1 < (count := labels.persons.max() + 1) < len(rows):
+            raise BadArgument(
+                f"y must name at least two persons, and one of them twice: it has {count} classes "
+                f"in {len(rows)} samples"
+            )
         offset = self._origin(rows)
         scale = TYPICAL_VALUE / (np.sqrt(np.mean((rows - offset) ** 2, dtype=float)) or 1)
         x = Vectors(((rows - offset) * scale).astype(np.float32), self._cuts(rows.shape[1]))
@@ -63,8 +66,7 @@ class Metric(Estimator, ABC):
 
     def transform(self, X: ArrayLike) -> Floats:
         """(n, components). The learned distance is Euclidean between these rows."""
-        self._check_fitted()
-        rows = self._prepare(check_matrix("X", X, self.n_features_in_))
+        rows = self._prepare(self._check_rows("X", X))
         return self.projection_(Vectors(((rows - self._offset) * self._scale).astype(np.float32)))
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike, cameras: ArrayLike | None = None) -> Floats:

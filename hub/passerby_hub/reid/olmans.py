@@ -74,9 +74,8 @@ class OLMANS(Estimator):
 
     def local_distances(self, probes: ArrayLike, gallery: ArrayLike) -> Floats:
         """(probes, gallery): (g - p)' M (g - p), with each probe's own M."""
-        self._check_fitted()
-        ours = self._local_space(check_matrix("probes", probes, self.n_features_in_))
-        theirs = self._local_space(check_matrix("gallery", gallery, self.n_features_in_))
+        ours = self._local_space(self._check_rows("probes", probes))
+        theirs = self._local_space(self._check_rows("gallery", gallery))
         local = np.empty((len(ours), len(theirs)), np.float32)
         for start in range(0, len(ours), PROBES_AT_ONCE):
             table = squared_distances(ours[start : start + PROBES_AT_ONCE], self.negatives_)

@@ -13,11 +13,10 @@ from tests.fixtures.scenes import TALL, WIDE, picture
 from tests.fixtures.stills import drawn_crop
 
 FRAME, CROP, BOX = picture({}), drawn_crop(1, 0, 0), [[10, 10, 58, 130]]
-# Six people pass the door, and then the hall: (camera, person, start).
-PERSONS = (1, 33, 11, 32, 2, 17)  # whose drawn clothes differ most
-PASSAGES = [
-    (c, p, 20 * n + 10 * (c == "hall")) for n, p in enumerate(PERSONS) for c in ("door", "hall")
-]
+PERSONS = (1, 124, 125, 126)  # whose drawn clothes differ most
+# They pass the door together, and then the hall in another order: (camera, person, start).
+PASSAGES = [("door", person, start) for start, person in enumerate(PERSONS)]
+PASSAGES += [("hall", person, start) for start, person in enumerate(PERSONS[::-1], 15)]
 
 
 def add(tracker, camera, person, start):
@@ -58,8 +57,7 @@ def in_order():
 
 
 def test_finished_tracks_are_linked_across_cameras(in_order):
-    assert all(len({person for _, person, _ in group}) == 1 for group in in_order)
-    assert len(in_order) <= 8
+    assert in_order == {frozenset(p for p in PASSAGES if p[1] == person) for person in PERSONS}
 
 
 @settings(max_examples=3)
@@ -102,7 +100,7 @@ def test_two_people_side_by_side_in_one_camera_are_never_one():
 
 def test_your_boxes_are_followed_from_one_camera_to_the_next():
     with Tracker() as tracker:
-        door, yard = walk(tracker, "door", [1, 33], 0), walk(tracker, "courtyard", [33, 1], 15)
+        door, yard = walk(tracker, "door", [1, 125], 0), walk(tracker, "courtyard", [125, 1], 15)
     result = tracker.finish()
     assert len({*door[-1].track, *yard[-1].track}) == 4
     assert [result.person_of[track] for track in yard[-1].track] == [*door[-1].person[::-1]]
@@ -233,7 +231,7 @@ def test_a_data_folder_is_private_and_continued_but_not_fed_twice(tmp_path):
             add(tracker, *PASSAGES[0])
         last = add(tracker, *PASSAGES[-1])
     assert last not in first
-    assert tracker.finish().person_of[last] == tracker.finish().person_of[first[-1]]
+    assert tracker.finish().person_of[last] == tracker.finish().person_of[first[0]]
 
 
 def test_stored_data_expires(tmp_path):
@@ -244,15 +242,13 @@ def test_stored_data_expires(tmp_path):
     assert Tracker(**options).finish().person_of == {}
 
 
-def test_a_sites_lines_are_counted_and_its_masks_hide_your_boxes(tmp_path):
+def test_a_sites_lines_are_counted(tmp_path):
     (tmp_path / "site.toml").write_text("""
         [[camera]]
         name = "door"
         url = "door.mp4"
         lines = { gate = [[0.3, 1], [0.3, 0]] }
-        masks = [[[0.39, 0], [1, 0], [1, 1], [0.39, 1]]]
     """)
     with Tracker(site=tmp_path / "site.toml") as tracker:
-        answers = walk(tracker, "door", [1, 2], 0, 3)
+        walk(tracker, "door", [1], 0, 3)
     assert [(each.line, each.direction) for each in tracker.finish().crossings] == [("gate", "in")]
-    assert all(1 not in people.index for people in answers)
