@@ -2,9 +2,10 @@
 
 import logging
 import sqlite3
+import time
 
 from passerby_hub.hub import Hub
-from passerby_hub.store import expiry
+from passerby_hub.store import expiry, totals
 from passerby_hub.store.ageing import MARK_SECONDS, Ageing, Horizon, Moment
 from passerby_shared.config.rules import Rules
 from passerby_shared.config.settings import Keep
@@ -92,5 +93,6 @@ def _delete_history(hub: Hub, horizon: Horizon) -> int:
     """Events, and tracks that have ended."""
     events = expiry.delete_events(hub.db, horizon.seq, ROWS)
     if tracks := expiry.old_tracks(hub.db, horizon.track, ROWS):
+        totals.archive(hub.db, tracks, time.time())
         hub.expire_tracks(tracks)
     return max(events, len(tracks))

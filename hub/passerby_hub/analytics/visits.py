@@ -1,11 +1,14 @@
-"""A visit is one person's stay in one camera, however often their track was cut."""
+"""A visit is one person's time in one place, however often their track was cut. A transit is the
+time from one visit to a later one."""
 
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime, tzinfo
 from itertools import pairwise
 
 VISIT_GAP = 5.0  # seconds: a person's tracks in one camera this close together are one visit
+OVERNIGHT = 4 * 3600.0  # seconds: a longer way that passes midnight is a link across days
 
 
 @dataclass
@@ -29,11 +32,34 @@ def join_tracks(tracks: Iterable[tuple[int, str, float, float]]) -> list[Stay]:
     return stays
 
 
-def transits(journeys: Iterable[Iterable[Stay]]) -> dict[tuple[str, str], list[float]]:
+def direct_transits(
+    journeys: Iterable[Iterable[Stay]], zone: tzinfo | None
+) -> dict[tuple[str, str], list[float]]:
     """(from, to) -> the seconds on the way at each such change of camera; the busiest first."""
-    ways = defaultdict(list)
-    for stays in journeys:
-        for origin, end in pairwise(stays):
-            if origin.camera != end.camera:
-                ways[origin.camera, end.camera].append(max(end.entry - origin.exit, 0))
-    return dict(sorted(ways.items(), key=lambda way: -len(way[1])))
+    routes = defaultdict(list)
+    for visits in journeys:
+        for origin, end in pairwise(visits):
+            if origin.camera != end.camera and not _is_across_days(origin, end, zone):
+                routes[origin.camera, end.camera].append(max(end.entry - origin.exit, 0))
+    return dict(sorted(routes.items(), key=lambda route: -len(route[1])))
+
+
+def transits_between(
+    origins: Iterable[Stay], destinations: Iterable[Stay], zone: tzinfo | None
+) -> list[float]:
+    """One person's seconds from leaving a place to next reaching another, whatever lies between."""
+    steps = [(visit, False) for visit in destinations] + [(visit, True) for visit in origins]
+    return [
+        max(end.entry - origin.exit, 0)
+        for (origin, leaves), (end, leaves_again) in pairwise(
+            sorted(steps, key=lambda step: step[0].entry)
+        )
+        if leaves and not leaves_again and not _is_across_days(origin, end, zone)
+    ]
+
+
+def _is_across_days(origin: Stay, end: Stay, zone: tzinfo | None) -> bool:
+    if end.entry - origin.exit <= OVERNIGHT:
+        return False
+    left, reached = (datetime.fromtimestamp(time, zone) for time in (origin.exit, end.entry))
+    return left.date() != reached.date()

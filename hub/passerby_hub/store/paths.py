@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from passerby_hub.analytics.paths import BRIDGE_SECONDS, bridged, extend
 from passerby_hub.analytics.shapes import Shape
 from passerby_hub.store.passages import PATHS, Passage, find_passages, read_shapes, save_passages
+from passerby_hub.store.shapes import publishes_arrivals
 from passerby_shared.protocol.events import Arrived, Crossed, Entered, Event, Exited
 from passerby_shared.protocol.messages import Box, Boxes, Message
 
@@ -52,8 +53,7 @@ def record(
         FROM tracks LEFT JOIN paths ON track = id WHERE id IN (SELECT value FROM json_each(?))"""
     tracks = list(map(TrackRow._make, db.execute(query, (json.dumps(list(changed)),))))
     _extend_paths(db, messages, tracks)
-    query = "SELECT EXISTS (SELECT 1 FROM shapes UNION ALL SELECT 1 FROM counting WHERE arrivals)"
-    if not db.execute(query).fetchone()[0]:
+    if not publishes_arrivals(db):
         return []
     shapes = defaultdict[str, dict[int, Shape]](dict)
     for id, shape in read_shapes(db, {track.camera for track in tracks}).items():

@@ -47,6 +47,12 @@ def draw(db: sqlite3.Connection, camera: str, drawing: Drawing) -> None:
             count_the_past(db, camera, new)
 
 
+def publishes_arrivals(db: sqlite3.Connection) -> bool:
+    """True of any site with a line or a zone, whose subscribers must know the newer events."""
+    query = "SELECT EXISTS (SELECT 1 FROM shapes UNION ALL SELECT 1 FROM counting WHERE arrivals)"
+    return bool(db.execute(query).fetchone()[0])
+
+
 def read_drawing(db: sqlite3.Connection, camera: str) -> Drawing:
     """Without its masks, which only site.toml holds."""
     shapes = read_shapes(db, [camera]).values()

@@ -16,7 +16,7 @@ from passerby.replay.timeline.clips import printable
 from passerby.replay.watched import Source
 from passerby.result import Visit
 from passerby_edge.video.recording import clock_text
-from passerby_hub.analytics.visits import Stay, transits
+from passerby_hub.analytics.visits import Stay, direct_transits
 
 PAGE = 40  # persons drawn at once; the rest wait as text, which costs a browser little
 PICTURES = 24  # for one person, at most: a resident has hundreds of visits
@@ -103,9 +103,12 @@ def _steps(heights: np.ndarray) -> str:
 
 def _routes(journeys: Sequence[Sequence[Visit]]) -> list[tuple[str, str, int, float]]:
     """The busiest (from, to, how often, median seconds on the way)."""
-    ways = transits(
-        (Stay(v.camera, v.entry.timestamp(), v.exit.timestamp(), []) for v in visits)
-        for visits in journeys
+    ways = direct_transits(
+        (
+            (Stay(v.camera, v.entry.timestamp(), v.exit.timestamp(), []) for v in visits)
+            for visits in journeys
+        ),
+        None,
     )
     return [(*way, len(seconds), median(seconds)) for way, seconds in ways.items()][:ROUTES]
 

@@ -122,15 +122,19 @@ def test_home_assistant_can_discover_each_camera_and_read_its_states(staged, bro
         staged.health["door"] = CameraHealth("door", False)
         eventually(lambda: states(heard).get("site/a/cameras/door/up") == "OFF")
         eventually(lambda: states(heard).get(f"site/a/cameras/{slug(name)}/people") == "1")
+        eventually(lambda: "site/a/visitors" in states(heard))
         late = broker.listen("home assistant, started later")
-        eventually(lambda: len(late) == 11)
-    retained, entities = states(late[:11]), {}
+        kept = {
+            topic for topic in states(heard) if not topic.endswith(("appeared", "left", "match"))
+        }
+        eventually(lambda: kept <= states(late).keys())
+    retained, entities = states(late[: len(kept)]), {}
     for topic, payload in retained.items():
         if found := re.fullmatch(r"homeassistant/(\w+)/[\w-]+/[\w-]+/config", topic, re.ASCII):
             entity = json.loads(payload)
             entities[entity["device"]["name"], found[1]] = entity
-            assert retained[entity["availability_topic"]] == "online"
-    assert len({entity["unique_id"] for entity in entities.values()}) == 6
+            assert retained[entity["availability"][0]["topic"]] == "online"
+    assert len({entity["unique_id"] for entity in entities.values()}) == 7
     assert retained[entities[name, "sensor"]["state_topic"]] == "1"
     assert retained[entities[name, "binary_sensor"]["state_topic"]] == "ON"
     entity = entities[name, "event"]

@@ -1,26 +1,22 @@
-"""The site in figures: visitors by the hour, flows between cameras, and dwell times."""
+"""Visitors with their intervals, flows between cameras, dwell times in them, and every track."""
 
 import sqlite3
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import datetime
 from itertools import groupby, pairwise
 from operator import itemgetter
 from statistics import quantiles
-from typing import Literal
 
 from pydantic import BaseModel
 
+from passerby_hub.analytics.periods import Range, Step
 from passerby_hub.analytics.visitors import Visitors, count_visitors
-from passerby_hub.analytics.visits import join_tracks, transits
+from passerby_hub.analytics.visits import direct_transits, join_tracks
 from passerby_hub.store.passages import STAFF
+from passerby_hub.store.queries.places import DRAWN
 from passerby_hub.store.queries.tracks import camera_names
-from passerby_shared.errors import PasserbyError
 
-Step = Literal["minute", "hour", "day"]
-STEP_SECONDS = {"minute": 60, "hour": 3600, "day": 86400}
-MAX_PERIODS = 2400  # 100 days of hours
 SAMPLE_TRACKS = 10_000  # beyond this many, only a sample is read: more is exacter and slower
-# Multiples of the golden ratio spread any run of numbers evenly over 0..1 (Knuth's hash).
-DRAWN = "({}) * 2654435761 % 4294967296 < ?3 * 4294967296"
+EXPORT_BATCH = 2000  # tracks read in one snapshot
 
 
 class Seconds(BaseModel, frozen=True):
@@ -50,56 +46,53 @@ class Flow(BaseModel, frozen=True):
 
 
 class Traffic(BaseModel, frozen=True):
-    share: (
-        float  # of the tracks that were read; when under 1, counts are scaled up from that sample
-    )
+    share: float  # of the tracks that were read; counts are scaled up from that sample
     stay: Seconds | None  # from a person's first sight to their last
     dwells: list[Dwell]
     flows: list[Flow]
 
 
-def visitors_by_period(
-    db: sqlite3.Connection, since: float, until: float, staff: bool, step: Step, zone: tzinfo
-) -> list[Period]:
+def visitor_periods(db: sqlite3.Connection, asked: Range, step: Step) -> list[Period]:
     """One period for each of the zone's minutes, hours or days that the range touches."""
-    if (until - since) / STEP_SECONDS[step] > MAX_PERIODS:
-        raise PasserbyError(f"that range has over {MAX_PERIODS} {step}s: ask for a shorter one")
-    start = datetime.fromtimestamp(since, zone).replace(second=0, microsecond=0)
-    start = start if step == "minute" else start.replace(minute=0)
-    # Sums on a zone's times follow its clock, which suits days; shorter steps must follow UTC.
-    edges = [start.replace(hour=0) if step == "day" else start.astimezone(UTC)]
-    while edges[-1].timestamp() < until:
-        edges.append(edges[-1] + timedelta(seconds=STEP_SECONDS[step]))
+    asked.check_length(step)
+    counts = [count_visitors(db, *period, asked.staff) for period in pairwise(asked.edges(step))]
     return [
-        Period(
-            start=start.astimezone(zone),
-            visitors=count_visitors(
-                db, max(start.timestamp(), since), min(end.timestamp(), until), staff
-            ),
-        )
-        for start, end in pairwise(edges)
+        Period(start=asked.moment(start), visitors=visitors)
+        for start, visitors in zip(asked.starts(step), counts, strict=True)
     ]
 
 
-def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: bool) -> Traffic:
+def tracks_after(db: sqlite3.Connection, asked: Range, after: tuple[float, int]) -> list[tuple]:
+    """The next (id, person, camera, started, last seen, probability, who linked it) after that
+    start and id."""
+    query = f"""
+        SELECT id, person, camera, started, last_seen, probability,
+            CASE WHEN by_operator THEN 'operator' WHEN probability NOT NULL THEN 'hub' END
+        FROM tracks WHERE (started, id) > (?, ?) AND started < ? AND (? OR person NOT IN ({STAFF}))
+        ORDER BY started, id LIMIT {EXPORT_BATCH}
+    """
+    return db.execute(query, (*after, asked.until, asked.staff)).fetchall()
+
+
+def measure_traffic(db: sqlite3.Connection, asked: Range) -> Traffic:
     """From the tracks that began in the range."""
     query = "SELECT count(*) FROM tracks WHERE started >= ? AND started < ?"
-    [(total,)] = db.execute(query, (since, until))
+    [(total,)] = db.execute(query, (asked.since, asked.until))
     share = SAMPLE_TRACKS / max(total, SAMPLE_TRACKS)
     # A regular may hold most of the tracks, so what is drawn is not a person but an hour of one.
-    hour = "CAST((started - first_seen) / 3600 AS INTEGER) * (?3 < 1)"
+    hour = "CAST((started - first_seen) / 3600 AS INTEGER) * (:share < 1)"
     query = f"""
-        SELECT person, {hour}, min(persons.last_seen, ?2) - max(first_seen, ?1),
+        SELECT person, {hour}, min(persons.last_seen, :until) - max(first_seen, :since),
             tracks.id, camera, started, tracks.last_seen
         FROM persons CROSS JOIN tracks ON person = persons.id
-        WHERE persons.last_seen >= ?1
+        WHERE persons.last_seen >= :since
             AND ({DRAWN.format("persons.id")} OR persons.last_seen - first_seen >= 3600)
-            AND (?4 OR persons.id NOT IN ({STAFF}))
-            AND +started >= ?1 AND +started < ?2 AND {DRAWN.format(f"persons.id + {hour}")}
+            AND (:staff OR persons.id NOT IN ({STAFF}))
+            AND +started >= :since AND +started < :until AND {DRAWN.format(f"persons.id + {hour}")}
     """
     stays, journeys = [], []
     dwells: dict[str, list[float]] = {name: [] for name in camera_names(db)}
-    rows = sorted(db.execute(query, (since, until, share, staff)), key=itemgetter(0, 5))
+    rows = sorted(db.execute(query, vars(asked) | {"share": share}), key=itemgetter(0, 5))
     for (_, nth_hour, stay), tracks in groupby(rows, itemgetter(0, 1, 2)):
         visits = join_tracks(row[3:] for row in tracks)
         if nth_hour == 0:
@@ -116,7 +109,7 @@ def measure_traffic(db: sqlite3.Connection, since: float, until: float, staff: b
         ],
         flows=[
             Flow(origin=a, destination=b, count=round(len(s) / share), seconds=_quartiles(s))
-            for (a, b), s in transits(journeys).items()
+            for (a, b), s in direct_transits(journeys, asked.zone).items()
         ],
     )
 

@@ -1,0 +1,156 @@
+"""The report of a range: visitors, lines and zones, in all, by period and by hour of the week."""
+
+import sqlite3
+from datetime import datetime
+
+import numpy as np
+from pydantic import BaseModel
+
+from passerby_hub.analytics.periods import MAX_PERIODS, Range, Step
+from passerby_hub.analytics.visitors import count_visitors
+from passerby_hub.store.passages import read_shapes
+from passerby_hub.store.totals import VISITORS, Measure, count_periods, has_totals, watched_shares
+from passerby_shared.errors import PasserbyError
+
+MAX_DAYS = 1100  # three years
+Value = float | None  # None where nothing is known, as while the camera was down
+
+
+class Series(BaseModel, frozen=True):
+    total: Value
+    values: list[Value]  # by period
+    week: list[Value]  # the mean by hour of the week, from Monday 00:00; none for steps of a minute
+
+
+class VisitorReport(BaseModel, frozen=True):
+    estimate: Series
+    low: int | None  # of the total; only while the range's tracks are kept
+    high: int | None
+    watched: list[float]  # the share of each period for which a camera worked
+
+
+class LineReport(BaseModel, frozen=True):
+    camera: str
+    name: str
+    entrance: bool
+    inward: Series  # crossings
+    outward: Series
+    people_in: Value  # different people
+    people_out: Value
+    watched: list[float]
+
+
+class ZoneReport(BaseModel, frozen=True):
+    camera: str
+    name: str
+    staff_only: bool
+    people: Series  # each in the period of their first stay
+    seconds: Series  # of all stays, each in the period in which it began
+    watched: list[float]
+
+
+class Report(BaseModel, frozen=True):
+    since: datetime
+    until: datetime
+    step: Step
+    starts: list[datetime]  # of the periods
+    visitors: VisitorReport
+    lines: list[LineReport]
+    zones: list[ZoneReport]
+
+
+class Calendar:
+    """Sums the counts of a range's minutes or hours into its periods and its week."""
+
+    def __init__(self, asked: Range, step: Step) -> None:
+        self.unit: Step = "minute" if step == "minute" else "hour"
+        self.starts, units = asked.starts(step), asked.starts(self.unit)
+        self._period = np.searchsorted(self.starts, units, "right") - 1
+        local = map(asked.moment, units if self.unit == "hour" else ())
+        self._week_hour = np.array([24 * time.weekday() + time.hour for time in local], int)
+
+    def series(self, counts: np.ndarray, watched: np.ndarray) -> Series:
+        known = (counts > 0) | ((counts == 0) & (watched > 0))
+        counts, week = np.where(known, counts, 0), []
+        sums, units = (np.bincount(self._period, v, len(self.starts)) for v in (counts, known))
+        if self.unit == "hour":
+            totals, hours = (np.bincount(self._week_hour, v, 7 * 24) for v in (counts, known))
+            week = _known(totals / hours.clip(1), hours)
+        total = round(counts.sum(), 2) if known.any() else None
+        return Series(total=total, values=_known(sums, units), week=week)
+
+    def shares(self, watched: np.ndarray) -> list[float]:
+        return (np.bincount(self._period, watched) / np.bincount(self._period)).round(3).tolist()
+
+
+def read_report(db: sqlite3.Connection, asked: Range, step: Step) -> Report:
+    if asked.until <= asked.since:
+        raise PasserbyError("that range is empty, or has not begun: check its two ends")
+    asked.check_length(step, MAX_DAYS if step == "day" else MAX_PERIODS)
+    calendar = Calendar(asked, step)
+    counts, edges = count_periods(db, asked, calendar.unit), np.array(asked.edges(calendar.unit))
+    cameras, never = watched_shares(db, edges.tolist()), np.zeros(len(edges) - 1)
+    lines, zones = [], []
+    for shape in read_shapes(db).values():
+        watched = cameras.get(shape.camera, never)
+        own = {
+            measure.what: calendar.series(values, watched)
+            for measure, values in counts.items()
+            if measure == Measure(measure.what, shape.camera, shape.name)
+        }
+        if shape.kind == "line":
+            lines.append(
+                LineReport(
+                    camera=shape.camera,
+                    name=shape.name,
+                    entrance=shape.marked,
+                    inward=own["in"],
+                    outward=own["out"],
+                    people_in=own["people in"].total,
+                    people_out=own["people out"].total,
+                    watched=calendar.shares(watched),
+                )
+            )
+        else:
+            zones.append(
+                ZoneReport(
+                    camera=shape.camera,
+                    name=shape.name,
+                    staff_only=shape.marked,
+                    people=own["people"],
+                    seconds=own["seconds"],
+                    watched=calendar.shares(watched),
+                )
+            )
+    watched = np.max([_before_coverage(db, edges), *cameras.values()], axis=0)
+    whole = (
+        None if has_totals(db, asked) else count_visitors(db, asked.since, asked.until, asked.staff)
+    )
+    return Report(
+        since=asked.moment(asked.since),
+        until=asked.moment(asked.until),
+        step=step,
+        starts=list(map(asked.moment, calendar.starts)),
+        visitors=VisitorReport(
+            estimate=calendar.series(counts[VISITORS], watched),
+            low=whole and whole.low,
+            high=whole and whole.high,
+            watched=calendar.shares(watched),
+        ),
+        lines=lines,
+        zones=zones,
+    )
+
+
+def _before_coverage(db: sqlite3.Connection, edges: np.ndarray) -> np.ndarray:
+    """A database of format 1 did not note outages. Its time counts as watched, for visitors."""
+    query = """SELECT (SELECT min(started) FROM tracks),
+                   ifnull((SELECT min(since) FROM coverage), (SELECT max(started) FROM tracks))"""
+    first, last = db.execute(query).fetchone()
+    if first is None or last < first:
+        return np.zeros(len(edges) - 1)
+    return ((edges[1:] > first) & (edges[:-1] <= last)).astype(float)
+
+
+def _known(values: np.ndarray, known: np.ndarray) -> list[Value]:
+    return [value if n else None for value, n in zip(values.round(2).tolist(), known, strict=True)]

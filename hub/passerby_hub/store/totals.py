@@ -1,0 +1,128 @@
+"""Counts by period: from the passages while their tracks are kept, and after that from hourly
+totals, which name nobody and never expire."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta, tzinfo
+from itertools import pairwise
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from passerby_hub.analytics.periods import HOUR, Range, Step, midnight
+from passerby_hub.analytics.visitors import count_visitors
+from passerby_hub.store.passages import STAFF, read_shapes
+
+
+class Measure(NamedTuple):
+    """`what` is "visitors"; a line's "in", "out", "people in" or "people out"; or a zone's
+    "people" or "seconds". A person counts in the first period that has them."""
+
+    what: str
+    camera: str = ""
+    shape: str = ""
+
+
+VISITORS = Measure("visitors")
+Counts = dict[Measure, np.ndarray]
+BY_PERIOD = f"""
+    SELECT (SELECT {{}} FROM passages WHERE shape = ?2 AND (?3 OR person NOT IN ({STAFF}))
+        AND time >= json_extract(period.value, '$[0]')
+        AND time < json_extract(period.value, '$[1]'))
+    FROM json_each(?1) period"""
+
+
+def site_zone(db: sqlite3.Connection) -> tzinfo | None:
+    [(name,)] = db.execute("SELECT max(zone) FROM counting")
+    return name and ZoneInfo(name)
+
+
+def count_periods(db: sqlite3.Connection, asked: Range, step: Step) -> Counts:
+    """By minute or by hour. NaN where the tracks have expired and no total answers."""
+    edges = np.array(asked.edges(step))
+    counts = _count_passages(db, edges, asked.staff)
+    query = "SELECT hour, figures FROM totals WHERE staff = ? AND hour > ? AND hour < ?"
+    rows = db.execute(query, (asked.staff, asked.since - HOUR, asked.until)).fetchall()
+    if not rows:
+        return counts
+    hours, middles = np.array([hour for hour, _ in rows]), (edges[:-1] + edges[1:]) / 2
+    row = np.searchsorted(hours, middles, "right") - 1
+    expired = np.flatnonzero((row >= 0) & (middles < hours[row] + HOUR))
+    figures = [json.loads(rows[at][1]) if step == "hour" else {} for at in row[expired]]
+    for measure, values in counts.items():
+        key = "\n".join(measure)
+        values[expired] = [hour.get(key, np.nan) for hour in figures]
+    return counts
+
+
+def has_totals(db: sqlite3.Connection, asked: Range) -> bool:
+    query = "SELECT 1 FROM totals WHERE staff = 0 AND hour > ? AND hour < ?"
+    return bool(db.execute(query, (asked.since - HOUR, asked.until)).fetchone())
+
+
+def archive(db: sqlite3.Connection, tracks: Collection[int], now: float) -> None:
+    """Call before these tracks expire. Totals the past hours of their whole days, so that
+    each person counts once a day and the day's staff are still known."""
+    query = "SELECT started, last_seen FROM tracks WHERE id IN (SELECT value FROM json_each(?))"
+    zone = site_zone(db)
+    for started, last_seen in db.execute(query, (json.dumps(list(tracks)),)).fetchall():
+        ends = (Range(time, time + 1e-3, False, zone) for time in (started, last_seen))
+        if started + HOUR > now or all(has_totals(db, end) for end in ends):
+            continue
+        first, last = (datetime.fromtimestamp(time, zone).date() for time in (started, last_seen))
+        days = Range(midnight(first, zone), midnight(last + timedelta(1), zone), False, zone)
+        if hours := [hour for hour in days.starts("hour") if hour + HOUR <= now]:
+            with db:
+                for staff in True, False:
+                    _save_totals(db, hours, staff)
+
+
+def watched_shares(db: sqlite3.Connection, edges: Sequence[float]) -> dict[str, np.ndarray]:
+    """For each camera, the share of each period for which it was working."""
+    spans = defaultdict(list)
+    query = "SELECT * FROM coverage WHERE until > ? AND since < ?"
+    for camera, *span in db.execute(query, (edges[0], edges[-1])):
+        spans[camera] += span
+    shares = {}
+    for camera, times in spans.items():
+        lengths = np.diff(times, prepend=times[0])
+        lengths[::2] = 0  # the outages between
+        shares[camera] = np.diff(np.interp(edges, times, lengths.cumsum())) / np.diff(edges)
+    return shares
+
+
+def _save_totals(db: sqlite3.Connection, hours: Sequence[float], staff: bool) -> None:
+    counts = _count_passages(db, np.array([*hours, hours[-1] + HOUR]), staff)
+    for at, hour in enumerate(hours):
+        figures = {"\n".join(measure): round(values[at], 2) for measure, values in counts.items()}
+        text = json.dumps(figures, separators=(",", ":"))
+        db.execute("INSERT OR IGNORE INTO totals VALUES (?,?,?)", (hour, staff, text))
+
+
+def _count_passages(db: sqlite3.Connection, edges: np.ndarray, staff: bool) -> Counts:
+    periods = list(pairwise(edges.tolist()))
+    counts = {VISITORS: np.array([count_visitors(db, *p, staff).estimate for p in periods])}
+    for id, shape in read_shapes(db).items():
+        values = json.dumps(periods), id, staff
+        # A period's passages come as one text: a row for each would take five times as long.
+        query = BY_PERIOD.format("group_concat(2 * person + (direction < 0))")
+        texts = (text or "" for (text,) in db.execute(query, values))
+        groups = [np.fromstring(text, np.int64, sep=",") for text in texts]
+        period = np.repeat(np.arange(len(periods)), [len(group) for group in groups])
+        codes = np.concatenate([period[:0], *groups])
+        first = np.unique(codes, return_index=True)[1]
+        every, once = (
+            np.bincount(2 * period[at] + codes[at] % 2, minlength=2 * len(periods)).astype(float)
+            for at in (slice(None), first)
+        )
+        if shape.kind == "line":
+            found = {"in": every[::2], "out": every[1::2]}
+            found |= {"people in": once[::2], "people out": once[1::2]}
+        else:
+            seconds = db.execute(BY_PERIOD.format("total(until - time)"), values).fetchall()
+            found = {"people": once[::2], "seconds": np.ravel(seconds)}
+        counts |= {Measure(what, shape.camera, shape.name): row for what, row in found.items()}
+    return counts

@@ -1,0 +1,78 @@
+"""Writes drawings into site.toml, and leaves the rest of it as it is, comments included."""
+
+import json
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.items import InlineTable, Null, Table
+
+from passerby_shared.config.drawing import Drawing
+from passerby_shared.config.site_file import check_site
+from passerby_shared.errors import PasserbyError
+from passerby_shared.private import atomic_write
+
+BYTE_ORDER_MARK = "\ufeff"
+
+
+def drawing_text(drawing: Drawing) -> str:
+    """The lines to paste into a [[camera]] table."""
+    table = tomlkit.table()
+    _update(table, drawing)
+    return table.as_string()
+
+
+def save_drawings(path: Path, drawings: Mapping[str, Drawing]) -> None:
+    """By camera. Raises PasserbyError, and changes nothing, if the file cannot take them."""
+    try:
+        target = path.resolve()  # a link stays a link
+        with target.open("r+", encoding="utf-8", newline="") as file:  # refused if read-only
+            old = file.read()
+        document = tomlkit.parse(old.removeprefix(BYTE_ORDER_MARK).replace("\r\n", "\n"))
+        tables = {t["name"]: t for t in document.get("camera") or document.get("cameras", ())}
+        for camera, drawing in drawings.items():
+            _update(tables[camera], drawing)
+        new = document.as_string()
+        check_site(tomlkit.parse(new).unwrap(), path)
+        new = BYTE_ORDER_MARK * old.startswith(BYTE_ORDER_MARK) + new
+        with atomic_write(target) as draft:
+            draft.write_text(new, "utf-8", newline="\r\n" if "\r\n" in old else "\n")
+            os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+            shutil.copymode(target, draft)
+    except OSError as error:
+        raise PasserbyError(f"cannot write {path} ({error.strerror})") from None
+    except (ValueError, KeyError, TypeError):  # their text may quote a password
+        raise PasserbyError(f"{path} has a mistake, or has lost this camera") from None
+
+
+def _update(table: Any, drawing: Drawing) -> None:
+    wanted = json.loads(drawing.model_dump_json(include=set(Drawing.model_fields)))
+    # Comments at a table's end introduce the next one, so new keys go above them.
+    body, closing = table.value.body if isinstance(table, Table) else [], []
+    while body and body[-1][0] is None and not isinstance(body[-1][1], Null):
+        closing.insert(0, body.pop())
+    for key, value in wanted.items():
+        says_something = value or (key == "entrances" and value is not None and drawing.lines)
+        if not says_something:
+            table.pop(key, None)
+        elif table.get(key) == value:
+            continue
+        elif isinstance(value, dict):
+            if not isinstance(table.get(key), Table | InlineTable):  # tomlkit cannot edit `a.b =`
+                table.pop(key, None)
+                table[key] = tomlkit.inline_table()
+            _update_shapes(table[key], value)
+        else:
+            table[key] = value
+    body += closing
+
+
+def _update_shapes(table: Any, shapes: Mapping[str, list]) -> None:
+    for name in [name for name in table if name not in shapes]:
+        del table[name]
+    for name, points in shapes.items():
+        if table.get(name) != points:
+            table[name] = points
