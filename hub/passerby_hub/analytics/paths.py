@@ -35,7 +35,7 @@ def extend(
         time = max(time - started, 0)
         x, y = (min(int(v * PLACE_STEPS), PLACE_STEPS - 1) for v in ((left + right) / 2, bottom))
         width, height = (max(round(v * SIZE_STEPS), 1) for v in (right - left, bottom - top))
-        point = time, x, y, width, height
+        point: tuple[float, ...] = time, x, y, width, height
         if points:
             last = points[-1]
             if time - last[0] < (0.01 if ended and number == len(new) else STEP_SECONDS):

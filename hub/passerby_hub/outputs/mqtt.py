@@ -12,10 +12,9 @@ from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
-from passerby_hub.analytics.visitors import people_in_view
 from passerby_hub.host import Host
 from passerby_hub.outputs.follower import Rejected, Row, Undelivered
-from passerby_hub.outputs.home_assistant import discovery, slug
+from passerby_hub.outputs.home_assistant import RetainedTopics, slug
 from passerby_hub.store.log import store_id
 from passerby_shared.config.outputs import Mqtt
 from passerby_shared.config.secret import reveal
@@ -39,6 +38,7 @@ class MqttOutput:
         self.identity = f"{settings.host} {self._port} {settings.topic}"
         self._settings, self._host = settings, host
         self._password = reveal(settings.password) if settings.password else None
+        self._topics = RetainedTopics(settings)
         self._status = f"{settings.topic}/status"
         self._client: paho.Client | None = None
         self._retained: dict[str, str] = {}  # what the broker has had since we connected
@@ -105,14 +105,7 @@ class MqttOutput:
         return f"{self._settings.topic}/{place}{event['type']}"
 
     def _publish_states(self, client: paho.Client, db: sqlite3.Connection) -> None:
-        topic, people = self._settings.topic, people_in_view(db)
-        states: dict[str, str] = {}
-        for camera in self._host.cameras():
-            base = f"{topic}/cameras/{slug(camera.name)}"
-            if self._settings.discovery and f"{base}/up" not in self._retained:
-                states |= discovery(self._settings.discovery, topic, camera.name)
-            states[f"{base}/up"] = "ON" if camera.up else "OFF"
-            states[f"{base}/people"] = str(people.get(camera.name, 0) if camera.up else 0)
+        states = self._topics.read(db, self._host.cameras())
         states[self._status] = "online"
         changed = [
             (name, text) for name, text in states.items() if self._retained.get(name) != text

@@ -6,7 +6,8 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta, tzinfo
-from itertools import pairwise
+from functools import partial
+from itertools import dropwhile, pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -51,16 +52,16 @@ def count_periods(db: sqlite3.Connection, asked: Range, step: Step) -> Counts:
     hours, middles = np.array([hour for hour, _ in rows]), (edges[:-1] + edges[1:]) / 2
     row = np.searchsorted(hours, middles, "right") - 1
     expired = np.flatnonzero((row >= 0) & (middles < hours[row] + HOUR))
-    figures = [json.loads(rows[at][1]) if step == "hour" else {} for at in row[expired]]
+    figures: list[dict] = [json.loads(rows[at][1]) if step == "hour" else {} for at in row[expired]]
     for measure, values in counts.items():
         key = "\n".join(measure)
         values[expired] = [hour.get(key, np.nan) for hour in figures]
     return counts
 
 
-def has_totals(db: sqlite3.Connection, asked: Range) -> bool:
+def has_totals(db: sqlite3.Connection, since: float, until: float) -> bool:
     query = "SELECT 1 FROM totals WHERE staff = 0 AND hour > ? AND hour < ?"
-    return bool(db.execute(query, (asked.since - HOUR, asked.until)).fetchone())
+    return bool(db.execute(query, (since - HOUR, until)).fetchone())
 
 
 def archive(db: sqlite3.Connection, tracks: Collection[int], now: float) -> None:
@@ -69,12 +70,12 @@ def archive(db: sqlite3.Connection, tracks: Collection[int], now: float) -> None
     query = "SELECT started, last_seen FROM tracks WHERE id IN (SELECT value FROM json_each(?))"
     zone = site_zone(db)
     for started, last_seen in db.execute(query, (json.dumps(list(tracks)),)).fetchall():
-        ends = (Range(time, time + 1e-3, False, zone) for time in (started, last_seen))
-        if started + HOUR > now or all(has_totals(db, end) for end in ends):
+        if _is_totalled(db, started) and _is_totalled(db, last_seen):
             continue
         first, last = (datetime.fromtimestamp(time, zone).date() for time in (started, last_seen))
         days = Range(midnight(first, zone), midnight(last + timedelta(1), zone), False, zone)
-        if hours := [hour for hour in days.starts("hour") if hour + HOUR <= now]:
+        past = (hour for hour in days.starts("hour") if hour + HOUR <= now)
+        if hours := list(dropwhile(partial(_is_totalled, db), past)):
             with db:
                 for staff in True, False:
                     _save_totals(db, hours, staff)
@@ -82,7 +83,7 @@ def archive(db: sqlite3.Connection, tracks: Collection[int], now: float) -> None
 
 def watched_shares(db: sqlite3.Connection, edges: Sequence[float]) -> dict[str, np.ndarray]:
     """For each camera, the share of each period for which it was working."""
-    spans = defaultdict(list)
+    spans = defaultdict[str, list[float]](list)
     query = "SELECT * FROM coverage WHERE until > ? AND since < ?"
     for camera, *span in db.execute(query, (edges[0], edges[-1])):
         spans[camera] += span
@@ -92,6 +93,10 @@ def watched_shares(db: sqlite3.Connection, edges: Sequence[float]) -> dict[str, 
         lengths[::2] = 0  # the outages between
         shares[camera] = np.diff(np.interp(edges, times, lengths.cumsum())) / np.diff(edges)
     return shares
+
+
+def _is_totalled(db: sqlite3.Connection, time: float) -> bool:
+    return has_totals(db, time, time + 1e-3)
 
 
 def _save_totals(db: sqlite3.Connection, hours: Sequence[float], staff: bool) -> None:

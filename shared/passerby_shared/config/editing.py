@@ -51,7 +51,8 @@ def save_drawings(path: Path, drawings: Mapping[str, Drawing]) -> None:
 def _update(table: Any, drawing: Drawing) -> None:
     wanted = json.loads(drawing.model_dump_json(include=set(Drawing.model_fields)))
     # Comments at a table's end introduce the next one, so new keys go above them.
-    body, closing = table.value.body if isinstance(table, Table) else [], []
+    body = table.value.body if isinstance(table, Table) else []
+    closing: list[Any] = []
     while body and body[-1][0] is None and not isinstance(body[-1][1], Null):
         closing.insert(0, body.pop())
     for key, value in wanted.items():

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from passerby_hub.analytics.occupancy import Crossings, occupancy
 from passerby_hub.analytics.paths import Paths, heat_map
-from passerby_hub.analytics.periods import DAY, Range
+from passerby_hub.analytics.periods import DAY, Range, midnight
 from passerby_hub.analytics.visits import Stay, join_tracks, transits_between
 from passerby_hub.store.passages import PATHS, STAFF, read_shapes
 from passerby_hub.store.totals import watched_shares
@@ -80,14 +80,14 @@ class Place:
             self._columns, self._time = "track, time, until", "time"
             self._rows = """FROM passages WHERE shape = :place AND direction = :direction
                             AND time >= :since AND time < :until AND NOT ongoing"""
-        self._values["offset"] = asked.moment(asked.since).utcoffset().total_seconds()  # type: ignore[union-attr]
+        self._values["midnight"] = midnight(asked.moment(asked.since).date(), asked.zone)
 
     def size(self) -> int:
         return self._db.execute(f"SELECT count(*) {self._rows}", self._values).fetchone()[0]
 
     def visits(self, share: float) -> dict[int, list[Stay]]:
         """By person. A regular may have most of them, so what is drawn is a day of a person."""
-        drawn = DRAWN.format(f"person + 7919 * CAST(({self._time} + :offset) / {DAY} AS INTEGER)")
+        drawn = DRAWN.format(f"person + 7919 * CAST(({self._time} - :midnight) / {DAY} AS INTEGER)")
         query = f"""SELECT person, {self._columns} {self._rows} AND {drawn}
                     AND (:staff OR person NOT IN ({STAFF})) ORDER BY 1, 3"""
         rows = self._db.execute(query, self._values | {"share": share})
@@ -142,10 +142,11 @@ def read_occupancy(db: sqlite3.Connection, asked: Range) -> Occupancy:
     )
     shares = watched_shares(db, edges.tolist())
     known = np.all([shares.get(camera, 0 * edges[1:]) > 0 for camera in cameras], axis=0)
+    known &= edges[1:] > kept_since
     counts = _count_inside(db, edges[1:], asked.staff).tolist()
     return Occupancy(
         times=list(map(asked.moment, edges[1:].tolist())),
-        inside=np.where(known & (edges[1:] > kept_since), counts, None).tolist(),  # type: ignore[call-overload]
+        inside=[count if is_known else None for count, is_known in zip(counts, known, strict=True)],
     )
 
 

@@ -124,7 +124,9 @@ def read_report(db: sqlite3.Connection, asked: Range, step: Step) -> Report:
             )
     watched = np.max([_before_coverage(db, edges), *cameras.values()], axis=0)
     whole = (
-        None if has_totals(db, asked) else count_visitors(db, asked.since, asked.until, asked.staff)
+        None
+        if has_totals(db, asked.since, asked.until)
+        else count_visitors(db, asked.since, asked.until, asked.staff)
     )
     return Report(
         since=asked.moment(asked.since),
