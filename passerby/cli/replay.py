@@ -26,6 +26,9 @@ def command(
     ],
     out: Annotated[Path, _option("The folder for the results.", "DIR")],
     overwrite: OverwriteOption = False,
+    add: Annotated[
+        bool, typer.Option("--add", help="Add new footage to the replay in --out.")
+    ] = False,
     video: VideoOption = False,
     timezone: Annotated[
         str | None, _option("The zone of times in file names. [default: this machine's]", "ZONE")
@@ -75,6 +78,7 @@ def command(
                 paths,
                 out,
                 overwrite=overwrite,
+                add=add,
                 video=video,
                 layout=layout,
                 pattern=pattern,

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from passerby.replay.annotating import annotate
 from passerby.replay.cluster import watch_on_ray
+from passerby.replay.earlier import EarlierReplay
 from passerby.replay.folder import VIDEO, check_folder, workspace
 from passerby.replay.matching import match
 from passerby.replay.outputs import write_outputs
@@ -24,6 +25,7 @@ from passerby.replay.watched import Watched
 from passerby.replay.watching import one_thread, watch
 from passerby.replay.worker_pool import run_tasks
 from passerby_hub.hub import Hub
+from passerby_hub.store.backup import copy_database
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_hub.store.shapes import configure
 from passerby_shared.config.settings import MODEL_NAME
@@ -39,6 +41,7 @@ def replay(
     out: PathLike,
     *,
     overwrite: bool = False,
+    add: bool = False,
     video: bool = False,
     layout: Arrangement = "auto",
     pattern: str | None = None,
@@ -66,33 +69,45 @@ def replay(
     out, progress = Path(out), progress or Progress()
     if workers is not None and workers < 1:
         raise PasserbyError("there must be at least 1 worker")
-    check_folder(out, overwrite, video)
+    if add and overwrite:
+        raise PasserbyError("--add keeps the earlier results and --overwrite does not: choose one")
+    earlier = EarlierReplay(out) if add else None
+    video = video or bool(earlier and earlier.manifest.video)
+    check_folder(out, overwrite or add, video)
     settings = load_site(_path(site))
     timeline = build_timeline(
         list(map(Path, paths)),
         layout=layout,
         pattern=pattern,
-        timezone=timezone or settings.timezone,
+        timezone=timezone or (earlier and earlier.manifest.zone) or settings.timezone,
         starts=starts,
         offsets=offsets,
         fps=fps,
     )
-    rules = rules_for(settings, timeline.cameras, least_probability)
+    cameras = sorted({*timeline.cameras, *(earlier.manifest.cameras if earlier else ())})
+    rules = rules_for(settings, cameras, least_probability)
     chosen = Setup((), _path(detector), _path(embedder), tuple(providers), hardware)
     setups = setups_for(settings, timeline.cameras, chosen)
     model_path = _path(model) or (settings.model_path if site else None)
+    if earlier:
+        timeline, model_path = earlier.new_in(timeline), model_path or earlier.model
+        setups = {name: earlier.masked(name, setup) for name, setup in setups.items()}
     setup = next(iter(setups.values()))
     # A Ray cluster may have providers that this machine lacks.
     fitted = model_for(model_path, replace(setup, providers=()) if ray else setup)
     parts = cut_into_parts(timeline, setups)
+    parts = list(map(earlier.renamed, parts)) if earlier else parts
     progress.planned(timeline)
     lanes = workers or usable_cores()
-    with workspace(out, overwrite, video) as (work, results), one_thread():
+    with workspace(out, overwrite or add, video) as (work, results), one_thread():
         watched = _watch_all(parts, work, lanes, ray, progress)
+        if earlier:
+            copy_database(out / DATABASE_NAME, results / DATABASE_NAME)
         with closing(Hub(results / DATABASE_NAME, fitted, rules, durable=False)) as hub:
-            configure(hub.db, settings, timeline.cameras)
+            if site or not earlier:
+                configure(hub.db, settings, timeline.cameras)
             match(hub, watched, progress)
-            result = write_outputs(results, hub.db, timeline, watched, video)
+            result = write_outputs(results, hub.db, timeline, watched, video, out if add else None)
         if model_path:
             shutil.copyfile(model_path, results / MODEL_NAME)
         if video:
@@ -100,7 +115,7 @@ def replay(
             progress.begin("Drawing video", result.seconds)
             tasks = [
                 partial(annotate, results.absolute(), camera, hardware)
-                for camera in timeline.cameras
+                for camera in cameras
             ]
             run_tasks(tasks, lanes, progress.advance)
     return replace(result, out=out)

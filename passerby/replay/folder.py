@@ -46,7 +46,7 @@ def check_folder(out: Path, overwrite: bool, video: bool = False) -> None:
         if not overwrite:
             raise PasserbyError(
                 f"{out} holds the results of an earlier replay: "
-                "add --overwrite to replace them, or give --out another folder"
+                "say --add to add to them or --overwrite to replace them, or give --out another folder"
             )
         if _made_video(out) or not video:
             return
@@ -75,6 +75,7 @@ def workspace(out: Path, overwrite: bool, video: bool) -> Iterator[tuple[Path, P
                 shutil.rmtree(results, ignore_errors=True)
                 results.mkdir(0o700)
                 yield work, results
+                check_folder(out, overwrite, video)  # `view` may have opened it meanwhile
                 _publish(results, out)
                 shutil.rmtree(work)
             finally:
@@ -118,10 +119,11 @@ def _made_video(out: Path) -> bool:
 def _publish(results: Path, out: Path) -> None:
     if (out / MANIFEST).exists():
         for name in RESULTS[1:]:
-            if not (out / name).is_dir():
+            if (out / name).is_dir():
+                if name != VIDEO or _made_video(out):
+                    shutil.rmtree(out / name)
+            elif not (results / name).exists():  # the rest are replaced in one step
                 (out / name).unlink(missing_ok=True)
-            elif name != VIDEO or _made_video(out):
-                shutil.rmtree(out / name)
     for path in results.rglob("*"):
         path.chmod(0o700 if path.is_dir() else 0o600)
     for name in RESULTS:  # the manifest first: it marks the rest as ours
