@@ -113,10 +113,7 @@ def replay(
         if video:
             (results / VIDEO).mkdir()
             progress.begin("Drawing video", result.seconds)
-            tasks = [
-                partial(annotate, results.absolute(), camera, hardware)
-                for camera in cameras
-            ]
+            tasks = [partial(annotate, results.absolute(), camera, hardware) for camera in cameras]
             run_tasks(tasks, lanes, progress.advance)
     return replace(result, out=out)
 

@@ -40,7 +40,9 @@ class EarlierReplay:
             )
         for name in timeline.cameras.keys() - self.manifest.cameras.keys():
             if name.casefold() in map(str.casefold, self.manifest.cameras):
-                raise PasserbyError(f"{name} differs from an earlier camera only in case: rename it")
+                raise PasserbyError(
+                    f"{name} differs from an earlier camera only in case: rename it"
+                )
         cameras = {name: self._new(name, clips) for name, clips in timeline.cameras.items()}
         if not any(cameras.values()):
             raise PasserbyError(f"{self.folder} has all of this footage already")

@@ -39,7 +39,9 @@ def test_added_footage_is_linked_and_nothing_earlier_is_watched_or_lost(footage,
     assert added.person_of[one] == added.person_of[other]
     assert added.person_of.keys() > first.person_of.keys()
     assert {match.previous_camera for match in added.matches} == {"hall", "yard"}
-    assert {str(visit.entry)[11:13] + str(visit.entry)[-6:] for visit in added.visits} == {"08+09:00"}
+    assert {str(visit.entry)[11:13] + str(visit.entry)[-6:] for visit in added.visits} == {
+        "08+09:00"
+    }
     assert [len(r.masks) for r in CameraBoxes.load(out / "boxes/hall.npz").readings] == [1, 1]
 
     (tmp_path / old.name).rename(old)
