@@ -46,7 +46,7 @@ def check_folder(out: Path, overwrite: bool, video: bool = False) -> None:
         if not overwrite:
             raise PasserbyError(
                 f"{out} holds the results of an earlier replay: "
-                "say --add to add to them or --overwrite to replace them, or give --out another folder"
+                "say --add to extend them or --overwrite to replace them, or use another folder"
             )
         if _made_video(out) or not video:
             return
