@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from passerby.browsing.folders import timekeeping_of
+from passerby.replay.folder import MANIFEST
 from passerby_hub.host import Host
 from passerby_hub.outputs.follower import Output, open_followers
 from passerby_hub.outputs.mqtt import MqttOutput
@@ -33,9 +34,12 @@ def serve(
     database, tokens = folder / DATABASE_NAME, Tokens(folder)
     followers = [] if recorded else open_followers(outputs, host, database)
     times = timekeeping_of(folder)
-    context = Context(
-        host, database, tokens, _open_photo, embedder, followers, recorded, times.origin, times.zone
-    )
+    context = Context(host, database, tokens, _open_photo, embedder, followers, recorded)
+    context.origin, context.replay_zone = times.origin, times.zone
+    if (folder / MANIFEST).exists():
+        from passerby.browsing.playback import Playback  # a live hub never decodes
+
+        context.footage = Playback(folder)
     with ExitStack() as running:
         tokens.keep_address(running.enter_context(serve_page(context, web or Web())))
         for follower in followers:

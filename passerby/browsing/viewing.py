@@ -2,12 +2,15 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 from passerby.browsing.folders import database_in
-from passerby.replay.folder import discard_unfinished
+from passerby.browsing.playback import Playback
+from passerby.replay.folder import MANIFEST, discard_unfinished
+from passerby.replay.manifest import Manifest
 from passerby.replay.outputs import refresh
 from passerby_hub.forgetting import erase
 from passerby_hub.host import CameraHealth, Still
@@ -21,23 +24,35 @@ from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.link import Forget
 
 T = TypeVar("T")
+OPEN_MARK = (
+    ".open"  # left behind by a process that was killed, whose last answer the files may lack
+)
 
 
 class ReplayHost:
-    """A `Host`."""
+    """A `Host`. After each change to the store, a thread rewrites the replay's other files."""
 
     def __init__(self, owner: StoreOwner) -> None:
-        self._owner = owner
-        self.settings = SiteWatcher.fixed(Site(data=owner.database.parent))
+        self._owner, self._folder = owner, owner.database.parent
+        self.settings = SiteWatcher.fixed(Site(data=self._folder))
         self._turn, self._news = threading.Lock(), threading.Condition()
-        self._seq, self._cameras = 0, list[CameraHealth]()
-        self.call(lambda hub, _: None)
-        self._written_seq = self._seq
+        self._writer, self._stale = ThreadPoolExecutor(1, "results"), threading.Event()
+        self._seq, self._write_trouble = 0, ""
+        names = set(self.call(lambda hub, _: camera_names(hub.db)))
+        if (self._folder / MANIFEST).exists():
+            names.update(Manifest.load(self._folder / MANIFEST).cameras)
+        self._cameras = [CameraHealth(name, up=False) for name in sorted(names)]
+        if (self._folder / OPEN_MARK).exists():
+            self._rewrite()
+        (self._folder / OPEN_MARK).touch(0o600)
 
     def call(self, job: Callable[[Hub, float], T]) -> T:
         def run(hub: Hub) -> T:
+            changes = hub.db.total_changes
             result = job(hub, latest_time(hub.db) or 0.0)
-            self._cameras = [CameraHealth(name, up=False) for name in camera_names(hub.db)]
+            if hub.db.total_changes != changes and not self._stale.is_set():
+                self._stale.set()
+                self._writer.submit(self._rewrite)
             with self._news:
                 self._seq = span(hub.db)[1]
                 self._news.notify_all()
@@ -48,8 +63,9 @@ class ReplayHost:
 
     def forget(self, person: int) -> Sequence[str]:
         receipt = self.call(lambda hub, now: erase(hub, Forget(persons=(person,)), now))
-        copies = discard_unfinished(self._owner.database.parent) + self._rewrite()
-        return [*receipt.unreached, *map(str, copies), "the footage that was replayed"]
+        copies = [*map(str, discard_unfinished(self._folder))]
+        copies += self._writer.submit(self._rewrite).result()
+        return [*receipt.unreached, *copies, "the footage that was replayed, and any exports"]
 
     def wait(self, after: int, timeout: float) -> bool:
         with self._news:
@@ -59,23 +75,29 @@ class ReplayHost:
         return self._cameras
 
     def still(self, camera: str) -> Still | None:
-        return None
+        return Playback(self._folder).still(camera)
 
     def counters(self) -> Mapping[str, float]:
         return {}
 
     def trouble(self) -> str:
-        return self._owner.trouble
+        return self._owner.trouble or self._write_trouble
 
     def close(self) -> None:
-        """Carries the operator's answers into the replay's other files."""
-        if self._seq != self._written_seq:
+        self._writer.shutdown()
+        if self._write_trouble:
             self._rewrite()
+        if not self._write_trouble:
+            (self._folder / OPEN_MARK).unlink(missing_ok=True)
 
-    def _rewrite(self) -> list[Path]:
-        with self._turn:
-            copies = refresh(self._owner.database.parent)
-            self._written_seq = self._seq
+    def _rewrite(self) -> list[str]:
+        """Returns the files that do not follow the store."""
+        self._stale.clear()
+        try:
+            copies, self._write_trouble = list(map(str, refresh(self._folder))), ""
+        except (OSError, PasserbyError) as error:  # on Windows, a CSV file open in a spreadsheet
+            self._write_trouble = f"the report and the CSV files are out of date ({error})"
+            return [self._write_trouble]
         return copies
 
 
@@ -88,5 +110,5 @@ def open_replay(folder: Path) -> Iterator[ReplayHost]:
         raise PasserbyError(
             f"{folder} is open already: `passerby tokens link --data {folder}` signs you in there"
         ) from None
-    with owner, closing(ReplayHost(owner)) as recording:
-        yield recording
+    with owner, closing(ReplayHost(owner)) as host:
+        yield host

@@ -11,7 +11,7 @@ from passerby_shared.errors import PasserbyError
 from passerby_shared.garbage import collect_seldom
 
 COMMANDS = (  # in the order that a newcomer needs them
-    *("demo", "replay", "view", "init", "run", "watch", "doctor", "search", "forget"),
+    *("demo", "replay", "view", "init", "run", "watch", "doctor", "search", "export", "forget"),
     *("hub", "edge", "keys", "tokens", "backup", "restore", "repair"),
     *("train", "evaluate", "score", "calibrate"),
 )

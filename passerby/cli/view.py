@@ -26,12 +26,13 @@ def command(
     from passerby.browsing.viewing import open_replay
     from passerby_shared.config.outputs import Web
 
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, signal.default_int_handler)
+    for ending in signal.Signals:
+        if ending.name in ("SIGTERM", "SIGHUP", "SIGBREAK"):  # no system has all three
+            signal.signal(ending, signal.default_int_handler)
     with (
         suppress(KeyboardInterrupt),
-        open_replay(folder) as recording,
-        serve(recording, folder, Web(port=port), embedder=embedder, recorded=True) as address,
+        open_replay(folder) as host,
+        serve(host, folder, Web(port=port), embedder=embedder, recorded=True) as address,
     ):
         print(f"Open {address}", flush=True)
         while True:

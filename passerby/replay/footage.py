@@ -16,7 +16,7 @@ from passerby.replay.watched import Source
 from passerby_edge.detection.masks import Masks
 from passerby_edge.video.file import open_recording
 from passerby_edge.video.frames import Frame
-from passerby_shared.errors import PasserbyError
+from passerby_shared.errors import FootageMoved, PasserbyError
 
 Size = tuple[int, int]  # width and height
 
@@ -66,7 +66,7 @@ class Footage:
         """Raises unless every file of that time is where it should be."""
         for source, reading in self.files(camera, since, until):
             if not _is_the_file(Path(source.path), reading):
-                raise FootageMoved(f"{printable(source.path)} has moved or changed")
+                raise FootageMoved(f"the footage has moved or changed: {printable(source.path)}")
 
     def look_in(self, place: Path) -> None:
         """Looks for each missing file under a folder, by the end of its old path and by its size.
@@ -130,10 +130,6 @@ class Footage:
                 if frame.time >= due:
                     due = frame.time + 0.95 / most_rate  # frame times jitter
                     yield frame, masks
-
-
-class FootageMoved(PasserbyError):
-    """A file is no longer where the replay read it."""
 
 
 def _is_the_file(path: Path, reading: Reading) -> bool:

@@ -3,3 +3,7 @@
 
 class PasserbyError(Exception):
     """A fault that the user can mend. Its text is one line that names the cause and the fix."""
+
+
+class FootageMoved(PasserbyError):
+    """A file is no longer where a replay read it."""

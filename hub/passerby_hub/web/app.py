@@ -9,12 +9,13 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 
+from passerby_hub.matching.edits import Contradiction, Displacement
 from passerby_hub.store.log import CursorError, store_id
 from passerby_hub.web.context import Context
 from passerby_hub.web.guard import Guard
-from passerby_hub.web.routes import drawing, events, matches, persons, search, site, status
+from passerby_hub.web.routes import drawing, events, footage, matches, persons, search, site, status
 from passerby_shared.config.outputs import Web
-from passerby_shared.errors import PasserbyError
+from passerby_shared.errors import FootageMoved, PasserbyError
 
 MAX_UPLOAD_BYTES = 32 << 20  # above a 50-megapixel JPEG
 REFUSALS = {
@@ -22,6 +23,7 @@ REFUSALS = {
     401: "No valid token",
     403: "The token can only read, or the request is from another site",
     404: "It has expired, was forgotten, or never was",
+    409: "It goes against what is known; `detail` says what",
     413: "The body is too large",
 }
 
@@ -40,7 +42,7 @@ def build_app(context: Context, settings: Web) -> FastAPI:
     )
     app.state.context = context
     app.state.photo_turn = CapacityLimiter(1)  # a large photo takes much memory to read
-    for routes in (drawing, events, matches, persons, search, site, status):
+    for routes in (drawing, events, footage, matches, persons, search, site, status):
         app.include_router(routes.router)
     app.frontend("/", directory=Path(__file__).with_name("page"), fallback=None)
     with context.reading() as db:
@@ -59,7 +61,13 @@ def build_app(context: Context, settings: Web) -> FastAPI:
 
 
 async def _explain(request: Request, error: PasserbyError) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, 410 if isinstance(error, CursorError) else 400)
+    body: dict[str, object] = {"detail": str(error)}
+    if isinstance(error, Displacement):
+        body["displaced"] = error.tracks
+    if isinstance(error, FootageMoved):
+        body["moved"] = True
+    conflict = isinstance(error, Displacement | Contradiction)
+    return JSONResponse(body, 410 if isinstance(error, CursorError) else 409 if conflict else 400)
 
 
 async def _explain_fields(request: Request, error: RequestValidationError) -> Response:

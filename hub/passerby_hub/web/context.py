@@ -5,15 +5,16 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Annotated, Generic, Protocol, TypeVar
+from zoneinfo import ZoneInfo
 
 from fastapi import Depends, HTTPException, Query, Request
 from fastapi import Path as InPath
 from pydantic import AfterValidator, AwareDatetime, BaseModel
 
-from passerby_hub.host import Host
+from passerby_hub.host import Host, Still
 from passerby_hub.outputs.follower import Follower
 from passerby_hub.reid.model import Model
 from passerby_hub.store.database import open_for_reading
@@ -24,6 +25,7 @@ from passerby_shared.protocol.messages import Box
 
 T = TypeVar("T")
 MAX_ID = (1 << 53) - 1  # the largest whole number that JavaScript keeps exact
+Writer = Callable[[Path], None]  # of files, into a folder
 
 
 class Photo(Protocol):
@@ -34,7 +36,41 @@ class Photo(Protocol):
     def describe(self, pick: int, model: Model, embedder: Path | None) -> Features: ...
 
 
-@dataclass(frozen=True)
+class FilmedVisit(BaseModel, frozen=True):
+    """One person's stay in one camera, as in journeys.csv."""
+
+    camera: str
+    entry: datetime
+    exit: datetime
+    tracks: tuple[int, ...]
+    probability: float | None  # of the link that joins it to the journey
+    by_operator: bool
+    file: str
+    offset: float  # seconds into the file
+
+
+class Footage(Protocol):
+    """A replay's video. No method uses `db` after it has returned."""
+
+    def visits(self, db: sqlite3.Connection, person: int) -> list[FilmedVisit]: ...
+
+    def frames(
+        self,
+        db: sqlite3.Connection,
+        camera: str,
+        since: float,
+        until: float,
+        person: int | None,
+        rate: float,
+    ) -> Iterator[Still]: ...
+
+    def exporter(self, db: sqlite3.Connection, person: int) -> Writer: ...
+
+    def look_in(self, place: Path) -> int:
+        """Notes which of the missing files are there now, and returns how many."""
+
+
+@dataclass
 class Context:
     host: Host
     database: Path
@@ -43,9 +79,21 @@ class Context:
     embedder: Path | None = None  # the site's own
     outputs: Sequence[Follower] = ()
     recorded: bool = False  # a replay's output, not a live hub
+    footage: Footage | None = None
     origin: float | None = None  # the made-up time at which footage without dates starts
-    zone: tzinfo | None = None  # in which times are shown; None leaves it to the browser
+    replay_zone: tzinfo | None = None
+    edits: int = 0  # by operators since the start; a page that sees it change loads afresh
     stopping: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def model(self) -> Model:
+        return self.host.call(lambda hub, _: hub.model)
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """In which times are shown. None leaves it to the browser."""
+        name = self.host.settings.site.timezone
+        return self.replay_zone or (ZoneInfo(name) if name else None)
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -54,9 +102,10 @@ class Context:
             begin_snapshot(db)
             yield db
 
-    @property
-    def model(self) -> Model:
-        return self.host.call(lambda hub, _: hub.model)
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        yield
+        self.edits += 1
 
 
 class Page(BaseModel, Generic[T]):

@@ -4,15 +4,16 @@ import hashlib
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from jinja2 import Template
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from passerby_hub.tokens import LIFETIMES, Tokens
+from passerby_hub.tokens import LIFETIMES, Token, Tokens
 from passerby_shared.config.outputs import Web
 
-OPEN_PATH = "/health"
+OPEN_PATH, SIGN_OUT_PATH = "/health", "/sign-out"
 SEARCH_PATHS = "/api/search/"  # some take a POST, but none changes anything
 LOOPBACK_NAMES = {"localhost", "127.0.0.1", "::1"}
 POLICY = "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; default-src"
@@ -24,7 +25,12 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",  # a forgotten person's picture must not live on in a browser
 }
-SIGN_IN_PAGE = Path(__file__).with_name("sign-in.html")
+SIGN_IN_PAGE = Template(
+    Path(__file__).with_name("sign-in.html").read_text("utf-8"), autoescape=True
+)
+REFUSED = "That token or address is wrong, has run out, or was revoked."
+ENDED = "This browser's sign-in has run out, or was revoked."
+LONGEST_COOKIE = 400 * 86400  # seconds, as browsers allow; an open page renews it each day
 
 
 class Guard:
@@ -37,33 +43,42 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
                 for name, value in HEADERS.items():
-                    MutableHeaders(scope=message).setdefault(name, value)
+                    headers.setdefault(name, value)
+                if renewal := getattr(request.state, "renewal", None):
+                    headers.append("Set-Cookie", renewal)
             await send(message)
 
-        answer = None if scope["path"] == OPEN_PATH else self._stop(Request(scope))
+        request = Request(scope)
+        answer = None if scope["path"] == OPEN_PATH else self._stop(request)
         await (answer or self._app)(scope, receive, send_with_headers)
 
     def _stop(self, request: Request) -> Response | None:
         """The answer to a request that goes no further."""
         path, reads = request.scope["path"], request.method in ("GET", "HEAD")
-        opens_page = reads and path == "/"
+        opens_page, cookie = reads and path == "/", request.cookies.get(self._cookie, "")
         if not self._knows_host(request):
             return _refusal(403, "unknown host name: open the address that the hub printed")
         if not opens_page and self._is_from_another_site(request):
             return _refusal(403, "other web sites may not use this hub")
         if opens_page and "token" in request.query_params:
-            return self._sign_in(request.query_params["token"].strip())
+            return self._sign_in(request.query_params["token"].strip(), cookie)
+        if request.method == "POST" and path == SIGN_OUT_PATH:
+            return self._replace_session(cookie, "", 0)
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            secret = request.cookies.get(self._cookie, "")
-        token = self._tokens.check(secret.strip())
-        if token is None:
-            message = "send 'Authorization: Bearer TOKEN'; `passerby tokens add` makes one"
-            return _sign_in_page() if opens_page else _refusal(401, message)
+        secret = secret.strip() if scheme.lower() == "bearer" else cookie
+        if (token := self._tokens.check(secret)) is None:
+            if opens_page:
+                return _sign_in_page(ENDED if cookie else "")
+            return _refusal(
+                401, "send 'Authorization: Bearer TOKEN'; `passerby tokens add` makes one"
+            )
         if not (reads or token.may_write or path.startswith(SEARCH_PATHS)):
             return _refusal(403, "this token can only read")
-        request.state.token, request.state.secret = token, secret.strip()
+        if opens_page and secret == cookie and token.expires is None:
+            request.state.renewal = self._cookie_header(cookie, LONGEST_COOKIE)
+        request.state.token, request.state.secret = token, secret
         return None
 
     def _knows_host(self, request: Request) -> bool:
@@ -84,21 +99,24 @@ class Guard:
             ours.add(f"https://{urlsplit(str(proxy)).netloc}")
         return origin is not None and origin not in ours
 
-    def _sign_in(self, secret: str) -> Response:
-        """Moves the secret out of the address bar. A link that has run out falls back on the
-        cookie, so that it still works as a bookmark."""
-        answer = RedirectResponse("./", 303)
-        if token := self._tokens.check(secret):
-            answer.set_cookie(
-                self._cookie,
-                self._tokens.issue("browser") if token.kind == "link" else secret,
-                max_age=LIFETIMES["browser"],
-                secure=bool(self._settings.certificate or self._settings.proxy),
-                path=None,  # so the browser takes the page's own, which a proxy may have moved
-                httponly=True,
-                samesite="lax",
-            )
-        return answer
+    def _sign_in(self, secret: str, cookie: str) -> Response:
+        """Moves the secret out of the address bar."""
+        if (token := self._tokens.check(secret)) is None:
+            return _sign_in_page(REFUSED, self._tokens.check(cookie))
+        session = self._tokens.issue("browser") if token.kind == "link" else secret
+        seconds = LONGEST_COOKIE if token.expires is None else LIFETIMES["browser"]
+        return self._replace_session("" if cookie == session else cookie, session, seconds)
+
+    def _replace_session(self, old: str, new: str, seconds: int | None) -> Response:
+        """A program's token outlives the session, since other displays may use it too."""
+        if (token := self._tokens.check(old)) and token.kind == "browser":
+            self._tokens.revoke(token.name)
+        return RedirectResponse("./", 303, {"Set-Cookie": self._cookie_header(new, seconds)})
+
+    def _cookie_header(self, secret: str, seconds: int | None) -> str:
+        """It has no Path, so the browser takes the page's own, which a proxy may have moved."""
+        secure = "; Secure" if self._settings.certificate or self._settings.proxy else ""
+        return f"{self._cookie}={secret}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}"
 
 
 def _refusal(status: int, detail: str) -> Response:
@@ -106,8 +124,8 @@ def _refusal(status: int, detail: str) -> Response:
     return JSONResponse({"detail": detail}, status, headers)
 
 
-def _sign_in_page() -> Response:
+def _sign_in_page(trouble: str, session: Token | None = None) -> Response:
     """It has its own styles, since the page's files need a token too."""
     policy = f"{POLICY} 'none'; style-src 'unsafe-inline'; img-src data:"
     headers = {"WWW-Authenticate": "Bearer", "Content-Security-Policy": policy}
-    return HTMLResponse(SIGN_IN_PAGE.read_bytes(), 401, headers)
+    return HTMLResponse(SIGN_IN_PAGE.render(trouble=trouble, session=session), 401, headers)

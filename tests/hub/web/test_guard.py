@@ -1,3 +1,4 @@
+import re
 import socket
 import ssl
 import time
@@ -21,7 +22,7 @@ def bearer(secret):
 def operations(served):
     for path, methods in served.get("api/openapi.json")["paths"].items():
         for method in methods:
-            yield method, path.format(track=1, person=1, table="flows")
+            yield method, re.sub(r"{\w+}", "1", path.replace("{table}", "flows"))
 
 
 @pytest.fixture
@@ -58,7 +59,31 @@ def test_a_link_runs_out_but_the_browser_stays_signed_in(served, browser, monkey
     later = time.time() + 3601
     monkeypatch.setattr(tokens.time, "time", lambda: later)
     assert httpx.get(served.link, follow_redirects=True).status_code == 401
-    assert browser.get(served.link).status_code == 200
+    assert "still signed in as an operator" in browser.get(served.link).text
+    assert browser.get("").status_code == 200
+
+
+def test_a_bad_token_and_a_revoked_sign_in_are_each_explained(served, browser):
+    assert "wrong, has run out" in httpx.get(served.address, params={"token": "0" * 48}).text
+    assert 'role="alert">' not in httpx.get(served.address).text
+    store = tokens.Tokens(served.folder)
+    store.revoke(next(token.name for token in store.listed() if token.kind == "browser"))
+    assert "sign-in has run out, or was revoked" in browser.get("").text
+
+
+def test_signing_out_ends_the_session_for_whoever_copied_its_cookie(served, browser):
+    [secret] = browser.cookies.values()
+    assert browser.post("sign-out").status_code == 401 and not browser.cookies
+    assert served.api.get("api/status", headers=bearer(secret)).status_code == 401
+
+
+def test_a_wall_displays_cookie_is_renewed_and_its_token_outlives_a_sign_out(served):
+    secret = served.read_only_token()
+    with httpx.Client(base_url=served.address) as wall:
+        for answer in wall.get("", params={"token": secret}), wall.head(""):
+            assert f"Max-Age={400 * 86400}" in answer.headers["Set-Cookie"]
+        wall.post("sign-out")
+    assert served.api.get("api/status", headers=bearer(secret)).is_success
 
 
 def test_no_secret_is_stored_or_logged(served, browser, caplog):

@@ -109,3 +109,47 @@ def test_a_forgotten_person_is_gone_from_every_answer(served):
     assert served.get("api/visitors")["total"]["ids"] == 1
     for path in (f"persons/{person}", f"tracks/{tracks[1]}/picture", f"search/track/{tracks[0]}"):
         assert served.api.get(f"api/{path}").status_code == 404
+
+
+def test_every_answer_is_listed_and_can_be_undone(served, strangers):
+    a, b, c, *_ = strangers
+    served.hub.doubt(b, a, 0.37)
+    before = served.get("api/tracks"), queue(served)
+    saved = served.api.post("api/answers", json={"track": b, "other": a, "same": True})
+    answer(served, c, a, False)
+    newest = served.get("api/answers", limit=1)
+    [oldest] = served.get("api/answers", before=newest["next"])["items"]
+    assert (oldest["same"], oldest["probability"], oldest["later"]["id"]) == (True, 0.37, b)
+    assert (oldest["later"]["by_operator"], oldest["later"]["probability"]) == (True, 0.37)
+    assert served.get(f"api/persons/{a}")["answers"] == [*newest["items"], oldest]
+    for path in saved.headers["Location"], f"answers/{newest['items'][0]['id']}":
+        assert [served.api.delete(f"api/{path}").status_code for _ in range(2)] == [200, 404]
+    assert (served.get("api/tracks"), queue(served)) == before
+
+
+def test_joining_two_people_who_were_side_by_side_must_be_confirmed(served):
+    one, other = served.hub.walk(1, "door"), served.hub.walk(2, "door", after=-5)
+    body = {"track": one, "other": other, "same": True}
+    refusal = served.api.post("api/answers", json=body)
+    assert (refusal.status_code, refusal.json()["displaced"]) == (409, [one, other])
+    assert served.get("api/answers")["items"] == []
+    assert served.api.post("api/answers", json=body | {"displace": True}).is_success
+
+
+def test_a_merged_number_opens_the_joined_person_and_erases_nobody(served):
+    first, second = served.hub.walk(1, "door"), served.hub.walk(2, "hall")
+    old = served.person_of(second)
+    answer(served, first, second, True)
+    assert served.get(f"api/persons/{old}")["id"] == served.person_of(first) != old
+    assert served.api.delete(f"api/persons/{old}").status_code == 409
+
+
+def test_all_of_a_long_journey_can_be_paged_through(served):
+    tracks = [served.hub.walk(1, "ab"[number % 2]) for number in range(7)]
+    pages = [served.get("api/persons/1", skip=skip, limit=3)["tracks"] for skip in (6, 3, 0)]
+    assert [track["id"] for page in pages for track in page] == tracks
+
+
+def test_a_live_hub_says_that_it_keeps_no_video(served):
+    served.hub.walk(1, "door")
+    assert "keeps no video" in served.api.get("api/persons/1/export").json()["detail"]

@@ -56,7 +56,7 @@ def test_a_match_appears_as_it_happens_and_can_be_rejected(page, served):
     visit(page, served, "matches")
     first, second = served.hub.walk(1, "door"), served.hub.walk(1, "hall", after=7)
     card = page.locator(".pair")
-    for words in ("door", "hall", "7 s", "Embedding", "Timing"):
+    for words in ("door", "hall", "7 s", "They look"):
         expect(card).to_contain_text(words)
     for picture in card.locator("img").all():
         expect(picture).to_have_js_property("naturalWidth", 32)

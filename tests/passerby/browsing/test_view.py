@@ -75,7 +75,7 @@ def test_footage_without_dates_is_shown_and_searched_by_offset(page, results, po
     with viewing(results) as served:
         page.goto(f"{served.link}#/search")
         expect(page.locator(".tile")).to_have_count(13)
-        page.get_by_label("To", exact=True).fill("0:01")
+        page.get_by_label("To", exact=True).fill("0:00")
         page.keyboard.press("Enter")
         expect(page.locator(".tile")).to_have_text([re.compile(f"Person {person}.*0:00:00")])
         page.locator("input[type=file]").set_input_files(tmp_path / "photo.jpg")

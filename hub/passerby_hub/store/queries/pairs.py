@@ -1,12 +1,15 @@
-"""Two tracks that may be one person: matches, candidates and the review queue."""
+"""Two tracks that may be one person: matches, candidates, answers and the review queue."""
 
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from itertools import islice
+from operator import attrgetter
 
 from pydantic import BaseModel
 
+from passerby_hub.store.answers import Answer, answer_on
 from passerby_hub.store.queries.tracks import PICTURES, StoredTrack, tracks_by_id
 
 # Both give rows of (seq, track, other, probability, why).
@@ -24,6 +27,7 @@ TOLD_APART = """
 """
 REVIEW_WINDOW = 2000  # of the latest matches, and of candidates: more reaches back, more slowly
 CERTAIN = 0.98  # an answer on a pair as sure as this, either way, teaches next to nothing
+_start = attrgetter("started")
 
 
 class Pair(BaseModel, frozen=True):
@@ -36,6 +40,36 @@ class Pair(BaseModel, frozen=True):
     probability: float
     why: dict[str, float]  # log odds by descriptor, "embedding", "timing" and "prior"
     answer: bool | None  # an operator's: whether they are the same
+
+
+class AnsweredPair(BaseModel, frozen=True):
+    id: int  # of the answer
+    time: datetime | None  # when it was given
+    same: bool
+    probability: float | None  # the hub's own, if it had weighed the pair
+    earlier: StoredTrack
+    later: StoredTrack
+
+
+def answered_pairs(db: sqlite3.Connection, answers: Sequence[Answer]) -> list[AnsweredPair]:
+    tracks = tracks_by_id(db, (id for answer in answers for id in (answer.track, answer.other)))
+    pairs = []
+    for answer in answers:
+        earlier, later = sorted((tracks[answer.track], tracks[answer.other]), key=_start)
+        pairs.append(
+            AnsweredPair.model_validate(vars(answer) | {"earlier": earlier, "later": later})
+        )
+    return pairs
+
+
+def answers_of(db: sqlite3.Connection, tracks: Sequence[int]) -> list[AnsweredPair]:
+    """Newest first."""
+    ours = "IN (SELECT value FROM json_each(?1))"
+    query = f"SELECT track, other FROM labels WHERE track {ours} OR other {ours}"
+    answers = filter(
+        None, (answer_on(db, *pair) for pair in db.execute(query, [json.dumps(tracks)]))
+    )
+    return answered_pairs(db, sorted(answers, key=lambda answer: -answer.id))
 
 
 def latest_matches(db: sqlite3.Connection, before: int, limit: int) -> list[Pair]:
@@ -99,7 +133,7 @@ def _pairs(db: sqlite3.Connection, links: Sequence[tuple]) -> list[Pair]:
     pairs = []
     for seq, track, other, probability, why in links:
         if track in tracks and other in tracks:
-            earlier, later = sorted((tracks[other], tracks[track]), key=lambda t: t.started)
+            earlier, later = sorted((tracks[other], tracks[track]), key=_start)
             answer = db.execute(ANSWER.format("?1", "?2"), (track, other)).fetchone()
             pairs.append(
                 Pair(

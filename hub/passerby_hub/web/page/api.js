@@ -1,9 +1,10 @@
 // Talks to the hub. Addresses are relative, so that a proxy may serve the page under any path.
 
 export class Refusal extends Error {
-  constructor(status, message) {
+  /** `facts` are what the hub said beside `detail`. */
+  constructor(status, message, facts) {
     super(message);
-    this.status = status;
+    Object.assign(this, facts, { status });
   }
 }
 
@@ -18,17 +19,23 @@ export async function request(path, options) {
   });
   if (answer.status === 401) location.reload(); // which brings the sign-in page
   if (answer.ok) return answer;
-  const { detail } = await answer.json().catch(() => ({}));
+  const { detail, ...facts } = await answer.json().catch(() => ({}));
   const cause =
     answer.status === 413 ? "that file is over 32 MB: scale it down" : (detail?.[0]?.msg ?? detail);
   const text = cause ?? `the hub answered ${answer.status}`;
-  throw new Refusal(answer.status, `${text[0].toUpperCase()}${text.slice(1).replace(/\.?$/, ".")}`);
+  const sentence = `${text[0].toUpperCase()}${text.slice(1).replace(/\.?$/, ".")}`;
+  throw new Refusal(answer.status, sentence, facts);
 }
 
 export const get = async (path, values = {}) => (await request(path + query(values))).json();
 
+export const sending = (method, body) => ({
+  method,
+  headers: { "Content-Type": "application/json" },
+  body: JSON.stringify(body),
+});
+
 export async function send(method, path, body) {
-  const headers = { "Content-Type": "application/json" };
-  const answer = await request(path, { method, headers, body: JSON.stringify(body) });
+  const answer = await request(path, sending(method, body));
   return answer.status === 204 ? null : answer.json();
 }

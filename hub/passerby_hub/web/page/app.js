@@ -1,8 +1,10 @@
 // The frame around the views: navigation, the theme, and the state of the connection.
 
 import { h, show } from "./dom.js";
+import { zoneName } from "./format.js";
 import { hub, watchHub } from "./hub.js";
 import { icon } from "./parts/icons.js";
+import { answers } from "./views/answers.js";
 import { cameras } from "./views/cameras.js";
 import { journey } from "./views/journey.js";
 import { matches } from "./views/matches.js";
@@ -10,12 +12,12 @@ import { review } from "./views/review.js";
 import { search } from "./views/search.js";
 import { site } from "./views/site.js";
 
-const TABS = { matches, review, search, site, cameras };
+const TABS = { matches, review, answers, search, site, cameras };
 const VIEWS = new Map(Object.entries({ ...TABS, journey }));
 const THEMES = ["system", "light", "dark"];
-const [main, nav, banner, link, theme] = ["main", "nav", "#banner", "#link", "#theme"].map(
-  (selector) => document.querySelector(selector),
-);
+const [main, nav, banner, zone, link, theme, leave] = "main nav #banner #zone #link #theme #leave"
+  .split(" ")
+  .map((selector) => document.querySelector(selector));
 const titled = (name) => name[0].toUpperCase() + name.slice(1);
 let leaving = null;
 
@@ -30,6 +32,12 @@ function route() {
   show(main, VIEWS.get(name)(new URLSearchParams(parameters), leaving.signal));
   if (!main.contains(document.activeElement)) main.focus();
   scrollTo(0, 0);
+  // Back returns to where the user had scrolled, once there is something to scroll.
+  const top = history.state?.top;
+  main.addEventListener("loaded", () => top && scrollTo(0, top), {
+    once: true,
+    signal: leaving.signal,
+  });
 }
 
 function showConnection() {
@@ -43,8 +51,10 @@ function showConnection() {
   banner.hidden = !trouble;
   nav.lastChild.classList.toggle(
     "alarm",
-    state === "Live" && hub.status.cameras.some((camera) => !camera.up),
+    state === "Live" && hub.status.cameras.some((camera) => !camera.up && !camera.finished),
   );
+  if (hub.status)
+    zone.textContent = hub.status.origin ? "Times from the start" : `Times in ${zoneName()}`;
   if (!leaving) route();
 }
 
@@ -60,6 +70,9 @@ show(
 );
 useTheme(THEMES.includes(localStorage.theme) ? localStorage.theme : "system");
 theme.onclick = () => useTheme(THEMES[(THEMES.indexOf(localStorage.theme) + 1) % THEMES.length]);
+show(leave, icon("leave"));
+history.scrollRestoration = "manual";
+main.addEventListener("click", () => history.replaceState({ top: scrollY }, ""));
 addEventListener("hashchange", route);
 hub.addEventListener("status", showConnection);
 watchHub();

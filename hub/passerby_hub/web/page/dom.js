@@ -43,12 +43,41 @@ export function show(parent, ...children) {
   keepingFocus(parent, () => parent.replaceChildren(...wanted));
 }
 
-/** Like `show`, but an item that has not changed keeps its element, and so its pictures. */
-export function showList(parent, items, draw) {
-  const old = new Map([...parent.children].map((child) => [child.drawnFrom, child]));
+const kind = (node) => `${node.nodeName} ${node.getAttribute?.("class")} ${node.dataset?.focus}`;
+
+/** Makes `old` look like `fresh`, and keeps each element that both have, with its listeners. */
+function patch(old, fresh) {
+  if (old.nodeType === Node.TEXT_NODE)
+    return void (old.data === fresh.data || (old.data = fresh.data));
+  for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === old.getAttribute(name)) continue; // the user unfolded it
+    if (name === "style") old.style.cssText = fresh.style.cssText;
+    else if (value === null) old.removeAttribute(name);
+    else old.setAttribute(name, value);
+    if (name === "checked") old.checked = fresh.checked;
+  }
+  const children = [...fresh.childNodes];
+  children.forEach((child, at) => {
+    const twin = [...old.childNodes].slice(at).find((node) => kind(node) === kind(child));
+    if (!twin) return void old.insertBefore(child, old.childNodes[at]);
+    while (old.childNodes[at] !== twin) old.childNodes[at].remove();
+    patch(twin, child);
+  });
+  while (old.childNodes.length > children.length) old.lastChild.remove();
+}
+
+/**
+ * Like `show`, but an item keeps its element while its key is the same, so that pictures do not
+ * blink and a click that is under way lands. Its listeners stay too: they must rest on the key.
+ */
+export function showList(parent, items, draw, keyOf = null) {
+  const old = new Map([...parent.children].map((child) => [child.key, child]));
   const wanted = items.map((item) => {
-    const drawnFrom = JSON.stringify(item);
-    return old.get(drawnFrom) ?? Object.assign(draw(item), { drawnFrom });
+    const key = keyOf ? keyOf(item) : JSON.stringify(item);
+    if (!old.has(key)) return Object.assign(draw(item), { key });
+    if (keyOf) patch(old.get(key), draw(item));
+    return old.get(key);
   });
   keepingFocus(parent, () => {
     for (const child of [...parent.children]) if (!wanted.includes(child)) child.remove();

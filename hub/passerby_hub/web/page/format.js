@@ -1,35 +1,62 @@
-// Numbers and times as people read them, in the browser's own language and time zone.
+// Numbers and times as people read them: in the browser's language, and in the site's time zone.
 
 import { hub } from "./hub.js";
 
-/** In footage without dates, every time is shown as so long after its start. */
-function elapsed(time) {
-  const seconds = Math.max(Math.floor(secondsBetween(hub.status.origin, time)), 0);
+const formats = new Map();
+
+function inZone(locale, options) {
+  const key = JSON.stringify([locale, options, hub.status.zone]);
+  if (!formats.has(key))
+    formats.set(key, new Intl.DateTimeFormat(locale, { ...options, timeZone: zoneName() }));
+  return formats.get(key);
+}
+
+/** The replay's or the site's, else the browser's: an IANA name, or an offset such as +02:00. */
+export const zoneName = () => hub.status.zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+
+/** How far that zone's clocks are ahead of UTC at a time. */
+export function offsetSeconds(time) {
+  const text = inZone("en", { timeZoneName: "longOffset" }).format(new Date(time));
+  const [, sign, hours, minutes] = text.match(/([+-])(\d\d):(\d\d)/) ?? [, "+", 0, 0];
+  return (sign === "-" ? -60 : 60) * (60 * hours + Number(minutes));
+}
+
+/** 3725.4 -> 1:02:05 */
+export function offsetText(seconds) {
   const two = (value) => String(Math.floor(value) % 60).padStart(2, "0");
   return `${Math.floor(seconds / 3600)}:${two(seconds / 60)}:${two(seconds)}`;
 }
 
-function formatter(options) {
-  const { format } = new Intl.DateTimeFormat(undefined, options);
-  return (time) => (hub.status.origin ? elapsed(time) : format(new Date(time)));
-}
+/** In footage without dates, every time is shown as so long after its start. */
+const formatter = (options) => (time) =>
+  hub.status.origin
+    ? offsetText(Math.max(secondsBetween(hub.status.origin, time), 0))
+    : inZone(undefined, options).format(new Date(time));
 
 export const clock = formatter({ timeStyle: "medium" });
 export const minute = formatter({ timeStyle: "short" });
 export const day = formatter({ month: "short", day: "numeric" });
-const date = formatter({ dateStyle: "short" });
+const date = formatter({ dateStyle: "medium" });
+const year = formatter({ year: "numeric" });
 
 export function moment(time, timeOfDay = clock) {
   if (hub.status.origin || date(time) === date(Date.now())) return timeOfDay(time);
-  const thisYear = new Date(time).getFullYear() === new Date().getFullYear();
-  return `${thisYear ? day(time) : date(time)}, ${timeOfDay(time)}`;
+  return `${year(time) === year(Date.now()) ? day(time) : date(time)}, ${timeOfDay(time)}`;
 }
 
-/** What a user typed in a time field, as an instant. */
-export function instant(typed) {
-  if (!typed || !hub.status.origin) return typed && new Date(typed).toJSON();
-  const seconds = typed.split(":").reduce((sum, part) => 60 * sum + Number(part), 0);
-  return new Date(+new Date(hub.status.origin) + 1000 * seconds).toJSON();
+/** What a user typed in a time field, as an instant. An end takes in its last minute or second. */
+export function instant(typed, isEnd = false) {
+  if (!typed) return typed;
+  const { origin } = hub.status;
+  const rest = !isEnd ? 0 : origin || typed.split(":").length > 2 ? 999 : 59999;
+  if (origin) {
+    const seconds = typed.split(":").reduce((sum, part) => 60 * sum + Number(part), 0);
+    return new Date(+new Date(origin) + 1000 * seconds + rest).toJSON();
+  }
+  const wall = Date.parse(`${typed}Z`);
+  if (Number.isNaN(wall)) return typed; // the hub says what is wrong with it
+  const guess = wall - 1000 * offsetSeconds(wall); // off by an hour near a change of the clocks
+  return new Date(wall - 1000 * offsetSeconds(guess) + rest).toJSON();
 }
 
 export const secondsBetween = (from, to) => (new Date(to) - new Date(from)) / 1000;

@@ -1,9 +1,11 @@
-// What the page knows of the hub. Fires "status" at each look, and "change" when there is news.
+// What the page knows of the hub. It fires "status" at each poll, "change" when there is any news,
+// and "edit" when an operator, here or elsewhere, has answered, marked or forgotten someone.
 
 import { request } from "./api.js";
 
-const LOOK_MS = 3000;
+const POLL_MS = 3000;
 const PATIENCE_MS = 8000; // a cut network gives no error of its own for minutes
+const RENEWAL_MS = 86400e3; // of the cookie of a display that is never reloaded
 const CALM_MS = 400; // between two "change"s, however busy the site
 
 export const hub = Object.assign(new EventTarget(), { status: null, connected: true });
@@ -11,7 +13,7 @@ let stream = null;
 let calming = null;
 let changedMeanwhile = false;
 
-export function changed() {
+function changed() {
   changedMeanwhile = calming !== null;
   if (changedMeanwhile) return;
   hub.dispatchEvent(new Event("change"));
@@ -22,31 +24,30 @@ export function changed() {
 }
 
 /** A hidden tab lets go of its stream: a browser has only six connections for each host. */
-async function look() {
+export async function poll() {
   if (document.hidden && hub.status) return stream?.close();
-  const before = hub.status;
-  const wasConnected = hub.connected;
-  try {
-    hub.status = await (
-      await request("status", { signal: AbortSignal.timeout(PATIENCE_MS) })
-    ).json();
-    hub.connected = true;
-  } catch {
-    hub.connected = false;
-  }
+  const status = await request("status", { signal: AbortSignal.timeout(PATIENCE_MS) })
+    .then((answer) => answer.json())
+    .catch(() => null);
+  const [before, wasConnected] = [hub.status, hub.connected];
+  Object.assign(hub, { status: status ?? before, connected: status !== null });
   if (hub.connected && (!stream || stream.readyState === EventSource.CLOSED)) {
     stream = new EventSource(
       `api/stream?after=${hub.status.seq}&type=match&type=correction&type=forgotten`,
     );
-    stream.onmessage = changed;
-    stream.onerror = () => stream.close(); // the next look opens another
+    stream.onmessage = ({ data }) => (JSON.parse(data).type === "forgotten" ? poll() : changed());
+    stream.onerror = () => stream.close(); // the next poll opens another
   }
   hub.dispatchEvent(new Event("status"));
-  if (hub.connected && (!wasConnected || (before && before.seq !== hub.status.seq))) changed();
+  if (!status || !before) return;
+  const edited = !wasConnected || before.edits !== status.edits;
+  if (edited) hub.dispatchEvent(new Event("edit"));
+  if (edited || before.seq !== status.seq) changed();
 }
 
 export function watchHub() {
-  setInterval(look, LOOK_MS);
-  document.addEventListener("visibilitychange", look);
-  return look();
+  setInterval(poll, POLL_MS);
+  document.addEventListener("visibilitychange", poll);
+  setInterval(() => fetch("./", { method: "HEAD" }).catch(() => {}), RENEWAL_MS);
+  return poll();
 }

@@ -2,28 +2,35 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query
+from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
 from passerby_hub.hub import Hub
-from passerby_hub.store.queries.pairs import Pair, latest_matches, review_queue
+from passerby_hub.store.answers import answer_by_id, answer_on, list_answers
+from passerby_hub.store.queries.pairs import (
+    AnsweredPair,
+    Pair,
+    answered_pairs,
+    latest_matches,
+    review_queue,
+)
 from passerby_hub.store.queries.tracks import tracks_by_id
-from passerby_hub.web.context import MAX_ID, Given, Limit, Page, found
+from passerby_hub.web.context import MAX_ID, Given, Id, Limit, Page, found
 from passerby_shared.protocol.events import Event
 
 router = APIRouter(prefix="/api", tags=["matches"])
+Before = Annotated[int, Query(ge=1, le=MAX_ID)]
 
 
-class Answer(BaseModel, strict=True, extra="forbid"):
+class NewAnswer(BaseModel, strict=True, extra="forbid"):
     track: int = Field(ge=1, le=MAX_ID)
     other: int = Field(ge=1, le=MAX_ID)
     same: bool
+    displace: bool = False  # go on though it splits off tracks that were seen side by side
 
 
 @router.get("/matches")
-def matches(
-    context: Given, before: Annotated[int, Query(ge=1, le=MAX_ID)] = MAX_ID, limit: Limit = 24
-) -> Page[Pair]:
+def matches(context: Given, before: Before = MAX_ID, limit: Limit = 24) -> Page[Pair]:
     """Newest first, with the reasons for each."""
     with context.reading() as db:
         pairs = latest_matches(db, before, limit + 1)
@@ -37,16 +44,41 @@ def review(context: Given, limit: Limit = 24) -> list[Pair]:
         return review_queue(db, limit)
 
 
+@router.get("/answers")
+def answers(context: Given, before: Before = MAX_ID, limit: Limit = 24) -> Page[AnsweredPair]:
+    """The operators' answers, newest first."""
+    with context.reading() as db:
+        pairs = answered_pairs(db, list_answers(db, before, limit + 1))
+    return Page(items=pairs[:limit], next=str(pairs[limit - 1].id) if pairs[limit:] else None)
+
+
 @router.post("/answers")
-def answer(context: Given, answer: Answer) -> list[Event]:
-    """Says whether two tracks are one person. Returns the corrections that this published."""
+def answer(context: Given, answer: NewAnswer, response: Response) -> list[Event]:
+    """Says whether two tracks are one person. Returns the corrections that this published, and in
+    the Location header what to DELETE to undo it."""
+    pair = answer.track, answer.other
     if answer.track == answer.other:
         raise HTTPException(400, "an answer needs two different tracks")
 
     def judge(hub: Hub, now: float) -> list[Event]:
-        tracks = tracks_by_id(hub.db, (answer.track, answer.other))
-        for track in (answer.track, answer.other):
+        tracks = tracks_by_id(hub.db, pair)
+        for track in pair:
             found(tracks.get(track), f"track {track}")
-        return hub.judge(answer.track, answer.other, answer.same, now)
+        events = hub.judge(*pair, answer.same, now, answer.displace)
+        response.headers["Location"] = f"answers/{found(answer_on(hub.db, *pair), 'answer').id}"
+        return events
 
-    return context.host.call(judge)
+    with context.editing():
+        return context.host.call(judge)
+
+
+@router.delete("/answers/{answer}")
+def undo(context: Given, answer: Id) -> list[Event]:
+    """Takes an answer back, as if it had never been given. Returns the corrections."""
+
+    def take_back(hub: Hub, now: float) -> list[Event]:
+        found(answer_by_id(hub.db, answer), f"answer {answer}")
+        return hub.undo(answer, now)
+
+    with context.editing():
+        return context.host.call(take_back)

@@ -1,6 +1,6 @@
 """How the hub, its cameras and its outputs are doing."""
 
-from datetime import datetime
+from datetime import datetime, tzinfo
 from email.utils import formatdate
 
 from fastapi import APIRouter, Request, Response
@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from passerby_hub.analytics.visitors import people_in_view
 from passerby_hub.outputs.prometheus import HubCollector
 from passerby_hub.store.log import span, store_id
+from passerby_hub.store.queries.persons import last_forgotten
 from passerby_hub.store.queries.tracks import earliest_time
 from passerby_hub.web.context import Given, found
 from passerby_hub.web.guard import OPEN_PATH
@@ -24,6 +25,8 @@ class CameraStatus(BaseModel, from_attributes=True):
     name: str
     up: bool
     cause: str  # why it is down, or a warning while it is up
+    since: datetime | None  # when it went down
+    finished: bool  # it is a file, and has ended
     heard: datetime | None
     frames_per_second: float | None
     dropped_frames: int
@@ -44,6 +47,9 @@ class Status(BaseModel):
     time: datetime
     earliest: datetime | None  # when the oldest stored track began
     origin: datetime | None  # the made-up time at which footage without dates starts
+    zone: str | None  # in which to show times: an IANA name, or an offset such as +02:00
+    footage: bool  # whether there is video to watch
+    edits: int  # changes with each answer, staff mark and erasure
     recorded: bool  # a replay's output, not a live hub
     may_write: bool  # of the token that asked
     trouble: str
@@ -63,7 +69,7 @@ def health(context: Given) -> JSONResponse:
 def status(request: Request, context: Given) -> Status:
     with context.reading() as db:
         store, seq, people = store_id(db), span(db)[1], people_in_view(db)
-        earliest = earliest_time(db)
+        earliest, edits = earliest_time(db), context.edits + last_forgotten(db)
     return Status.model_validate(
         {
             "store": store,
@@ -71,6 +77,9 @@ def status(request: Request, context: Given) -> Status:
             "time": present(context),
             "earliest": earliest,
             "origin": context.origin,
+            "zone": context.zone and _zone_name(context.zone),
+            "footage": context.footage is not None,
+            "edits": edits,
             "recorded": context.recorded,
             "may_write": request.state.token.may_write,
             "trouble": context.host.trouble(),
@@ -86,7 +95,8 @@ def status(request: Request, context: Given) -> Status:
 
 @router.get("/api/still", response_class=Response, responses=JPEG)
 def still(context: Given, camera: str) -> Response:
-    """What the camera's worker last saw, with its masks and boxes. Last-Modified says when."""
+    """What the camera's worker last saw, with its masks and boxes, or a replay's first frame.
+    Last-Modified says when."""
     still = found(context.host.still(camera), "recent still from that camera")
     return Response(
         still.jpeg, 200, {"Last-Modified": formatdate(still.time, usegmt=True)}, "image/jpeg"
@@ -99,3 +109,7 @@ def metrics(context: Given) -> Response:
     with context.reading() as db:
         text = generate_latest(HubCollector(db, context.host, context.outputs))
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def _zone_name(zone: tzinfo) -> str:
+    return getattr(zone, "key", None) or datetime.now(zone).isoformat()[-6:]

@@ -1,54 +1,71 @@
 // Two tracks side by side: how likely they are one person, why, and the operator's answer.
 
-import { send } from "../api.js";
 import { h } from "../dom.js";
-import { clock, duration, moment, percent, share } from "../format.js";
+import { duration, moment, percent, share } from "../format.js";
 import { hub } from "../hub.js";
+import { answer } from "./answers.js";
 import { icon } from "./icons.js";
-import { act } from "./states.js";
-import { personTag, picture } from "./track.js";
+import { personTag, sides } from "./track.js";
 
 const REASONS = {
-  embedding: ["Embedding", "Overall look, as the network sees it"],
-  lab: ["Lab colour", "Colours, apart from their lightness"],
-  hs: ["Hue", "Hue and saturation"],
-  rgb: ["RGB colour", "Colours as the camera gives them"],
-  lbp: ["Texture", "Local binary patterns"],
-  sift: ["Edges", "SIFT gradients"],
-  timing: ["Timing", "How usual this transit time is between the two cameras"],
-  prior: ["Prior", "The odds before looking, which fall as more people could be meant"],
+  embedding: "Overall look",
+  lab: "Lab colour",
+  hs: "Hue",
+  rgb: "RGB colour",
+  lbp: "Texture",
+  sift: "Edges",
+  timing: "Timing",
+  prior: "Odds before",
 };
 const LEAST_FULL_BAR = 4; // log odds; without a floor, weak reasons would fill the bar too
+// The least log odds for each wording.
+const LOOKS = [
+  [8, "They look very much alike"],
+  [4, "They look alike"],
+  [1, "They look somewhat alike"],
+  [-Infinity, "They do not look much alike"],
+];
+const NOTABLE_TIMING = 0.7; // log odds: twice as likely, or half
+const CROWDED = -4;
 
-export const answer = (track, other, same) =>
-  act(
-    () => send("POST", "answers", { track: track.id, other: other.id, same }),
-    same ? "Saved as the same person." : "Saved as different people.",
-  );
+export const pairKey = (pair) => `${pair.earlier.id} ${pair.later.id} ${pair.seq}`;
 
-function reasons(why) {
+function sentence({ why, transit_seconds: transit }) {
+  const { timing = 0, prior = 0, ...looks } = why;
+  const total = Object.values(looks).reduce((sum, odds) => sum + odds, 0);
+  const [, likeness] = LOOKS.find(([least]) => total >= least);
+  const joint = total >= 1 === timing > 0 ? "and" : "but";
+  const timed = transit
+    ? `${duration(transit)} is ${timing > 0 ? "a usual" : "an unusual"} time for this walk`
+    : `being in both views at once ${timing > 0 ? "fits" : "is unusual for"} these cameras`;
+  return [
+    Math.abs(timing) < NOTABLE_TIMING ? `${likeness}.` : `${likeness}, ${joint} ${timed}.`,
+    prior < CROWDED && " Many others could be meant.",
+  ];
+}
+
+function figures(why) {
   const full = Math.max(LEAST_FULL_BAR, ...Object.values(why).map(Math.abs));
-  const names = new Set(
-    [...Object.keys(REASONS), ...Object.keys(why)].filter((name) => name in why),
-  );
-  return h(
-    "ul.reasons",
-    { "aria-label": "Why, in log odds" },
-    [...names].map((name) => {
-      const [label, meaning] = REASONS[name] ?? [name, name];
+  const names = new Set([...Object.keys(REASONS), ...Object.keys(why)]);
+  const rows = [...names]
+    .filter((name) => name in why)
+    .map((name) => {
       const odds = +why[name].toFixed(1);
-      const bar = h(odds < 0 ? "i.against" : "i", {
-        style: { width: share(Math.abs(odds), 2 * full) },
-      });
-      const value = `${odds < 0 ? "−" : odds > 0 ? "+" : ""}${Math.abs(odds).toFixed(1)}`;
+      const width = share(Math.abs(odds), 2 * full);
       return h(
         "li",
-        { title: meaning },
-        h("span.clip", null, label),
-        h("span.scale", null, bar),
-        h("span", null, value),
+        null,
+        h("span.clip", null, REASONS[name] ?? name),
+        h("span.scale", null, h(odds < 0 ? "i.against" : "i", { style: { width } })),
+        h("span", null, `${odds < 0 ? "−" : odds > 0 ? "+" : ""}${Math.abs(odds).toFixed(1)}`),
       );
-    }),
+    });
+  return h(
+    "details",
+    null,
+    h("summary.muted.small", null, "Figures"),
+    h("ul.reasons", null, rows),
+    h("p.muted.small", null, "Log odds, which add up: +2.3 makes it ten times as likely."),
   );
 }
 
@@ -56,22 +73,8 @@ function verdict({ seq, answer, earlier, later }) {
   const together = earlier.person === later.person;
   if (answer === together)
     return h(`span.chip.${answer ? "good" : "bad"}`, null, answer ? "Confirmed" : "Rejected");
-  if (!together) return h("span.chip", null, seq ? "Corrected" : "Not linked");
-  return null;
+  return !together && h("span.chip", null, seq ? "Corrected" : "Not linked");
 }
-
-const side = (track, time) =>
-  h(
-    "figure",
-    null,
-    picture(track),
-    h(
-      "figcaption",
-      null,
-      h("b.clip", { title: track.camera }, track.camera),
-      h("span.muted", { title: moment(time) }, clock(time)),
-    ),
-  );
 
 /** `choose(same)` takes the place of saving the answer, if it is given. */
 export function pairCard(pair, choose = (same) => answer(pair.later, pair.earlier, same)) {
@@ -81,12 +84,14 @@ export function pairCard(pair, choose = (same) => answer(pair.later, pair.earlie
       `button.${same ? "yes" : "no"}`,
       {
         "aria-pressed": String(pair.answer === same),
-        "data-focus": `${earlier.id}-${later.id}-${same}`,
-        onclick: () => choose(same),
+        "data-focus": `answer-${same}`,
+        // The second half of a double click may land on the next pair.
+        onclick: (click) => click.detail > 1 || choose(same),
       },
       icon(same ? "yes" : "no"),
       label,
     );
+  const fact = (label, value) => h("", null, h("dt", null, label), h("dd", null, value));
   return h(
     "article.pair.card",
     { "data-tracks": `${earlier.id} ${later.id}` },
@@ -98,28 +103,17 @@ export function pairCard(pair, choose = (same) => answer(pair.later, pair.earlie
       verdict(pair),
       h("time.muted.small", { datetime: later.started }, moment(later.started)),
     ),
-    h(
-      ".sides",
-      null,
-      side(earlier, transit ? earlier.last_seen : earlier.started),
-      h("span.joint", null, icon("arrow")),
-      side(later, later.started),
-    ),
+    sides(earlier, later),
     h(
       ".evidence",
       null,
       h(
         "dl",
         null,
-        h("", null, h("dt", null, "Probability"), h("dd", null, percent(pair.probability))),
-        h(
-          "",
-          null,
-          h("dt", null, "Transit"),
-          h("dd", null, transit ? duration(transit) : "overlap"),
-        ),
+        fact("Probability", percent(pair.probability)),
+        fact("Transit", transit ? duration(transit) : "overlap"),
       ),
-      reasons(pair.why),
+      Object.keys(pair.why).length > 0 && [h("p", null, sentence(pair)), figures(pair.why)],
     ),
     hub.status.may_write &&
       h("footer", null, button(true, "Same person"), button(false, "Not the same")),

@@ -1,10 +1,10 @@
 // What a view shows around its content: a heading, loading, emptiness, failure, and brief notices.
 
-import { h, show } from "../dom.js";
-import { changed, hub } from "../hub.js";
+import { h, show, showList } from "../dom.js";
+import { hub, poll } from "../hub.js";
 import { icon } from "./icons.js";
 
-const NOTICE_MS = 5000;
+const NOTICE_MS = 8000;
 let noticeTimer = null;
 
 export const heading = (title, line, ...controls) =>
@@ -17,6 +17,14 @@ export const heading = (title, line, ...controls) =>
 
 export const empty = (picture, title, ...advice) =>
   h(".empty", null, icon(picture), h("h2", null, title), h("p", null, advice));
+
+/** Fills `parent` with a link for each label that has an address. */
+export const pagingLinks = (parent, addresses) =>
+  showList(
+    parent,
+    Object.entries(addresses).filter(([, href]) => href),
+    ([label, href]) => h("a.button", { href }, label),
+  );
 
 /**
  * A region that shows what `load` returns, now and at each of the hub's `on` events, until `signal`
@@ -31,6 +39,7 @@ export function region(load, signal, on = "change") {
   let running = false;
   let wanted = false;
   let loaded = false;
+  let missed = false; // a load found the hub away
   element.refresh = async () => {
     wanted = true;
     if (running) return;
@@ -39,9 +48,10 @@ export function region(load, signal, on = "change") {
       wanted = false;
       try {
         show(element, await load());
-        loaded = true;
+        [loaded, missed] = [true, false];
       } catch (error) {
         if (error.status === undefined) reportError(error);
+        missed = error.status === 0 || error.status >= 500;
         if (loaded && error.status === 0) continue; // the banner says so; keep what we have
         const isUsersToMend = error.status >= 400 && error.status < 500;
         const way = isUsersToMend
@@ -60,30 +70,35 @@ export function region(load, signal, on = "change") {
     }
     running = false;
     element.ariaBusy = "false";
+    element.dispatchEvent(new Event("loaded", { bubbles: true }));
   };
   if (on) hub.addEventListener(on, element.refresh, { signal });
+  hub.addEventListener("status", () => missed && hub.connected && element.refresh(), { signal });
   element.refresh();
   return element;
 }
 
-export function notice(text, failed = false) {
+export function notice(content, { failed = false, lasts = false } = {}) {
   const toast = document.querySelector("#toast");
-  show(toast, h(failed ? "p.failed" : "p", null, text));
+  show(toast, h(failed ? "p.failed" : "p", null, content));
   clearTimeout(noticeTimer);
-  noticeTimer = setTimeout(() => show(toast), NOTICE_MS);
+  if (!lasts) noticeTimer = setTimeout(() => show(toast), NOTICE_MS);
 }
 
-/** Runs an operator's action and says how it went. Returns whether it worked. */
+/**
+ * Runs an operator's action and says how it went: `done` is the notice, or makes it from the
+ * result. Resolves to whether it worked. An action that returns false was called off.
+ */
 export async function act(action, done) {
   try {
-    await action();
-    notice(done);
-    return true;
+    const result = await action();
+    if (result !== false) notice(typeof done === "function" ? done(result) : done);
+    return result !== false;
   } catch (error) {
-    notice(error.message, true);
+    notice(error.message, { failed: true });
     return false;
   } finally {
-    changed();
+    poll();
   }
 }
 

@@ -1,7 +1,7 @@
 // A person's tracks on a lane for each camera, joined in the order in which they were walked.
 
 import { h, svg } from "../dom.js";
-import { clock, day, minute, moment, share } from "../format.js";
+import { clock, day, minute, moment, offsetSeconds, share } from "../format.js";
 import { hub } from "../hub.js";
 import { hue, stay } from "./track.js";
 
@@ -10,11 +10,11 @@ const TICK_SECONDS = [
 ];
 const seconds = (time) => new Date(time) / 1000;
 
-/** Round times by the local clock, at most `most` of them. */
+/** Round times by the site's clock, at most `most` of them. */
 function ticks(start, end, most) {
   const least = (end - start) / most;
   const step = TICK_SECONDS.find((size) => size >= least) ?? 86400 * Math.ceil(least / 86400);
-  const offset = hub.status.origin ? 0 : 60 * new Date(1000 * start).getTimezoneOffset();
+  const offset = hub.status.origin ? 0 : -offsetSeconds(1000 * start);
   const label = step < 60 ? clock : step < 86400 ? minute : day;
   const found = [];
   for (let time = Math.ceil((start - offset) / step) * step + offset; time <= end; time += step) {
@@ -23,7 +23,8 @@ function ticks(start, end, most) {
   return found;
 }
 
-export function timeline({ id, tracks }) {
+/** `choose(track)` is called at a click on its bar. */
+export function timeline({ id, tracks }, choose) {
   const lanes = [...new Set(tracks.map((track) => track.camera))];
   const [first, last] = [
     seconds(tracks[0].started),
@@ -47,12 +48,10 @@ export function timeline({ id, tracks }) {
   const bars = tracks.map((track) => {
     const title = `${track.camera}, ${moment(track.started)}, ${stay(track)}`;
     const width = share(seconds(track.last_seen) - seconds(track.started), end - start);
-    const onclick = () =>
-      document.querySelector(`[data-track="${track.id}"] .person`).focus({ focusVisible: true });
     return h("button.stay", {
       title,
       tabindex: -1,
-      onclick,
+      onclick: () => choose(track),
       style: { left: x(seconds(track.started)), top: y(track), width },
     });
   });

@@ -5,7 +5,7 @@ import { h, show, showList } from "../dom.js";
 import { count, duration, moment, number } from "../format.js";
 import { hub } from "../hub.js";
 import { icon } from "../parts/icons.js";
-import { empty, heading, region } from "../parts/states.js";
+import { empty, heading, pagingLinks, region } from "../parts/states.js";
 
 const PAGE = 24;
 const NOTABLE_OFFSET = 1; // seconds; the hub corrects any offset, but a large one hints at a fault
@@ -19,9 +19,9 @@ function facts(camera) {
       `${+camera.frames_per_second.toFixed(1)} frames/s`,
     camera.up && `${typeof people === "number" ? people : "nobody"} in view`,
     !camera.up &&
-      (camera.heard
-        ? `Its worker last spoke at ${moment(camera.heard)}`
-        : "No worker has connected"),
+      camera.since &&
+      `${camera.finished ? "Ended" : "Down since"} ${moment(camera.since)}`,
+    !camera.up && !camera.heard && "No worker has connected",
     camera.dropped_frames > 0 && `${count(camera.dropped_frames, "frame")} dropped`,
     camera.lost_messages > 0 && `${count(camera.lost_messages, "message")} lost`,
     camera.spool_bytes >= 1e6 && `${number(camera.spool_bytes / 1e6)} MB waiting`,
@@ -32,12 +32,20 @@ function facts(camera) {
     .join(" · ");
 }
 
+function state({ up, cause, finished }) {
+  if (hub.status.recorded) return [cause ? "warn" : "", "Recorded"];
+  if (!hub.connected) return ["", "Unknown"];
+  if (up) return cause ? ["warn", "Needs a look"] : ["good", "Working"];
+  return finished ? ["", "Finished"] : ["bad", "Down"];
+}
+
 /** A card that `update` keeps fresh without its still blinking. */
 function card(name) {
   const { recorded } = hub.status;
   const still = h(".still", null, icon("cameras"), "No still yet");
-  const text = h(".camera-text");
+  const text = h("");
   let taken = null;
+  let asked = false;
   async function fetchStill() {
     const answer = await request(`still${query({ camera: name })}`);
     if (answer.headers.get("Last-Modified") === taken) return;
@@ -50,37 +58,41 @@ function card(name) {
     show(still, image, h("span.badge", null, moment(taken)));
   }
   const update = (camera) => {
-    const [tone, state] = recorded
-      ? ["", "Recorded"]
-      : !camera.up
-        ? ["bad", "Down"]
-        : camera.cause
-          ? ["warn", "Strained"]
-          : ["good", "Working"];
+    const [tone, word] = state(camera);
     const link = {
       href: `#/search${query({ camera: name })}`,
       title: name,
       "data-focus": "camera",
     };
-    still.classList.toggle("stale", !camera.up);
-    show(
-      text,
+    still.classList.toggle("stale", !recorded && !(camera.up && hub.connected));
+    const lines = h(
+      ".camera-text",
+      null,
       h(
         "header",
         null,
         h("h2.clip", null, h("a", link, name)),
-        h(`span.light${tone && `.${tone}`}`, null, state),
+        h("span", { class: `light ${tone}` }, word),
       ),
-      camera.cause && h(`p.cause.${tone}`, null, camera.cause),
+      camera.cause && h("p", { class: `cause ${tone}` }, camera.cause),
       h(
         "p.muted.small",
         null,
-        recorded ? h("a", { href: link.href }, "See who passed it") : facts(camera),
+        recorded
+          ? h("a", { href: link.href }, "See who passed it")
+          : hub.connected && facts(camera),
       ),
     );
-    if (!recorded) fetchStill().catch(() => {}); // it keeps the one it has
+    showList(
+      text,
+      [lines],
+      () => lines,
+      () => name,
+    );
+    if (!recorded || !asked) fetchStill().catch(() => {}); // it keeps the one it has
+    asked = true;
   };
-  return Object.assign(h("article.camera.card", null, !recorded && still, text), { update });
+  return Object.assign(h("article.camera.card", null, still, text), { update });
 }
 
 const output = ({ name, behind, trouble }) =>
@@ -97,7 +109,8 @@ const output = ({ name, behind, trouble }) =>
           ? `${count(behind, "event")} to catch up on`
           : "Up to date",
     ),
-    h(`span.light.${trouble ? "bad" : "good"}`, null, trouble ? "Retrying" : "Delivering"),
+    hub.connected &&
+      h(`span.light.${trouble ? "bad" : "good"}`, null, trouble ? "Retrying" : "Delivering"),
   );
 
 export function cameras(parameters, signal) {
@@ -115,14 +128,11 @@ export function cameras(parameters, signal) {
       card,
     );
     shown.forEach((camera, at) => grid.children[at].update(camera));
-    const links = [
-      first > 0 && ["Previous", first - PAGE],
-      first + PAGE < all.length && ["Next", first + PAGE],
-    ];
-    showList(paging, links.filter(Boolean), ([label, from]) =>
-      h("a.button", { href: `#/cameras?from=${from}` }, label),
-    );
-    showList(outputs, hub.status.outputs, output);
+    pagingLinks(paging, {
+      Previous: first > 0 && `#/cameras?from=${first - PAGE}`,
+      Next: first + PAGE < all.length && `#/cameras?from=${first + PAGE}`,
+    });
+    showList(outputs, hub.status.outputs, output, ({ name }) => name);
     return [
       all.length
         ? [grid, paging]
@@ -138,7 +148,7 @@ export function cameras(parameters, signal) {
     ];
   };
   const line = hub.status.recorded
-    ? "A replay keeps no stills; its --video option draws what each camera saw."
+    ? "The first frame from each camera, with its masks."
     : "What each camera sees, with its masks and the people it is following.";
   return [heading("Cameras", line), region(load, signal, "status")];
 }

@@ -3,8 +3,10 @@
 import { get } from "../api.js";
 import { h, showList } from "../dom.js";
 import { hub } from "../hub.js";
-import { pairCard } from "../parts/pair.js";
-import { empty, heading, region } from "../parts/states.js";
+import { pairCard, pairKey } from "../parts/pair.js";
+import { empty, heading, pagingLinks, region } from "../parts/states.js";
+
+const RESTING_MS = 8000; // after which a pointer that lies on the cards no longer holds them
 
 function nothingYet() {
   const { cameras, recorded } = hub.status;
@@ -30,12 +32,14 @@ function nothingYet() {
 
 export function matches(parameters, signal) {
   const before = parameters.get("before");
-  const list = h(".pairs");
+  let pointed = -Infinity;
+  const point = () => (pointed = performance.now());
+  const list = h(".pairs", { onpointermove: point, onpointerdown: point });
   const paging = h(".paging");
   let newest = 0;
   let catchingUp = false;
   const catchUp = () => {
-    catchingUp = true;
+    [catchingUp, pointed] = [true, -Infinity];
     scrollTo(0, 0);
     content.refresh();
   };
@@ -43,7 +47,11 @@ export function matches(parameters, signal) {
 
   // Cards must not move from under a hand that is about to answer one.
   const isInUse = () =>
-    !catchingUp && newest && (scrollY > 40 || list.querySelector("footer:hover, :focus-visible"));
+    !catchingUp &&
+    newest &&
+    (scrollY > 40 ||
+      performance.now() - pointed < RESTING_MS ||
+      list.querySelector("footer:hover, :focus-visible"));
 
   const content = region(async () => {
     let page = await get("matches", { before });
@@ -52,14 +60,13 @@ export function matches(parameters, signal) {
     catchingUp = false;
     newest = page.items[0]?.seq;
     if (!page.items.length && !before) return nothingYet();
-    const links = [
-      before && ["Newest", "#/matches"],
-      page.next && ["Older", `#/matches?before=${page.next}`],
-    ];
-    showList(paging, links.filter(Boolean), ([label, href]) => h("a.button", { href }, label));
-    return [showList(list, page.items, pairCard), paging];
+    pagingLinks(paging, {
+      Newest: before && "#/matches",
+      Older: page.next && `#/matches?before=${page.next}`,
+    });
+    return [showList(list, page.items, pairCard, pairKey), paging];
   }, signal);
-  hub.addEventListener("status", () => newest || content.refresh(), { signal });
+  hub.addEventListener("status", () => (newest && more.hidden) || content.refresh(), { signal });
 
   return [
     heading(

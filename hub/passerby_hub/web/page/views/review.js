@@ -4,24 +4,26 @@ import { get } from "../api.js";
 import { h, showList } from "../dom.js";
 import { count } from "../format.js";
 import { hub } from "../hub.js";
-import { answer, pairCard } from "../parts/pair.js";
+import { answer } from "../parts/answers.js";
+import { pairCard, pairKey } from "../parts/pair.js";
 import { empty, heading, region } from "../parts/states.js";
 
 const QUEUE = 100;
-const keyOf = (pair) => `${pair.earlier.id} ${pair.later.id}`;
 
 export function review(parameters, signal) {
   const skipped = new Set();
   const stage = h(".review");
   const left = h("span.muted");
-  let shown = null; // null too while its answer is being saved, so that no answer counts twice
+  let shown = null;
+  let saving = false;
+  let waiting = false; // for the next pair, so that no key answers one that is on its way out
 
   async function choose(same) {
-    const pair = shown;
-    if (!pair) return;
-    shown = null;
-    if (same === null) skipped.add(keyOf(pair));
-    else if (hub.status.may_write) await answer(pair.later, pair.earlier, same);
+    if (!shown || saving || waiting || (same !== null && !hub.status.may_write)) return;
+    if (same === null) skipped.add(pairKey(shown));
+    saving = true;
+    waiting = same === null || (await answer(shown.later, shown.earlier, same));
+    saving = false;
     content.refresh();
   }
 
@@ -36,20 +38,22 @@ export function review(parameters, signal) {
       hub.status.may_write && [key("S", "same"), key("N", "not the same")],
       key("K", "skip"),
     ),
-    h("button", { onclick: () => choose(null) }, "Skip"),
+    h("button", { onclick: (click) => click.detail > 1 || choose(null) }, "Skip"),
   );
 
   const content = region(
     async () => {
       const all = await get("review", { limit: QUEUE });
-      const queue = all.filter((pair) => !skipped.has(keyOf(pair)));
-      shown = queue[0] ?? null;
+      const queue = all.filter((pair) => !skipped.has(pairKey(pair)));
+      // News must not swap the pair that is being looked at, while it still needs an answer.
+      shown = queue.find((pair) => shown && pairKey(pair) === pairKey(shown)) ?? queue[0];
+      waiting = false;
       if (shown) {
         left.textContent =
           all.length === QUEUE
             ? `Over ${queue.length - 1} pairs to go`
             : `${count(queue.length, "pair")} to go`;
-        return [showList(stage, [shown], (pair) => pairCard(pair, choose)), footer];
+        return [showList(stage, [shown], (pair) => pairCard(pair, choose), pairKey), footer];
       }
       const again = h(
         "button",
@@ -72,14 +76,18 @@ export function review(parameters, signal) {
           );
     },
     signal,
-    null, // news must not swap the pair that is being looked at
+    "edit",
   );
   hub.addEventListener("change", () => stage.isConnected || content.refresh(), { signal });
 
   const KEYS = { s: true, n: false, k: null };
   const press = (event) => {
     const letter = event.key.toLowerCase();
-    if (letter in KEYS && !(event.repeat || event.ctrlKey || event.metaKey || event.altKey))
+    if (
+      letter in KEYS &&
+      !document.querySelector("dialog") &&
+      !(event.repeat || event.ctrlKey || event.metaKey || event.altKey)
+    )
       choose(KEYS[letter]);
   };
   addEventListener("keydown", press, { signal });
