@@ -11,6 +11,7 @@ from passerby.datasets.layouts import Stills as Stills
 from passerby.datasets.layouts import load_stills as load_stills
 from passerby.datasets.mot import TrackedBoxes as TrackedBoxes
 from passerby.datasets.reidentifier import Reidentifier as Reidentifier
+from passerby.datasets.reidentifier import same_person as same_person
 from passerby.datasets.tracking_scores import score as score
 from passerby.library.people import People as People
 from passerby.live.subscriber import Subscription as Subscription
@@ -27,6 +28,7 @@ from passerby.tracker import Tracker as Tracker
 from passerby_hub.analytics.records import Crossing as Crossing
 from passerby_hub.analytics.records import Stay as Stay
 from passerby_hub.analytics.visitors import Visitors as Visitors
+from passerby_hub.reid.labels import Labels as Labels
 from passerby_hub.reid.model import Model as Model
 from passerby_shared.errors import PasserbyError as PasserbyError
 from passerby_shared.protocol.events import Appeared as Appeared

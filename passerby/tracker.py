@@ -268,7 +268,7 @@ def _picture(image: np.ndarray) -> av.VideoFrame:
     """A copy in the form that a decoder gives, which needs even sides."""
     height, width = (side & ~1 for side in image.shape[:2])
     planes = cv2.cvtColor(image[:height, :width], cv2.COLOR_BGR2YUV_I420)
-    return av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
+    return av.VideoFrame.from_numpy_buffer(np.asarray(planes, np.uint8), "yuv420p")
 
 
 def _path(path: PathLike | None) -> Path | None:

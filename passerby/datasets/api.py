@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from passerby_hub.reid.folds import FOLDS, MIN_PEOPLE, NEGATIVES
 from passerby_hub.reid.labels import one_site
 from passerby_hub.reid.model import MAX_FINGERPRINTS, Ensemble, Model, fingerprints
 from passerby_hub.reid.ranking import Ranker, base_distances
-from passerby_hub.reid.training import Recipe, fit_all, fitter
+from passerby_hub.reid.training import Choices, Recipe, fit_all, fitter
 from passerby_hub.reid.vectors import Floats, blocks_of
 from passerby_shared.errors import PasserbyError
 
@@ -31,7 +31,17 @@ def describe(
     cache: bool = True,
     progress: OnProgress = no_progress,
 ) -> Described:
-    """A data set's features and labels. `embedder` is an ONNX file to use in place of ours."""
+    """A data set's features and labels.
+
+    Args:
+        data: A folder that `load_stills` can read, or what it returned.
+        embedder: An ONNX file to use in place of ours.
+        cache: Whether to keep the features in your cache folder.
+        progress: Called with (the stage, steps done, steps in all).
+
+    Example:
+        embeddings = passerby.describe("viper").features.embeddings
+    """
     if isinstance(data, Described):
         return data
     stills = data if isinstance(data, Stills) else load_stills(data)
@@ -53,11 +63,17 @@ def train(
     embedder: str | Path | None = None,
     cache: bool = True,
     progress: OnProgress = no_progress,
-    **choices: Any,
+    **choices: Unpack[Choices],
 ) -> Model:
     """Fits a model to one site's labelled crops or, given several sets, for unseen cameras.
 
-    `choices` are features, metric, fusion, weighting, olmans, landmarks and seed.
+    Args:
+        data, embedder, cache, progress: As for `describe`.
+        negatives: Another data set, to take OL-MANS's negatives from.
+        choices: The options of `passerby train`; docs/training.md describes each.
+
+    Example:
+        passerby.train("crops", metric="linear").save("site.npz")
     """
     recipe = Recipe(**choices)
     listed = [data] if isinstance(data, Data) else data
@@ -76,12 +92,18 @@ def evaluate(
     embedder: str | Path | None = None,
     cache: bool = True,
     progress: OnProgress = no_progress,
-    **choices: Any,
+    **choices: Unpack[Choices],
 ) -> Evaluation:
-    """Trains on half of the people and ranks the rest, `splits` times; `choices` as in `train`.
+    """Trains on half of the people and ranks the rest. Other arguments are as for `train`.
 
-    With a model (or its file, or "default") nothing is trained: the other half only stands for a
-    site's earlier traffic, giving camera means and negatives.
+    Args:
+        model: A model, its file, or "default". Nothing is then trained: the other half only stands
+            for a site's earlier traffic, giving camera means and negatives.
+        splits: How many random halvings of the people.
+        one_pair: Whether to train on two images of each person, and not on all.
+
+    Example:
+        print(passerby.evaluate("viper", features="five").rank1)
     """
     recipe = Recipe(**choices)
     if splits < 1:
@@ -162,7 +184,7 @@ def _ensembles(
         yield fitted.weighted(base_distances, recipe.weighting), projected
 
 
-def _given_model(model: Model | str | Path | None, choices: dict[str, Any]) -> Model | None:
+def _given_model(model: Model | str | Path | None, choices: Choices) -> Model | None:
     if model is None:
         return None
     if fixed := choices.keys() - {"olmans", "seed"}:

@@ -33,7 +33,12 @@ class SplitResult:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Figures are percentages, averaged over the splits."""
+    """What `evaluate` returns. Figures are percentages, averaged over the splits.
+
+    Example:
+        result = passerby.evaluate("viper", splits=3)
+        print(result.means["rank1"], [split["rank1"] for split in result.by_split])
+    """
 
     data: str
     protocol: str
@@ -42,13 +47,18 @@ class Evaluation:
 
     @property
     def means(self) -> dict[str, float]:
-        return dict(zip(MEASURES, self._by_split().mean(axis=0).tolist(), strict=True))
+        return dict(zip(MEASURES, self._table().mean(axis=0).tolist(), strict=True))
 
     @property
     def spread(self) -> dict[str, float]:
         """The standard deviation over splits; 0 for a single split."""
-        deviations = self._by_split().std(axis=0, ddof=min(1, len(self.splits) - 1))
+        deviations = self._table().std(axis=0, ddof=min(1, len(self.splits) - 1))
         return dict(zip(MEASURES, deviations.tolist(), strict=True))
+
+    @property
+    def by_split(self) -> list[dict[str, float]]:
+        """Each split's own figures. One seed gives the same splits, so two methods pair up."""
+        return [dict(zip(MEASURES, row, strict=True)) for row in self._table().tolist()]
 
     @property
     def rank1(self) -> float:
@@ -69,13 +79,18 @@ class Evaluation:
             "draws": len(self.splits[0].results),
             "probes": self.splits[0].results.shape[1],
             "gallery": self.splits[0].gallery,
-            **{name: round(value, 2) for name, value in self.means.items()},
-            "spread": {name: round(value, 2) for name, value in self.spread.items()},
+            **_rounded(self.means),
+            "spread": _rounded(self.spread),
+            "by_split": [_rounded(split) for split in self.by_split],
             "cmc": [round(value, 2) for value in self.cmc],
         }
 
-    def _by_split(self) -> np.ndarray:
+    def _table(self) -> np.ndarray:
         return np.array([split.measures() for split in self.splits])
+
+
+def _rounded(figures: dict[str, float]) -> dict[str, float]:
+    return {name: round(value, 2) for name, value in figures.items()}
 
 
 def table(result: Evaluation) -> str:
@@ -103,9 +118,7 @@ class Plot:
         try:
             from matplotlib.figure import Figure
         except ImportError:
-            raise PasserbyError(
-                "A plot needs matplotlib: pip install '.[plots]' in a checkout."
-            ) from None
+            raise PasserbyError("A plot needs matplotlib: pip install '.[plots]'.") from None
         if path.suffix.lower() not in {".png", ".svg", ".pdf"}:
             raise PasserbyError(f"{path} must end in .png, .svg or .pdf.")
         self._path, self._figure = path, Figure(figsize=(6, 4), layout="constrained")

@@ -1,6 +1,7 @@
 """A data set's features, computed on every core and kept in the user's cache."""
 
 import hashlib
+import os
 import zipfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -137,8 +138,10 @@ def describe_stills(
 
 
 def _image(crop: Crop) -> np.ndarray:
-    if not isinstance(crop, np.ndarray):
+    if isinstance(crop, str | os.PathLike):
         return read_photo(Path(crop))
+    if not isinstance(crop, np.ndarray):
+        raise PasserbyError(f"A crop is {type(crop).__name__}: give a BGR array, or an image file.")
     if crop.dtype != np.uint8 or crop.shape[2:] != (3,) or not crop.size:
         raise PasserbyError(
             f"A crop is {crop.dtype} of shape {crop.shape}: give (height, width, 3) uint8, BGR."

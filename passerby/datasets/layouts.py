@@ -25,13 +25,21 @@ PUBLISHED = {
     ("3dpes", 192): "3dpes",
     ("3dpes", 193): "3dpes",
     ("market", 1502): "market1501",
+    ("market", 1467): "cuhk03",
 }
 PRID_SHARED = 200  # later numbers are different people in the two cameras
 MARKET_PARTS = {"bounding_box_train": "train", "query": "probe", "bounding_box_test": "gallery"}
+MARKET_FOLDERS = MARKET_PARTS.keys() - {"query"}  # which nobody names a person or a camera
 
 
 @dataclass(frozen=True)
 class Still:
+    """One labelled crop's file.
+
+    Example:
+        stills = Stills("mine", folder, (Still(folder / "1.jpg", "person 1", "door"), ...))
+    """
+
     path: Path
     person: str
     camera: str = NO_CAMERA
@@ -40,7 +48,12 @@ class Still:
 
 @dataclass(frozen=True)
 class Stills:
-    """A data set: its images and their labels."""
+    """A data set: its images and their labels.
+
+    Example:
+        for still in passerby.load_stills("viper").images:
+            print(still.path, still.person, still.camera)
+    """
 
     name: str
     folder: Path
@@ -98,8 +111,8 @@ def _numbered(found: Found) -> list[Still]:
 
 # Each pattern matches the end of a path less its suffix.
 LAYOUTS: dict[str, tuple[str, Callable[[Found], list[Still]]]] = {
-    "market": (
-        rf"(?P<part>{'|'.join(MARKET_PARTS)})/(?P<person>-1|\d{{4}})_(?P<camera>c\d+)s\d+_[^/]+",
+    "market": (  # 0002_c1s1_000451_03; CUHK03-NP has 0001_c1_1, and DukeMTMC-reID 0001_c2_f0046182
+        rf"(?P<part>{'|'.join(MARKET_PARTS)})/(?P<person>-1|\d+)_(?P<camera>c\d+)(?:[s_][^/]*)?",
         _market,
     ),
     "viper": (r"(?P<camera>cam_[ab])/(?P<person>\d+)_\d+", _viper),
@@ -110,7 +123,11 @@ LAYOUTS: dict[str, tuple[str, Callable[[Found], list[Still]]]] = {
 
 
 def load_stills(folder: str | Path) -> Stills:
-    """Lists a published data set, or any folder of <person>/<camera>/<image>. Reads no image."""
+    """Lists a published data set, or any folder of <person>/<camera>/<image>. Reads no image.
+
+    Example:
+        stills = passerby.load_stills("crops")
+    """
     folder = Path(folder).expanduser().absolute()
     if not folder.is_dir():
         raise PasserbyError(f"{folder} is not a folder: name a folder of labelled crops.")
@@ -142,6 +159,13 @@ def _by_folders(folder: Path, paths: list[Path]) -> list[Still]:
     if not places:
         raise PasserbyError(
             f"{folder} holds no data set that we know: arrange crops as <person>/<camera>/<image>."
+        )
+    if fixed := [path for path, _ in places if path.parent.name.lower() in MARKET_FOLDERS]:
+        if len(homes := sorted({path.parent.parent for path in fixed})) > 1:
+            raise PasserbyError(f"{folder} holds several data sets: name one, such as {homes[0]}.")
+        raise PasserbyError(
+            f"{fixed[0]} is in Market-1501's layout, but is not named by person and camera, "
+            "as in 0002_c1_01.jpg."
         )
     images = [
         Still(path, parts[0], parts[1] if len(parts) > 2 else NO_CAMERA) for path, parts in places

@@ -1,22 +1,25 @@
-"""The ensemble and OL-MANS behind scikit-learn's kind of interface."""
+"""Re-identification of crops, from pixels to a ranking or a probability."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import expit, logit
 
 from passerby.datasets.api import train_described
 from passerby.datasets.features import Crop, Described, describe_crops
 from passerby.datasets.splits import as_negatives
 from passerby_edge.features.embedder import Embedder
 from passerby_edge.features.extractor import FeatureExtractor
+from passerby_hub.reid import openset
 from passerby_hub.reid.cmc import rank_matches
 from passerby_hub.reid.estimator import Estimator
 from passerby_hub.reid.labels import one_site
 from passerby_hub.reid.model import Model
+from passerby_hub.reid.olmans import Negatives
 from passerby_hub.reid.ranking import Ranker
 from passerby_hub.reid.training import Recipe
 from passerby_hub.reid.vectors import Floats
@@ -27,13 +30,23 @@ from passerby_shared.protocol.features import Features
 Crops = Sequence[Crop] | Features  # BGR images, their files, or their features
 Names = Sequence[Hashable] | np.ndarray
 
+# A model is calibrated on crops less their cameras' means. With the means left in, strangers look
+# more alike. This factor and offset on the log ratio allow for it (see bench/pairs.py).
+UNCENTRED = 1.16, -1.9
+MOST_LOG_RATIO = 15.0  # everyone has a double somewhere
+
 
 @dataclass(eq=False)
 class Reidentifier(Estimator):
     """Learns from labelled crops, then ranks a gallery of other people for each probe.
 
     The parameters are those of `passerby train`. Cameras are optional everywhere; given, each one's
-    mean appearance in the training crops is taken out.
+    mean appearance in the training crops is taken out. A crop is a BGR array, or an image file.
+
+    Example:
+        model = Reidentifier(metric="linear").fit(crops, persons, cameras)  # or Reidentifier.load()
+        order = model.rank(probes, gallery)
+        chances = model.probabilities(probes, gallery)
     """
 
     features: str = Recipe.features
@@ -58,9 +71,8 @@ class Reidentifier(Estimator):
         data = Described("the crops", features, labels, signature, np.full(len(crops), ""))
         self.model_ = train_described([data], recipe)
         projected, names = self.model_.project(features), np.unique(cameras).tolist()
-        self._means = dict(
-            zip(names, camera_means(projected, labels.cameras, len(names)), strict=True)
-        )
+        means = camera_means(projected, labels.cameras, len(names))
+        self._means = dict(zip(names, means, strict=True))
         self._ranker = Ranker(self.model_.ranking, recipe.olmans, as_negatives(projected, labels))
         return self
 
@@ -96,6 +108,32 @@ class Reidentifier(Estimator):
             raise PasserbyError("The gallery is empty: give at least one crop.")
         return self._ranker.distances(ours, theirs)
 
+    def probabilities(
+        self,
+        probes: Crops,
+        gallery: Crops,
+        probe_cameras: Names | None = None,
+        gallery_cameras: Names | None = None,
+        *,
+        prior: float = 0.5,
+    ) -> np.ndarray:
+        """(probes, gallery): the probability that each pair shows one person, by appearance alone.
+
+        Unlike distances, these do not depend on what else is in the gallery. `prior` is the share
+        of such pairs that are one person: about 1 / n where a probe is one of n people.
+        """
+        if not 0 < prior < 1:
+            raise PasserbyError(f"The prior must be above 0 and below 1, not {prior}.")
+        ours, theirs = (
+            self.transform(probes, probe_cameras),
+            self.transform(gallery, gallery_cameras),
+        )
+        scores = (self._scores(ours, theirs) + self._scores(theirs, ours).T) / 2
+        ratios = self.model_.calibration.intercept - self.model_.calibration.slope * scores
+        known = np.outer(self._known(probes, probe_cameras), self._known(gallery, gallery_cameras))
+        ratios = np.where(known, ratios, UNCENTRED[0] * ratios + UNCENTRED[1])
+        return expit(ratios.clip(max=MOST_LOG_RATIO) + logit(prior))
+
     def rank(
         self,
         probes: Crops,
@@ -115,13 +153,20 @@ class Reidentifier(Estimator):
             raise PasserbyError(
                 "No person is seen twice in these crops, so none can be looked for."
             )
-        projected, trial = (
-            self._project(crops, cameras),
-            labels.draw_trial(np.random.default_rng(self.seed)),
-        )
+        projected = self._project(crops, cameras)
+        trial = labels.draw_trial(np.random.default_rng(self.seed))
         table = self._ranker.distances(projected[trial.probes], projected[trial.gallery])
         results = rank_matches(table, labels[trial.probes], labels[trial.gallery], across=False)
         return float((results["rank"] == 1).mean())
+
+    def _scores(self, ours: Floats, theirs: Floats) -> np.ndarray:
+        negatives, olmans = _negatives_of(self.model_), self.model_.olmans
+        rows = [openset.scores(probe, theirs, negatives, olmans) for probe in ours]
+        return np.array(rows, float).reshape(len(ours), len(theirs))
+
+    def _known(self, crops: Crops, cameras: Names | None) -> list[bool]:
+        """Whether each crop's camera has a mean to take out."""
+        return [camera in self._means for camera in _one_each(cameras, crops, "cameras")]
 
     def _project(self, crops: Crops, cameras: Names | None) -> Floats:
         self._check_fitted()
@@ -136,6 +181,30 @@ class Reidentifier(Estimator):
     @cached_property
     def _extractor(self) -> FeatureExtractor:
         return FeatureExtractor(Embedder(Path(self.embedder) if self.embedder else None))
+
+
+def same_person(one: Crop, other: Crop, *, prior: float = 0.5) -> float:
+    """The calibrated probability that two crops show one person, by the default model.
+
+    Args:
+        one, other: BGR arrays or image files, each of one person from head to feet.
+        prior: The share of such pairs that are one person.
+
+    Example:
+        if passerby.same_person("door.jpg", "hall.jpg", prior=0.1) > 0.9:
+            print("the same")
+    """
+    return float(_default().probabilities([one], [other], prior=prior)[0, 0])
+
+
+@cache
+def _default() -> Reidentifier:
+    return Reidentifier.load()
+
+
+@lru_cache(maxsize=1)
+def _negatives_of(model: Model) -> Negatives:
+    return Negatives(model.negatives)
 
 
 def _one_each(names: Names | None, crops: Crops, what: str) -> list:

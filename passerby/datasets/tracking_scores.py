@@ -9,15 +9,12 @@ one to avoid.
 import os
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
 from math import comb
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import linear_sum_assignment
 
+from passerby.datasets.box_matching import Overlaps, assign, find_overlaps
 from passerby.datasets.mot import TrackedBoxes, read_boxes
 from passerby_shared.errors import PasserbyError
 
@@ -25,21 +22,8 @@ LEAST_IOU = 0.5  # for IDF1, box F1 and links
 HOTA_IOUS = np.arange(1, 20) / 20
 VISIT_GAP_FRAMES = 50  # a longer absence ends a visit
 LEAST_VISIT_FRAMES = 25
-BOXES_AT_ONCE = 20_000  # bounds the memory that their pairs take
 
 PathLike = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class _Overlaps:
-    """Pairs of a true and a found box that overlap in one frame, as rows of each."""
-
-    truth: np.ndarray
-    found: np.ndarray
-    iou: np.ndarray
-
-    def __getitem__(self, chosen: np.ndarray) -> "_Overlaps":
-        return _Overlaps(self.truth[chosen], self.found[chosen], self.iou[chosen])
 
 
 def score(truth: PathLike, results: PathLike) -> dict[str, float | None]:
@@ -63,7 +47,7 @@ def count_scene(truth: Path, results: Path) -> Counter:
     shared, visits = [], []
     for index, (people, found, overlaps) in enumerate(cameras):
         close = overlaps[overlaps.iou >= LEAST_IOU]
-        matched = close[_assign(close.truth, close.found, close.iou)]
+        matched = close[assign(close.truth, close.found, close.iou)]
         ids = people.person[close.truth], found.person[close.found]
         shared.append(np.unique([people.frame[close.truth], *ids], axis=1)[1:])
         visits += [(index, *visit) for visit in _visits(people, found, matched)]
@@ -101,14 +85,6 @@ def figures(counts: Counter) -> dict[str, float | None]:
     return {name: round(float(100 * a / b), 1) if b else None for name, (a, b) in ratios.items()}
 
 
-def iou(these: np.ndarray, those: np.ndarray) -> np.ndarray:
-    """Intersection over union of boxes (..., 4), broadcast against each other."""
-    sides = np.minimum(these[..., 2:], those[..., 2:]) - np.maximum(these[..., :2], those[..., :2])
-    common = sides.clip(0).prod(axis=-1)
-    ours, theirs = ((box[..., 2:] - box[..., :2]).prod(axis=-1) for box in (these, those))
-    return common / np.maximum(ours + theirs - common, 1e-9)
-
-
 def _pair_files(truth: Path, results: Path) -> Iterator[tuple[Path, Path, Path]]:
     """For each camera, the files of its truth, of its results, and of the boxes to ignore."""
     for path in (truth, results):
@@ -132,78 +108,33 @@ def _pair_files(truth: Path, results: Path) -> Iterator[tuple[Path, Path, Path]]
 
 def _read_camera(
     truth: Path, results: Path, ignore: Path
-) -> tuple[TrackedBoxes, TrackedBoxes, _Overlaps]:
+) -> tuple[TrackedBoxes, TrackedBoxes, Overlaps]:
     """Leaves out the found boxes that cover a box to ignore, and nobody in the truth."""
     people, found = read_boxes(truth), read_boxes(results)
     excused = np.zeros(len(found), bool)
     unscored = (people.score == 0) & people.score.any()  # MOT16 and later mark them so
     people, marked = people[~unscored], people[unscored]
     for ignored in (marked, read_boxes(ignore if ignore.is_file() else None)):
-        overlaps = _overlaps(ignored, found)
+        overlaps = find_overlaps(ignored, found)
         excused[overlaps.found[overlaps.iou >= LEAST_IOU]] = True
-    overlaps = _overlaps(people, found)
+    overlaps = find_overlaps(people, found)
     excused[overlaps.found[overlaps.iou >= LEAST_IOU]] = False
     overlaps, renumbered = overlaps[~excused[overlaps.found]], (~excused).cumsum() - 1
     return (
         people,
         found[~excused],
-        _Overlaps(overlaps.truth, renumbered[overlaps.found], overlaps.iou),
+        Overlaps(overlaps.truth, renumbered[overlaps.found], overlaps.iou),
     )
-
-
-def _overlaps(people: TrackedBoxes, found: TrackedBoxes) -> _Overlaps:
-    parts = []
-    for start in range(0, len(people) or 1, BOXES_AT_ONCE):
-        frames = people.frame[start : start + BOXES_AT_ONCE]
-        first = found.frame.searchsorted(frames)
-        sizes = found.frame.searchsorted(frames, "right") - first
-        ours = start + np.arange(len(frames)).repeat(sizes)
-        theirs = np.arange(len(ours)) + (first - sizes.cumsum() + sizes).repeat(sizes)
-        shares = iou(people.xyxy[ours], found.xyxy[theirs])
-        parts.append([column[shares > 0] for column in (ours, theirs, shares)])
-    return _Overlaps(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _assign(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Hungarian assignment on a list of edges: the indices of the one-to-one set that weighs most.
-
-    Each connected component is solved on its own, and most are a single edge.
-    """
-    if not len(rows):
-        return np.empty(0, np.intp)
-    rows, columns = (np.unique(side, return_inverse=True)[1] for side in (rows, columns))
-    size = rows.max() + columns.max() + 2
-    graph = sparse.coo_array((np.ones(len(rows)), (rows, rows.max() + 1 + columns)), (size, size))
-    component = sparse.csgraph.connected_components(graph, directed=False)[1][rows]
-    alone = np.bincount(component)[component] == 1
-    chosen, rest = [np.flatnonzero(alone)], np.flatnonzero(~alone)
-    rest = rest[component[rest].argsort(kind="stable")]
-    places = [_rank_within(component[rest], side[rest]) for side in (rows, columns)]
-    bounds = np.flatnonzero(np.diff(component[rest], prepend=-1, append=-1)).tolist()
-    for start, end in pairwise(bounds):
-        edges, row, column = rest[start:end], places[0][start:end], places[1][start:end]
-        table = np.zeros((2, row.max() + 1, column.max() + 1))
-        table[:, row, column] = weights[edges], edges + 1
-        picked = table[1][linear_sum_assignment(table[0], maximize=True)]
-        chosen.append(picked[picked > 0].astype(np.intp) - 1)
-    return np.sort(np.concatenate(chosen))
-
-
-def _rank_within(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Numbers each group's distinct values from 0."""
-    span = values.max(initial=0) + 1
-    keys, ranks = np.unique(groups.astype(np.int64) * span + values, return_inverse=True)
-    return ranks - keys.searchsorted(groups.astype(np.int64) * span)
 
 
 def _identified(shared: np.ndarray) -> int:
     """The boxes that the best one-to-one map of persons to ids explains. `shared` is (2, boxes)."""
     pairs, boxes = np.unique(shared, axis=1, return_counts=True)
-    return int(boxes[_assign(*pairs, boxes)].sum())
+    return int(boxes[assign(pairs[0], pairs[1], boxes)].sum())
 
 
 def _visits(
-    people: TrackedBoxes, found: TrackedBoxes, matched: _Overlaps
+    people: TrackedBoxes, found: TrackedBoxes, matched: Overlaps
 ) -> Iterator[tuple[int, int | None]]:
     """Each visit's person, and the id that it was given, if any."""
     partner = np.full(len(people), -1)
@@ -222,7 +153,7 @@ def _links(visits: Sequence[tuple[int, Hashable]]) -> int:
     return sum(comb(n, 2) for n in anywhere.values()) - sum(comb(n, 2) for n in within.values())
 
 
-def _hota_counts(cameras: list[tuple[TrackedBoxes, TrackedBoxes, _Overlaps]]) -> dict[str, float]:
+def _hota_counts(cameras: list[tuple[TrackedBoxes, TrackedBoxes, Overlaps]]) -> dict[str, float]:
     """At each IoU: the true positives, and the sum of their association scores."""
     people, found, overlaps = zip(*cameras, strict=True)
     ours, person, person_boxes = _pooled(people, [each.truth for each in overlaps])
@@ -235,8 +166,8 @@ def _hota_counts(cameras: list[tuple[TrackedBoxes, TrackedBoxes, _Overlaps]]) ->
     # Boxes are assigned by IoU, times how well their two ids align over the whole footage.
     rivals = np.bincount(ours, ious)[ours] + np.bincount(theirs, ious)[theirs]
     expected = np.bincount(pair, ious / (rivals - ious))
-    chosen = _assign(ours, theirs, (expected / (either - expected))[pair] * ious)
-    counts = {}
+    chosen = assign(ours, theirs, (expected / (either - expected))[pair] * ious)
+    counts: dict[str, float] = {}
     for least in HOTA_IOUS:
         hits = np.bincount(pair[chosen[ious[chosen] >= least - 1e-12]], minlength=len(either))
         counts[f"hits@{least}"] = int(hits.sum())

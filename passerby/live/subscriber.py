@@ -2,12 +2,15 @@
 
 import logging
 import math
+import threading
 import time
 from collections import deque
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Self
+
+from anyio import lowlevel, to_thread
 
 from passerby_shared.config.settings import Site
 from passerby_shared.config.site_file import load_site
@@ -23,7 +26,17 @@ log = logging.getLogger("passerby")
 
 
 class Subscription:
-    """An iterator of events. `cursor` and `store` together say where to go on from."""
+    """An iterator of events, for `for` or `async for`.
+
+    Attributes:
+        cursor: The seq of the last event taken: `after`, for a later subscription.
+        store: Which store that seq is from.
+
+    Example:
+        async with passerby.subscribe() as events:
+            async for event in events:
+                print(event.type, event.person)
+    """
 
     def __init__(
         self,
@@ -38,10 +51,13 @@ class Subscription:
         if store is not None and not 0 < len(store) <= 64:
             raise PasserbyError("store must be what an earlier subscription gave as its store")
         self.cursor, self.store = after, store
-        self._client, self._timeout = Client(site), math.inf if timeout is None else timeout
+        self._fetched = after  # the cursor after the events at hand
+        self._timeout = math.inf if timeout is None else timeout
         self._quiet = quiet  # about the hub being away
         self._events = deque[str]()
         self._away: HubAway | None = None
+        self._closed, self._socket_lock = threading.Event(), threading.Lock()
+        self._client = Client(site, hurry=self._closed)
         with suppress(HubAway):  # "from now on" means from this call, if the hub is there
             self._fetch(wait=0, patience=1)
 
@@ -50,24 +66,33 @@ class Subscription:
 
     def __next__(self) -> Event:
         deadline = time.monotonic() + self._timeout
-        while not self._events:
-            wait = min(max(deadline - time.monotonic(), 0), WAIT_SECONDS)
-            try:
-                self._fetch(wait, wait + min(PATIENCE_SECONDS, max(self._timeout, 1)))
-                self._away = None
-            except HubAway as away:
-                if not (self._away or self._quiet):
-                    log.warning("waiting, since %s", away)
-                self._away = away
-                time.sleep(RETRY_SECONDS)
-            if not self._events and time.monotonic() >= deadline:
-                raise self._away or StopIteration
-        event = EVENT.validate_json(self._events.popleft())
-        self.cursor = event.seq
-        return event
+        while not self._events and self._poll(deadline):
+            pass
+        if event := self._take():
+            return event
+        raise StopIteration
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Event:
+        """Cancelling it loses no event: a thread only fetches them, and this task takes them."""
+        deadline = time.monotonic() + self._timeout
+        await lowlevel.checkpoint()
+        while not self._events and await to_thread.run_sync(
+            self._poll, deadline, abandon_on_cancel=True
+        ):
+            pass
+        if event := self._take():
+            return event
+        raise StopAsyncIteration
 
     def close(self) -> None:
-        self._client.close()
+        """Ends the iteration within about a second. Any thread or signal handler may call it."""
+        self._closed.set()
+        if self._socket_lock.acquire(blocking=False):  # or else `_poll` closes it
+            self._client.close()
+            self._socket_lock.release()
 
     def __enter__(self) -> Self:
         return self
@@ -75,17 +100,54 @@ class Subscription:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
+
     def __del__(self) -> None:
         if hasattr(self, "_client"):
             self.close()
 
+    def _take(self) -> Event | None:
+        if self._closed.is_set() or not self._events:
+            return None
+        event = EVENT.validate_json(self._events.popleft())
+        if self.cursor and event.seq > self.cursor + 1:
+            missing = self.cursor + 1, event.seq - 1
+            log.warning("the hub's store was restored: events %d to %d do not exist", *missing)
+        self.cursor = event.seq
+        return event
+
+    def _poll(self, deadline: float) -> bool:
+        """Asks the hub once, unless events are at hand. Returns whether to go on."""
+        try:
+            with self._socket_lock:
+                if not (self._events or self._closed.is_set()):
+                    wait = min(max(deadline - time.monotonic(), 0), WAIT_SECONDS)
+                    self._fetch(wait, wait + min(PATIENCE_SECONDS, max(self._timeout, 1)))
+                    self._away = None
+        except HubAway as away:
+            if not (self._away or self._quiet or self._closed.is_set()):
+                log.warning("waiting, since %s", away)
+            self._away = away
+            self._closed.wait(RETRY_SECONDS)
+        if self._closed.is_set():
+            self.close()
+            return False
+        late = time.monotonic() >= deadline
+        if late and self._away and not self._events:
+            raise self._away
+        return not late
+
     def _fetch(self, wait: float, patience: float) -> None:
-        request = Read(after=self.cursor, store=self.store, wait=wait)
+        request = Read(after=self._fetched, store=self.store, wait=wait)
         reply = self._client.ask(request, Events, patience)
-        self.store = reply.store
-        self._events.extend(reply.events)
-        if not reply.events:
+        if self.cursor is None and not reply.events:
             self.cursor = reply.cursor
+        self.store, self._fetched = reply.store, reply.cursor
+        self._events.extend(reply.events)
 
 
 def subscribe(
@@ -100,12 +162,22 @@ def subscribe(
 ) -> Subscription:
     """Every event from now on, or every one after the seq `after`, across restarts of the hub.
 
-    With no arguments, the hub is this user's own on this machine; `site` or `data` names another
-    one there. A `hub` on the network, "HOST:PORT", needs a subscriber's `key` file.
+    With no arguments, the hub is this user's own on this machine.
 
-    Iteration ends after `timeout` seconds without an event, and by default never. PasserbyError
-    is raised if the hub is away for that long, refuses the key, or cannot give every event after
-    the cursor: they have expired, or it is not the `store` that the cursor came from.
+    Args:
+        hub: "HOST:PORT" of a hub on the network, which needs a subscriber's `key` file.
+        after: A subscription's `cursor`, or 0 for the very first event.
+        store: That subscription's `store`. Any other is refused.
+        site, data: A site.toml or a data folder, for another hub on this machine.
+        timeout: Seconds without an event after which iteration ends. By default, never.
+
+    Raises:
+        PasserbyError: The hub is away for all of `timeout`, refuses the key, or cannot give every
+            event after the cursor.
+
+    Example:
+        for event in passerby.subscribe():
+            print(event.type, event.person)
     """
     site_file, folder, key_file = (Path(path) if path else None for path in (site, data, key))
     settings = load_site(site_file, folder, {"address": hub, "key": key_file})

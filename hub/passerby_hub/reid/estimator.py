@@ -58,7 +58,7 @@ class Estimator:
 
     def _check_counts(self, *names: str) -> None:
         for name in names:
-            if not (isinstance(value := getattr(self, name), Integral) and value > 0):
+            if not (isinstance(value := getattr(self, name), Integral) and int(value) > 0):
                 raise BadArgument(f"{name} must be a whole number above 0, not {value!r}")
 
     def _check_amounts(self, *names: str) -> None:

@@ -21,6 +21,10 @@ class Labels:
     """Integers, one per crop. No person or camera number is used at two sites.
 
     A site with a single camera number is one whose cameras are not known.
+
+    Example:
+        labels = passerby.describe("viper").labels
+        first_camera = labels.persons[labels.cameras == 0]
     """
 
     persons: Rows

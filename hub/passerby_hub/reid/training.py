@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import get_args
+from typing import TypedDict, get_args
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -34,6 +34,18 @@ CHOICES = {
 MAX_KERNEL_CELLS = 80_000_000  # crops x landmarks in work at once; about 25 bytes each
 
 Measure = Callable[[Ensemble, Floats, Floats], Floats]  # (probes, gallery) -> distances by block
+
+
+class Choices(TypedDict, total=False):
+    """A Recipe's fields as keywords, for type checkers."""
+
+    features: str
+    metric: str
+    fusion: str
+    weighting: Weighting
+    olmans: Adaptation
+    landmarks: int
+    seed: int
 
 
 @dataclass(frozen=True)

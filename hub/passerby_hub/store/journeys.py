@@ -33,7 +33,8 @@ def linked_stays(
         # Where two cameras overlap, the stay that began first may be the one that was linked.
         first = links[0] if links[0] and links[0][1] else None
         for stay, link in zip(stays, [first, *(x or links[0] for x in links[1:])], strict=True):
-            yield person, stay, *(link or (None, False))
+            probability, by_operator = link or (None, False)
+            yield person, stay, probability, by_operator
 
 
 def last_seen_by_camera(db: sqlite3.Connection) -> dict[str, float]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from passerby import PasserbyError, Reidentifier, describe, evaluate, train
+from passerby import PasserbyError, Reidentifier, describe, evaluate, same_person, train
 from passerby.datasets import features as features_module
 from passerby.datasets.splits import draw_splits
 from passerby_hub.reid import folds, vectors
@@ -106,6 +106,27 @@ def test_the_manuals_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
     assert sorted(names["order"][0]) == list(range(19))
+
+
+def test_a_pairs_probability_is_symmetric_and_follows_the_prior():
+    one, again, other = drawn_crop(1, 0, 0), drawn_crop(1, 0, 1), drawn_crop(125, 1, 0)
+    even = same_person(one, other)
+    assert same_person(one, again) > max(even, 0.9)
+    assert same_person(other, one) == pytest.approx(even)
+    rare = same_person(one, other, prior=0.1)
+    assert rare / (1 - rare) == pytest.approx(even / (1 - even) / 9)
+    table = Reidentifier.load().probabilities([one], [again, other])
+    assert table[0, 1] == pytest.approx(even, abs=1e-3)
+
+
+def test_probabilities_are_calibrated_on_real_pairs(viper):
+    trial = viper.labels.draw_trial(np.random.default_rng(0))
+    table = Reidentifier.load().probabilities(
+        *(viper.features[r[:200]] for r in vars(trial).values())
+    )
+    same, different = np.diag(table), table[~np.eye(200, dtype=bool)]
+    assert -(np.log(same).mean() + np.log1p(-different).mean()) / 2 < 0.25
+    assert (same > 0.9).mean() > 9 * (different > 0.9).mean() > 0
 
 
 def test_a_crop_that_is_no_colour_image_is_refused():

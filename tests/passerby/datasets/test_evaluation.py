@@ -34,4 +34,5 @@ def test_figures_are_percentages_with_their_spread_over_splits():
     expected = {"rank1": 25, "rank5": 50, "rank10": 75, "rank20": 75, "mrr": 33.5, "map": 33.5}
     assert figures.items() >= expected.items()
     assert figures["spread"]["rank1"] == pytest.approx(50 / 2**0.5, abs=0.01)
+    assert [split["rank5"] for split in figures["by_split"]] == [100, 0]
     assert figures["cmc"][3:5] == [25, 50]

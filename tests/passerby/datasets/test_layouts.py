@@ -56,6 +56,15 @@ CASES = {
         "gt_bbox/0001_c1s1_001051_00.jpg": None,
         "query/Thumbs.db": None,
     },
+    "cuhk03-np": {
+        "detected/bounding_box_train/0001_c1_1.png": ("0001", "c1", "train"),
+        "detected/bounding_box_test/0003_c2_26.png": ("0003", "c2", "gallery"),
+        "detected/query/0003_c1_21.png": ("0003", "c1", "probe"),
+    },
+    "dukemtmc-reid": {
+        "bounding_box_train/0001_c2_f0046182.jpg": ("0001", "c2", "train"),
+        "query/0005_c8_f0046985.jpg": ("0005", "c8", "probe"),
+    },
     "a user's own": {
         "Zoë 1/front door/IMG 1.JPG": ("Zoë 1", "front door", ""),
         "Zoë 1/yard/monday/a.png": ("Zoë 1", "yard", ""),
@@ -87,6 +96,11 @@ def test_a_data_set_is_read_as_it_comes(tmp_path, case):
         (["cam_a/001_45.bmp", "cam_a/002_45.bmp"], r"one camera only \(cam_a\)"),
         (["ann/door/1.jpg", "ann/yard/1.jpg", "bob/1.jpg"], r"1\.jpg is in no camera's folder"),
         ([f"door/{n}/1.png" for n in range(10)], "1 people and 10 cameras"),
+        (["bounding_box_train/a1.png", "query/b2.png"], "a1.png is in Market-1501's layout"),
+        (
+            [f"{kind}/bounding_box_test/000{n}_c{n}_1.png" for kind in "ab" for n in (1, 2)],
+            "several data sets",
+        ),
         ([f"{n}.png" for n in range(11)], "over 10"),
     ],
 )

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passerby import PasserbyError, score
+from passerby.datasets.box_matching import iou
 from passerby.datasets.mot import read_boxes
-from passerby.datasets.tracking_scores import iou
 
 
 def write(folder, cameras):

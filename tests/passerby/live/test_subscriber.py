@@ -1,3 +1,4 @@
+import asyncio
 import threading
 from itertools import islice
 
@@ -33,7 +34,9 @@ def test_without_a_cursor_events_begin_at_the_call(live_hub, walk):
 
 
 def test_a_slow_reader_gets_every_event_once_across_a_restart(live_hub, walk, monkeypatch):
-    monkeypatch.setattr(feed, "events_after", lambda db, after: events_after(db, after, 3))
+    monkeypatch.setattr(
+        feed, "events_after", lambda db, after, most=3: events_after(db, after, most)
+    )
     walk(4)
     events = subscribe(data=live_hub.data, after=0, timeout=30)
     assert seqs(events, 2) == [1, 2]
@@ -74,6 +77,41 @@ def test_a_cursor_that_cannot_be_served_whole_is_an_error(live_hub, walk):
 def test_an_absent_hub_is_not_taken_for_a_quiet_one(tmp_path):
     with pytest.raises(PasserbyError, match="does not answer"):
         next(subscribe(data=tmp_path, timeout=0))
+
+
+@pytest.mark.parametrize("hub_is_there", [True, False])
+def test_closing_from_another_thread_ends_the_loop(live_hub, walk, tmp_path, hub_is_there, caplog):
+    events = subscribe(data=live_hub.data if hub_is_there else tmp_path)
+    threading.Timer(0.1, events.close).start()
+    assert list(events) == []
+    walk(1)
+    assert list(events) == []
+    assert "waiting" not in caplog.text
+
+
+def test_closing_keeps_the_cursor_at_the_last_event_taken(live_hub, walk):
+    walk(2)
+    events = subscribe(data=live_hub.data, after=0)
+    for _ in events:
+        events.close()
+    assert events.cursor == 1
+
+
+def test_async_iteration_leaves_the_loop_free_and_survives_being_cancelled(live_hub, walk):
+    async def read():
+        async with subscribe(data=live_hub.data, after=0) as events:
+            for _ in range(3):
+                with pytest.raises(TimeoutError):
+                    await asyncio.wait_for(anext(events), 0.05)
+            await asyncio.to_thread(walk, 2)
+            seen = []
+            async for event in events:
+                seen.append(event.seq)
+                if len(seen) == 4:
+                    asyncio.get_running_loop().call_later(0.1, events.close)
+            return seen
+
+    assert asyncio.run(read()) == [1, 2, 3, 4]
 
 
 def test_a_hub_on_the_network_needs_a_key():
