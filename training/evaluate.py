@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 import typer
 
+from passerby.datasets.box_matching import iou
 from passerby.datasets.layouts import Still, load_stills
 from passerby.datasets.mot import read_boxes
-from passerby.datasets.tracking_scores import LEAST_IOU, iou
+from passerby.datasets.tracking_scores import LEAST_IOU
 from passerby_edge.detection.detector import Detector
 from passerby_edge.features.embedder import Embedder
 from passerby_edge.video.photos import read_photo

@@ -64,6 +64,10 @@ def replay(
 
     The arguments are those of `passerby replay`; `starts` and `offsets` go by camera. An
     interrupted call resumes when it is made again. Raises PasserbyError for a mistake in the input.
+
+    Example:
+        result = passerby.replay("footage", "result", timezone="Europe/Berlin")
+        print(result.visitors.estimate, result.journeys)
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
     out, progress = Path(out), progress or Progress()

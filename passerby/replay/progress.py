@@ -4,7 +4,15 @@ from passerby.replay.timeline.clips import Timeline
 
 
 class Progress:
-    """Hears nothing. Override what you want to hear of."""
+    """Hears nothing. Override what you want to hear of.
+
+    Example:
+        class Stages(passerby.Progress):
+            def begin(self, stage, seconds, done=0.0):
+                print(stage)
+
+        passerby.replay("footage", "result", progress=Stages())
+    """
 
     def planned(self, timeline: Timeline) -> None:
         """The timeline is settled, and no footage has been watched yet."""

@@ -2,7 +2,14 @@
 
 
 class PasserbyError(Exception):
-    """A fault that the user can mend. Its text is one line that names the cause and the fix."""
+    """A fault that the user can mend. Its text is one line that names the cause and the fix.
+
+    Example:
+        try:
+            passerby.replay("footage", "result")
+        except passerby.PasserbyError as error:
+            sys.exit(str(error))
+    """
 
 
 class FootageMoved(PasserbyError):

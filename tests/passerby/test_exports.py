@@ -9,7 +9,8 @@ import passerby
 from passerby import reid
 
 PUBLIC = {name: getattr(home, name) for home in (passerby, reid) for name in home.__all__}
-DOCUMENTED = {name: each for name, each in PUBLIC.items() if name != "Event"}  # a union
+# The events' docstrings are their JSON Schema's, and docs/subscribing.md has their example.
+EVENTS = {"Event", *(kind.__name__ for kind in get_args(passerby.Event))}
 
 
 def functions_of(thing):
@@ -22,7 +23,7 @@ def types_in(hint):
     return [hint, *(inner for argument in get_args(hint) for inner in types_in(argument))]
 
 
-@pytest.mark.parametrize("name", DOCUMENTED)
+@pytest.mark.parametrize("name", sorted(PUBLIC.keys() - EVENTS))
 def test_a_public_name_has_an_example(name):
     assert "Example:" in PUBLIC[name].__doc__
 

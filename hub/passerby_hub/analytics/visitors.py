@@ -21,6 +21,12 @@ MISCALIBRATION = 4.0  # that factor
 
 @dataclass(frozen=True)
 class Visitors:
+    """An estimate of how many different people came, with its interval.
+
+    Example:
+        print(f"{result.visitors.low} to {result.visitors.high} people")
+    """
+
     estimate: float
     low: int
     high: int

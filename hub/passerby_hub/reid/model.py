@@ -81,7 +81,14 @@ class Ensemble:
 
 @dataclass(frozen=True, eq=False)
 class Model(Ensemble):
-    """`weights` are for the hub, which weighs each block's cosine."""
+    """A trained model, as `train` returns it.
+
+    `weights` are for the hub, which weighs each block's cosine.
+
+    Example:
+        passerby.train("crops").save("site.npz")
+        tracker = passerby.Tracker(model=passerby.Model.load("site.npz"))
+    """
 
     ranking_weights: dict[str, float]  # of each block's distance, rescaled over a closed gallery
     signature: Signature

@@ -13,7 +13,11 @@ ORIGIN = datetime(2000, 1, 1, tzinfo=UTC)
 
 @dataclass(frozen=True)
 class Clip:
-    """One file, or one folder of frames."""
+    """One file, or one folder of frames.
+
+    Example:
+        print([clip.path for clip in result.timeline.cameras["door"]])
+    """
 
     path: Path
     start: float  # seconds since 1970 UTC
@@ -34,6 +38,12 @@ class Clip:
 
 @dataclass(frozen=True)
 class Timeline:
+    """Each camera's clips, and how their times are told.
+
+    Example:
+        print(list(result.timeline.cameras), result.timeline.dated)
+    """
+
     cameras: dict[str, tuple[Clip, ...]]
     dated: bool  # if not, times count from ORIGIN
     zone: tzinfo | None = None  # None is this machine's

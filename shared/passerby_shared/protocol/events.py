@@ -95,7 +95,11 @@ EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="ty
 
 
 def fold(events: Iterable[Event]) -> dict[int, int]:
-    """The person of each track after these events: the hub's answer at that point."""
+    """The person of each track after these events: the hub's answer at that point.
+
+    Example:
+        person_of = passerby.fold(passerby.subscribe(after=0, timeout=0))
+    """
     persons: dict[int, int] = {}
     for event in events:
         if isinstance(event, Forgotten):

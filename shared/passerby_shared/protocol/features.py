@@ -30,7 +30,11 @@ class Signature(BaseModel, frozen=True, extra="forbid"):
 
 @dataclass(frozen=True)
 class Features:
-    """The features of n crops."""
+    """The features of n crops.
+
+    Example:
+        colours = passerby.describe("viper").features.block("lab")
+    """
 
     descriptors: NDArray[np.uint8]  # (n, DESCRIPTOR_BYTES)
     embeddings: NDArray[np.float32]  # (n, embedding size), unit length

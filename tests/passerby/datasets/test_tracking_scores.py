@@ -58,6 +58,7 @@ def by_trackeval(truth, results):
     return {name.lower(): 100 * np.mean(found[name]) for name in ("IDF1", "HOTA", "DetA", "AssA")}
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # of TrackEval, for an id with no box
 @given(st.integers(0, 10**6))
 def test_idf1_and_hota_equal_trackevals(tmp_path_factory, seed):
     scene = messy_scene(tmp_path_factory.mktemp("scene"), seed)
