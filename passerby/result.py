@@ -76,7 +76,7 @@ def read_result(db: sqlite3.Connection) -> Result:
     visits = (
         Visit(
             person,
-            stay.camera,
+            stay.place,
             datetime.fromtimestamp(stay.entry, UTC),
             datetime.fromtimestamp(stay.exit, UTC),
             link,

@@ -32,11 +32,11 @@ def command(
         raise PasserbyError("--port is for the live page: add --serve")
     if serve:
         stop = prepare_process()
-        from passerby.demo.living import serve_demo
+        from passerby.demo.running import serve_demo
 
         serve_demo(out, port, stop)
     else:
         use_one_thread()
-        from passerby.demo.replaying import replay_demo
+        from passerby.demo.running import replay_demo
 
         replay_demo(out, overwrite, video)

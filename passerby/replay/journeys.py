@@ -23,13 +23,13 @@ def read_visits(
 ) -> Iterator[Visit]:
     """Everyone's, or `only` one person's."""
     for person, stay, link, by_operator in linked_stays(db, only):
-        files = sources[stay.camera]
+        files = sources[stay.place]
         # A track's padded start may lie a little before its first file, or in a gap.
         source = files[min(bisect(files, stay.entry, key=lambda s: s.until), len(files) - 1)]
         entry = max(stay.entry, source.since)
         yield Visit(
             person,
-            stay.camera,
+            stay.place,
             timeline.moment(entry),
             timeline.moment(max(stay.exit, entry)),
             link,

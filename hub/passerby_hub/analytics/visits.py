@@ -7,45 +7,47 @@ from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from itertools import pairwise
 
-VISIT_GAP = 5.0  # seconds: a person's tracks in one camera this close together are one visit
+VISIT_GAP = 5.0  # seconds: a person's tracks in one place this close together are one visit
 OVERNIGHT = 4 * 3600.0  # seconds: a longer way that passes midnight is a link across days
 
 
 @dataclass
-class Stay:
-    camera: str
+class Span:
+    """A visit to a camera or a zone, in seconds since 1970."""
+
+    place: str
     entry: float
     exit: float
     tracks: list[int]
 
 
-def join_tracks(tracks: Iterable[tuple[int, str, float, float]]) -> list[Stay]:
-    """One person's (track, camera, started, last seen), by start -> their visits, by entry."""
-    stays = []
-    latest: dict[str, Stay] = {}
-    for track, camera, started, last_seen in tracks:
-        if camera not in latest or started - latest[camera].exit > VISIT_GAP:
-            latest[camera] = Stay(camera, started, last_seen, [])
-            stays.append(latest[camera])
-        latest[camera].exit = max(latest[camera].exit, last_seen)
-        latest[camera].tracks.append(track)
-    return stays
+def join_tracks(tracks: Iterable[tuple[int, str, float, float]]) -> list[Span]:
+    """One person's (track, place, started, last seen), by start -> their visits, by entry."""
+    visits = []
+    latest: dict[str, Span] = {}
+    for track, place, started, last_seen in tracks:
+        if place not in latest or started - latest[place].exit > VISIT_GAP:
+            latest[place] = Span(place, started, last_seen, [])
+            visits.append(latest[place])
+        latest[place].exit = max(latest[place].exit, last_seen)
+        latest[place].tracks.append(track)
+    return visits
 
 
 def direct_transits(
-    journeys: Iterable[Iterable[Stay]], zone: tzinfo | None
+    journeys: Iterable[Iterable[Span]], zone: tzinfo | None
 ) -> dict[tuple[str, str], list[float]]:
     """(from, to) -> the seconds on the way at each such change of camera; the busiest first."""
     routes = defaultdict(list)
     for visits in journeys:
         for origin, end in pairwise(visits):
-            if origin.camera != end.camera and not _is_across_days(origin, end, zone):
-                routes[origin.camera, end.camera].append(max(end.entry - origin.exit, 0))
+            if origin.place != end.place and not _is_across_days(origin, end, zone):
+                routes[origin.place, end.place].append(max(end.entry - origin.exit, 0))
     return dict(sorted(routes.items(), key=lambda route: -len(route[1])))
 
 
 def transits_between(
-    origins: Iterable[Stay], destinations: Iterable[Stay], zone: tzinfo | None
+    origins: Iterable[Span], destinations: Iterable[Span], zone: tzinfo | None
 ) -> list[float]:
     """One person's seconds from leaving a place to next reaching another, whatever lies between."""
     steps = [(visit, False) for visit in destinations] + [(visit, True) for visit in origins]
@@ -58,7 +60,7 @@ def transits_between(
     ]
 
 
-def _is_across_days(origin: Stay, end: Stay, zone: tzinfo | None) -> bool:
+def _is_across_days(origin: Span, end: Span, zone: tzinfo | None) -> bool:
     if end.entry - origin.exit <= OVERNIGHT:
         return False
     left, reached = (datetime.fromtimestamp(time, zone) for time in (origin.exit, end.entry))

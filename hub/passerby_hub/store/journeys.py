@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 
-from passerby_hub.analytics.visits import Stay, join_tracks
+from passerby_hub.analytics.visits import Span, join_tracks
 
 
 def event_lines(db: sqlite3.Connection) -> list[str]:
@@ -15,7 +15,7 @@ def event_lines(db: sqlite3.Connection) -> list[str]:
 
 def linked_stays(
     db: sqlite3.Connection, only: int | None = None
-) -> Iterator[tuple[int, Stay, float | None, bool]]:
+) -> Iterator[tuple[int, Span, float | None, bool]]:
     """(person, stay, the probability of the link that joins it to the journey, whether an operator
     made it), by person and then by entry. A person's first stay has no link."""
     query = f"""SELECT person, probability, by_operator, id, camera, started, last_seen FROM tracks

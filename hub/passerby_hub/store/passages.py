@@ -87,7 +87,7 @@ def read_stays(db: sqlite3.Connection, moment: Callable[[float], datetime]) -> l
         SELECT person, camera, track, name, time, until FROM shapes JOIN passages ON shape = id
         WHERE kind = 'zone' AND person NOT IN ({STAFF}) ORDER BY person, camera, time"""
     stays = [
-        Stay(person, camera, span.camera, moment(span.entry), moment(span.exit))
+        Stay(person, camera, span.place, moment(span.entry), moment(span.exit))
         for (person, camera), rows in groupby(db.execute(query), itemgetter(0, 1))
         for span in join_tracks(row[2:] for row in rows)
     ]

@@ -14,7 +14,6 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from passerby_hub.analytics.periods import HOUR, Range, Step, midnight
-from passerby_hub.analytics.visitors import count_visitors
 from passerby_hub.store.passages import STAFF, read_shapes
 
 
@@ -29,11 +28,7 @@ class Measure(NamedTuple):
 
 VISITORS = Measure("visitors")
 Counts = dict[Measure, np.ndarray]
-BY_PERIOD = f"""
-    SELECT (SELECT {{}} FROM passages WHERE shape = ?2 AND (?3 OR person NOT IN ({STAFF}))
-        AND time >= json_extract(period.value, '$[0]')
-        AND time < json_extract(period.value, '$[1]'))
-    FROM json_each(?1) period"""
+TENTHS_BITS = 20  # hold the length of a stay of up to 29 hours
 
 
 def site_zone(db: sqlite3.Connection) -> tzinfo | None:
@@ -44,7 +39,7 @@ def site_zone(db: sqlite3.Connection) -> tzinfo | None:
 def count_periods(db: sqlite3.Connection, asked: Range, step: Step) -> Counts:
     """By minute or by hour. NaN where the tracks have expired and no total answers."""
     edges = np.array(asked.edges(step))
-    counts = _count_passages(db, edges, asked.staff)
+    counts = _count_stored(db, edges, asked.staff)
     query = "SELECT hour, figures FROM totals WHERE staff = ? AND hour > ? AND hour < ?"
     rows = db.execute(query, (asked.staff, asked.since - HOUR, asked.until)).fetchall()
     if not rows:
@@ -100,34 +95,48 @@ def _is_totalled(db: sqlite3.Connection, time: float) -> bool:
 
 
 def _save_totals(db: sqlite3.Connection, hours: Sequence[float], staff: bool) -> None:
-    counts = _count_passages(db, np.array([*hours, hours[-1] + HOUR]), staff)
+    counts = _count_stored(db, np.array([*hours, hours[-1] + HOUR]), staff)
     for at, hour in enumerate(hours):
         figures = {"\n".join(measure): round(values[at], 2) for measure, values in counts.items()}
         text = json.dumps(figures, separators=(",", ":"))
         db.execute("INSERT OR IGNORE INTO totals VALUES (?,?,?)", (hour, staff, text))
 
 
-def _count_passages(db: sqlite3.Connection, edges: np.ndarray, staff: bool) -> Counts:
+def _count_stored(db: sqlite3.Connection, edges: np.ndarray, staff: bool) -> Counts:
+    # Staff are taken out afterwards, as SQLite would find them anew for each period.
+    query = f"SELECT id, first_seen, novelty FROM persons WHERE NOT ? AND id IN ({STAFF})"
+    left_out, first_seen, novelty = np.reshape(db.execute(query, (staff,)).fetchall(), (-1, 3)).T
     periods = list(pairwise(edges.tolist()))
-    counts = {VISITORS: np.array([count_visitors(db, *p, staff).estimate for p in periods])}
+    query = "SELECT total(novelty) FROM persons WHERE first_seen >= ? AND first_seen < ?"
+    visitors = np.ravel([db.execute(query, period).fetchone() for period in periods])
+    visitors -= np.histogram(first_seen, edges, weights=novelty)[0]
+    counts = {VISITORS: visitors.round(6)}
     for id, shape in read_shapes(db).items():
-        values = json.dumps(periods), id, staff
-        # A period's passages come as one text: a row for each would take five times as long.
-        query = BY_PERIOD.format("group_concat(2 * person + (direction < 0))")
-        texts = (text or "" for (text,) in db.execute(query, values))
-        groups = [np.fromstring(text, np.int64, sep=",") for text in texts]
-        period = np.repeat(np.arange(len(periods)), [len(group) for group in groups])
-        codes = np.concatenate([period[:0], *groups])
-        first = np.unique(codes, return_index=True)[1]
-        every, once = (
-            np.bincount(2 * period[at] + codes[at] % 2, minlength=2 * len(periods)).astype(float)
-            for at in (slice(None), first)
-        )
+        period, codes = _read_packed(db, id, periods)
+        kept = ~np.isin(codes >> TENTHS_BITS + 1, left_out.astype(np.int64))
+        period, (who, tenths) = period[kept], np.divmod(codes[kept], 1 << TENTHS_BITS)
+        cells, first = 2 * period + who % 2, np.unique(who, return_index=True)[1]
+        every, once = (np.bincount(c, minlength=2 * len(periods)) for c in (cells, cells[first]))
         if shape.kind == "line":
             found = {"in": every[::2], "out": every[1::2]}
             found |= {"people in": once[::2], "people out": once[1::2]}
         else:
-            seconds = db.execute(BY_PERIOD.format("total(until - time)"), values).fetchall()
-            found = {"people": once[::2], "seconds": np.ravel(seconds)}
-        counts |= {Measure(what, shape.camera, shape.name): row for what, row in found.items()}
+            found = {"people": once[::2], "seconds": np.bincount(period, tenths / 10, len(periods))}
+        for what, values in found.items():
+            counts[Measure(what, shape.camera, shape.name)] = values.astype(float)
     return counts
+
+
+def _read_packed(
+    db: sqlite3.Connection, shape: int, periods: Sequence[tuple[float, float]]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each passage's period; and its person, whether it is outward, and its tenths of a second,
+    as the bits of one number. A period comes as one text: rows would take five times as long."""
+    query = f"""
+        SELECT group_concat(((2 * person + (direction < 0)) << {TENTHS_BITS})
+            + iif(direction, 0, min(10 * (until - time) + 0.5, {(1 << TENTHS_BITS) - 1}) | 0))
+        FROM passages WHERE shape = ? AND time >= ? AND time < ?"""
+    texts = [db.execute(query, (shape, *period)).fetchone()[0] for period in periods]
+    lengths = [text.count(",") + 1 if text else 0 for text in texts]
+    codes = np.fromstring(",".join(filter(None, texts)), np.int64, sep=",")
+    return np.repeat(np.arange(len(periods)), lengths), codes

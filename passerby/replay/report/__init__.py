@@ -16,7 +16,11 @@ from passerby.replay.timeline.clips import printable
 from passerby.replay.watched import Source
 from passerby.result import Visit
 from passerby_edge.video.recording import clock_text
-from passerby_hub.analytics.visits import Stay, direct_transits
+from passerby_hub.analytics.records import Crossing, Stay
+from passerby_hub.analytics.shapes import Shape
+from passerby_hub.analytics.visits import Span, direct_transits
+from passerby_hub.store.passages import read_shapes
+from passerby_hub.store.queries.tracks import best_picture
 
 PAGE = 40  # persons drawn at once; the rest wait as text, which costs a browser little
 PICTURES = 24  # for one person, at most: a resident has hundreds of visits
@@ -33,9 +37,8 @@ def write_report(
     path: Path, replay: Replay, db: sqlite3.Connection, sources: dict[str, list[Source]]
 ) -> None:
     def thumbnail(visit: Visit) -> str:
-        query = "SELECT quality, thumbnail FROM sightings WHERE track = ? ORDER BY 1 DESC LIMIT 1"
-        best = [row for track in visit.tracks for row in db.execute(query, (track,))]
-        return b64encode(max(best)[1]).decode() if best else ""
+        pictures = (best_picture(db, track) or b"" for track in visit.tracks)
+        return b64encode(max(pictures, key=len)).decode()  # the largest shows the most
 
     spans = [source for files in sources.values() for source in files]
     first = min((source.since for source in spans), default=0)
@@ -53,7 +56,7 @@ def write_report(
     )
     one_day = replay.timeline.text(first)[:10] == replay.timeline.text(last)[:10]
     date_width = 11 if replay.timeline.dated and one_day else 0
-    journeys = replay.journeys
+    journeys, shapes = replay.journeys, read_shapes(db).values()
     page = environment.get_template("report.html").generate(
         replay=replay,
         journeys=journeys,
@@ -61,7 +64,10 @@ def write_report(
         last=last,
         when=lambda time: replay.timeline.text(time)[date_width:],
         lanes=_lanes(replay.visits, sources, first, last),
-        routes=_routes(list(journeys.values())),
+        routes=_routes(replay),
+        lines=[(s, _line_cells(s, replay.crossings)) for s in shapes if s.kind == "line"],
+        zones=[(s, _zone_cells(s, replay.stays)) for s in shapes if s.kind == "zone"],
+        zone=getattr(replay.timeline.zone, "key", None) or replay.timeline.moment(first).tzname(),
         thumbnail=thumbnail,
         hue=hue,
         PAGE=PAGE,
@@ -101,16 +107,32 @@ def _steps(heights: np.ndarray) -> str:
     return f"M0 1{''.join(f'H{at}V{1 - heights[at]:.3g}' for at in changes)}H{BINS}V1Z"
 
 
-def _routes(journeys: Sequence[Sequence[Visit]]) -> list[tuple[str, str, int, float]]:
+def _routes(replay: Replay) -> list[tuple[str, str, int, float]]:
     """The busiest (from, to, how often, median seconds on the way)."""
-    ways = direct_transits(
-        (
-            (Stay(v.camera, v.entry.timestamp(), v.exit.timestamp(), []) for v in visits)
-            for visits in journeys
-        ),
-        None,
+    journeys = (
+        [
+            Span(visit.camera, visit.entry.timestamp(), visit.exit.timestamp(), [])
+            for visit in visits
+        ]
+        for visits in replay.journeys.values()
     )
-    return [(*way, len(seconds), median(seconds)) for way, seconds in ways.items()][:ROUTES]
+    routes = direct_transits(journeys, replay.timeline.zone).items()
+    return [(*ends, len(seconds), median(seconds)) for ends, seconds in routes][:ROUTES]
+
+
+def _line_cells(line: Shape, crossings: Sequence[Crossing]) -> list[str]:
+    """Crossings in and out, and different people in and out."""
+    own = [c for c in crossings if (c.camera, c.line) == (line.camera, line.name)]
+    persons = [[c.person for c in own if c.direction == way] for way in ("in", "out")]
+    return [f"{len(some):,}" for some in (*persons, *map(set, persons))]
+
+
+def _zone_cells(zone: Shape, stays: Sequence[Stay]) -> list[str]:
+    """Stays, different people, and the median and 90th percentile of dwell."""
+    own = [stay for stay in stays if (stay.camera, stay.zone) == (zone.camera, zone.name)]
+    seconds = [stay.exit.timestamp() - stay.entry.timestamp() for stay in own]
+    dwells = map(_length, np.quantile(seconds, (0.5, 0.9))) if own else ("", "")
+    return [f"{len(own):,}", f"{len({stay.person for stay in own}):,}", *dwells]
 
 
 def _length(seconds: float) -> str:

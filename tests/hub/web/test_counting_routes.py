@@ -45,6 +45,7 @@ def sunday(scripted):
 def test_a_report_counts_crossings_and_people_by_local_hour_with_gaps_for_downtime(sunday):
     with shown(sunday) as served:
         report, rows = served.get("api/report", **THAT_DAY), table(served, "report", **THAT_DAY)
+        visitors = served.get("api/visitors", **THAT_DAY)["total"]["estimate"]
         by_day = served.get("api/report", step="day", **THAT_DAY)
         before = served.get("api/report", earlier="period", **THAT_DAY)
     [line], [zone] = report["lines"], report["zones"]
@@ -53,6 +54,7 @@ def test_a_report_counts_crossings_and_people_by_local_hour_with_gaps_for_downti
     assert line["watched"][:5] == [0, 1, 1, 0.5, 0]
     assert (line["people_in"], line["outward"]["total"], zone["people"]["total"]) == (3, 3, 3)
     assert line["inward"]["week"][6 * 24 :][:4] == [None, 0, 2, None]
+    assert report["visitors"]["estimate"]["total"] == pytest.approx(visitors, abs=0.01)
     assert by_day["lines"][0]["inward"]["values"] == [4]
     assert [row["value"] for row in rows if row["measure"] == "in"][:3] == ["", "0.0", "3.0"]
     assert before["since"] == "2026-10-24T00:00:00+02:00"

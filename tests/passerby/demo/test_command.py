@@ -8,6 +8,9 @@ import sys
 import httpx
 import pytest
 
+from passerby.demo.scenery import WIDTH
+from passerby.demo.site import FPS
+
 PASSERBY = [sys.executable, "-m", "passerby"]
 
 
@@ -53,6 +56,25 @@ def test_every_journey_is_the_one_that_was_drawn(demo, demo_truth):
         entry = pytest.approx(visit.entry, abs=1)
         drawn.setdefault(visit.person, []).append((visit.camera, entry))
     assert list(found.values()) == list(drawn.values())
+
+
+def test_its_line_and_zone_count_the_people_who_were_drawn(demo, demo_truth):
+    crossings, stays = (
+        list(csv.DictReader((demo[0] / name).read_text().splitlines()))
+        for name in ("crossings.csv", "stays.csv")
+    )
+    drawn = []
+    for visit in (visit for visit in demo_truth if visit.camera == "entrance"):
+        past = {frame: box[0] + box[2] > WIDTH for frame, box in visit.boxes.items()}
+        frame = next(frame for frame in past if past[frame] != past[min(past)])
+        drawn.append(("in" if past[frame] else "out", pytest.approx((frame - 1) / FPS, abs=0.3)))
+    drawn.sort(key=lambda crossing: crossing[1].expected)
+    assert [(row["direction"], float(row["time"])) for row in crossings] == drawn
+    assert list(crossings[0]) == ["time", "person", "camera", "line", "direction"]
+    assert list(stays[0]) == ["person", "camera", "zone", "entry", "exit"]
+    assert len({row["person"] for row in stays}) == len(stays) == 5
+    report = re.sub(r"(<[^>]*>|\s)+", " ", (demo[0] / "report.html").read_text())
+    assert "gate entrance 3 1 3 1" in report and "counter hall 5 5" in report
 
 
 def test_it_leaves_no_telemetry_in_an_empty_home_folder(demo, home):

@@ -59,6 +59,21 @@ def test_a_long_report_draws_a_page_at_a_time_and_finds_anyone(clean, visit, tmp
     assert page.locator("img").first.evaluate("img => img.decode().then(() => img.naturalWidth)")
 
 
+def test_the_report_marks_an_operators_link_and_sets_no_count_beside_the_estimate(
+    clean, visit, tmp_path
+):
+    first, second, *rest = clean.visits
+    changed = replace(clean, visits=[first, replace(second, by_operator=True), *rest])
+    start = clean.timeline.cameras["hall"][0].start
+    sources = {name: [Source("", start, start, start + 28)] for name in clean.timeline.cameras}
+    with closing(sqlite3.connect(clean.out / "hub.db")) as db:
+        write_report(tmp_path / "report.html", changed, db, sources)
+    page = visit(tmp_path / "report.html")
+    links = page.locator(".link b").all_inner_texts()
+    assert links[0] == "by operator" and all(link.endswith("%") for link in links[1:])
+    assert page.locator(".figures dd").nth(1).inner_text() == "100%"
+
+
 def test_a_cameras_name_stays_text(short, ffmpeg, visit, tmp_path):
     name = '=1+1,"<img src=x onerror=boom()>&amp;门'
     ffmpeg(short, "-t 4 -preset ultrafast", tmp_path / f"in/{name}.mp4")

@@ -12,17 +12,17 @@ from pydantic import BaseModel
 from passerby_hub.analytics.occupancy import Crossings, occupancy
 from passerby_hub.analytics.paths import Paths, heat_map
 from passerby_hub.analytics.periods import DAY, Range, midnight
-from passerby_hub.analytics.visits import Stay, join_tracks, transits_between
+from passerby_hub.analytics.visits import Span, join_tracks, transits_between
 from passerby_hub.store.passages import PATHS, STAFF, read_shapes
 from passerby_hub.store.totals import watched_shares
 from passerby_shared.errors import PasserbyError
 
-SAMPLE = 6000  # beyond this many visits or paths, only a sample is read: more is exacter and slower
+SAMPLE = 4000  # beyond this many visits or paths, only a sample is read: more is exacter and slower
 LEAST_SAMPLE = 300  # of one zone among many
 # Multiples of the golden ratio spread any run of numbers evenly over 0..1 (Knuth's hash).
 DRAWN = "({}) * 2654435761 % 4294967296 < :share * 4294967296"
 HEAT_COLUMNS, HEAT_ROWS = 64, 36
-OCCUPANCY_POINTS = 288
+OCCUPANCY_POINTS, OCCUPANCY_STEPS = 300, (1, 5, 15, 60, 300, 600)  # at most; seconds between them
 
 
 class Times(BaseModel, frozen=True):
@@ -85,7 +85,7 @@ class Place:
     def size(self) -> int:
         return self._db.execute(f"SELECT count(*) {self._rows}", self._values).fetchone()[0]
 
-    def visits(self, share: float) -> dict[int, list[Stay]]:
+    def visits(self, share: float) -> dict[int, list[Span]]:
         """By person. A regular may have most of them, so what is drawn is a day of a person."""
         drawn = DRAWN.format(f"person + 7919 * CAST(({self._time} - :midnight) / {DAY} AS INTEGER)")
         query = f"""SELECT person, {self._columns} {self._rows} AND {drawn}
@@ -135,7 +135,8 @@ def read_occupancy(db: sqlite3.Connection, asked: Range) -> Occupancy:
     asked.check_length("day", 2)
     if not (cameras := _entrance_cameras(db)) or asked.until <= asked.since:
         return Occupancy(times=[], inside=[])
-    edges = np.linspace(asked.since, asked.until, OCCUPANCY_POINTS + 1)
+    step = next(s for s in OCCUPANCY_STEPS if asked.until - asked.since <= s * OCCUPANCY_POINTS)
+    edges = np.append(np.arange(asked.since - step, asked.until - 1e-3, step), asked.until)
     [(kept_since,)] = db.execute(
         "SELECT ifnull(max(hour) + 3600, 0) FROM totals WHERE staff = 0 AND hour < ?",
         (asked.until,),

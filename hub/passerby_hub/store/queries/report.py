@@ -53,6 +53,7 @@ class Report(BaseModel, frozen=True):
     since: datetime
     until: datetime
     step: Step
+    staff: bool  # whether they are counted
     starts: list[datetime]  # of the periods
     visitors: VisitorReport
     lines: list[LineReport]
@@ -132,6 +133,7 @@ def read_report(db: sqlite3.Connection, asked: Range, step: Step) -> Report:
         since=asked.moment(asked.since),
         until=asked.moment(asked.until),
         step=step,
+        staff=asked.staff,
         starts=list(map(asked.moment, calendar.starts)),
         visitors=VisitorReport(
             estimate=calendar.series(counts[VISITORS], watched),

@@ -15,7 +15,7 @@ from passerby_hub.store.passages import STAFF
 from passerby_hub.store.queries.places import DRAWN
 from passerby_hub.store.queries.tracks import camera_names
 
-SAMPLE_TRACKS = 10_000  # beyond this many, only a sample is read: more is exacter and slower
+SAMPLE_TRACKS = 6000  # beyond this many, only a sample is read: more is exacter and slower
 EXPORT_BATCH = 2000  # tracks read in one snapshot
 
 
@@ -98,7 +98,7 @@ def measure_traffic(db: sqlite3.Connection, asked: Range) -> Traffic:
         if nth_hour == 0:
             stays.append(stay)
         for visit in visits:
-            dwells.setdefault(visit.camera, []).append(visit.exit - visit.entry)
+            dwells.setdefault(visit.place, []).append(visit.exit - visit.entry)
         journeys.append(visits)
     return Traffic(
         share=share,

@@ -6,6 +6,7 @@ import { hub, watchHub } from "./hub.js";
 import { icon } from "./parts/icons.js";
 import { answers } from "./views/answers.js";
 import { cameras } from "./views/cameras.js";
+import { draw } from "./views/draw.js";
 import { journey } from "./views/journey.js";
 import { matches } from "./views/matches.js";
 import { review } from "./views/review.js";
@@ -13,7 +14,7 @@ import { search } from "./views/search.js";
 import { site } from "./views/site.js";
 
 const TABS = { matches, review, answers, search, site, cameras };
-const VIEWS = new Map(Object.entries({ ...TABS, journey }));
+const VIEWS = new Map(Object.entries({ ...TABS, draw, journey }));
 const THEMES = ["system", "light", "dark"];
 const [main, nav, banner, zone, link, theme, leave] = "main nav #banner #zone #link #theme #leave"
   .split(" ")

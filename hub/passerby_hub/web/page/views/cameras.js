@@ -82,6 +82,11 @@ function card(name) {
           ? h("a", { href: link.href }, "See who passed it")
           : hub.connected && facts(camera),
       ),
+      h(
+        "a.button",
+        { href: `#/draw${query({ camera: name })}`, "data-focus": "draw" },
+        "Lines, zones and masks",
+      ),
     );
     showList(
       text,

@@ -1,214 +1,278 @@
-// The site in figures: visitors, flows between cameras, and dwell times.
+// The site in figures, for any days and beside earlier ones: visitors, lines, zones and times.
 
 import { get, query } from "../api.js";
-import { h } from "../dom.js";
-import { count, duration, number, percent, secondsBetween, share } from "../format.js";
+import { h, show } from "../dom.js";
+import { day, duration, minute, moment, number, secondsBetween, zoneName } from "../format.js";
 import { hub } from "../hub.js";
-import { interval, visitorChart } from "../parts/chart.js";
-import { icon } from "../parts/icons.js";
-import { siteMap } from "../parts/map.js";
+import { barChart, weekGrid } from "../parts/chart.js";
+import { amount, choice, csv, figure, length, note, panel, table } from "../parts/panels.js";
+import { EARLIER, earlierOf, rangeControls, rangeOf } from "../parts/range.js";
 import { empty, heading, region } from "../parts/states.js";
+import { getTransit, middleHalf, transitPanel, trafficPanels } from "../parts/traffic.js";
 
-const RANGES = new Map([
-  [1, "24 hours"],
-  [7, "7 days"],
-  [30, "30 days"],
-]);
-const MOST_ROWS = 12;
+const REFRESH_MS = 15000; // the figures cost too much to follow each event
+const COMPARABLE = 0.9; // two ranges are compared if they were watched about as long
 
-const figure = (label, value, line) =>
-  h(
-    ".figure.card",
-    null,
-    h("dt", null, label),
-    h("dd", null, value),
-    h("dd.muted.small", null, line),
-  );
-const middleHalf = ({ low, high }) => `half between ${duration(low)} and ${duration(high)}`;
+const spanText = ({ since, until }) =>
+  new Intl.DateTimeFormat(undefined, {
+    dateStyle: "medium",
+    timeStyle: "short",
+    timeZone: zoneName(),
+  }).formatRange(new Date(since), new Date(until));
+const sum = (values) => values.reduce((total, value) => total + value, 0);
 
-/** Rows of [name, how many, quartiles of seconds]. */
-function table(titles, rows) {
-  const shown = rows.slice(0, MOST_ROWS);
-  const longest = Math.max(...shown.map(([, , seconds]) => seconds.high));
-  const lines = shown.map(([name, times, seconds]) => {
-    const range = h("i", {
-      style: {
-        left: share(seconds.low, longest),
-        width: share(seconds.high - seconds.low, longest),
-      },
-    });
-    const spread = h(
-      "span.quartiles",
-      { title: middleHalf(seconds) },
-      range,
-      h("b", { style: { left: share(seconds.median, longest) } }),
-    );
-    return h(
-      "tr",
-      null,
-      h("th.clip", { scope: "row", title: name }, name),
-      [number(times), duration(seconds.median), spread].map((cell) => h("td", null, cell)),
-    );
+/** Everything that the report counts by period. */
+function measures({ visitors, lines, zones }) {
+  const of = ({ name, camera, watched }, what, series) => ({
+    name: `${name}: ${what} (${camera})`,
+    watched,
+    ...series,
   });
   return [
-    h(
-      "table",
-      null,
-      h(
-        "thead",
-        null,
-        h(
-          "tr",
-          null,
-          [...titles, "Middle half"].map((title) => h("th", { scope: "col" }, title)),
-        ),
+    { name: "Visitors", watched: visitors.watched, ...visitors.estimate },
+    ...lines.flatMap((line) => [of(line, "in", line.inward), of(line, "out", line.outward)]),
+    ...zones.map((zone) => of(zone, "people", zone.people)),
+  ];
+}
+
+/** How a total has changed, unless gaps in either range would make that mislead. */
+function change(measure, earlier) {
+  const uptime = ({ values, watched }) => sum(watched.filter((_, at) => values[at] !== null));
+  if (!earlier?.total || measure.total === null) return null;
+  const [less, more] = [uptime(measure), uptime(earlier)].sort((a, b) => a - b);
+  if (less < COMPARABLE * more) return null;
+  const percent = Math.round(100 * (measure.total / earlier.total - 1));
+  return h(
+    `span.chip${percent > 0 ? ".good" : percent < 0 ? ".warn" : ""}`,
+    { title: `It was ${number(earlier.total)}` },
+    `${percent > 0 ? "+" : percent < 0 ? "−" : "±"}${Math.abs(percent)}%`,
+  );
+}
+
+const shapeName = ({ name, camera }, mark) =>
+  h(
+    "a.names",
+    { href: `#/draw${query({ camera })}`, title: `${name} (${camera})` },
+    h("span.clip", null, name),
+    h("span.muted.small.clip", null, camera, mark && ` · ${mark}`),
+  );
+
+/** An element that shows part of /api/now, and follows it. */
+function present(view, draw) {
+  const element = h("span");
+  view.followers.push(() => view.now && show(element, draw(view.now)));
+  view.followers.at(-1)();
+  return element;
+}
+
+function inZone(zone, { zones }) {
+  const { persons } = zones.find((z) => z.camera === zone.camera && z.name === zone.name) ?? {};
+  if (!persons?.length) return amount(persons?.length);
+  const links = persons.map((person) =>
+    h("a", { href: `#/journey?person=${person}`, title: `Person ${person}` }, `#${person}`),
+  );
+  return [number(persons.length), h("span.persons.muted.small", null, links)];
+}
+
+function shapePanels(view, report, dwells, changes) {
+  const { lines, zones } = report;
+  const live = !hub.status.recorded;
+  const compared = changes.some(Boolean);
+  const lineRows = lines.map((line, at) => [
+    shapeName(line, line.entrance && "entrance"),
+    [amount(line.inward.total), compared && " ", changes[1 + 2 * at]],
+    amount(line.outward.total),
+    amount(line.people_in),
+    amount(line.people_out),
+  ]);
+  const zoneRows = zones.map((zone, at) => [
+    shapeName(zone, zone.staff_only && "staff only"),
+    live && present(view, (now) => inZone(zone, now)),
+    [amount(zone.people.total), compared && " ", changes[1 + 2 * lines.length + at]],
+    length(dwells[at]?.median_seconds),
+    length(dwells[at]?.p90_seconds),
+  ]);
+  return [
+    lines.length > 0 &&
+      panel(
+        "lines",
+        "Lines",
+        csv("report", view.asked),
+        table(["Crossings", "In", "Out", "People in", "People out"], lineRows),
+        live &&
+          !lines.some((line) => line.entrance) &&
+          note("Mark a line as an entrance to see how many are inside."),
       ),
-      h("tbody", null, lines),
-    ),
-    rows.length > MOST_ROWS &&
-      h(
-        "p.muted.small",
-        null,
-        `The busiest ${MOST_ROWS} of ${number(rows.length)}. The CSV has them all.`,
+    zones.length > 0 &&
+      panel(
+        "zones",
+        "Zones",
+        csv("zones", view.asked),
+        table(["Stays", live && "Now", "People", "Median", "90% within"], zoneRows),
+      ),
+    lines.length + zones.length === 0 &&
+      panel(
+        "wide.invitation",
+        "Count a door, or time a queue",
+        h("a.button", { href: "#/draw" }, "Draw lines and zones"),
+        h("p.muted", null, "Lines and zones that you draw now count the past too."),
       ),
   ];
 }
 
-async function figures(asked) {
-  const [{ total, periods }, traffic] = await Promise.all([
-    get("visitors", asked),
+/** The chart and the week of the measure that the user has chosen. */
+function chartPanel(view, report, current, earlier) {
+  const { starts, step } = report;
+  const body = h("");
+  const names = current.map(({ name }) => name);
+  const draw = (at) => {
+    view.measure = names[at];
+    const { week, ...series } = current[at];
+    const comparison = { earlier: earlier[at]?.values, earlierName: EARLIER[view.earlier] };
+    show(
+      body,
+      barChart({ starts, step, ...series, ...comparison }),
+      secondsBetween(report.since, report.until) > 2 * 86400 &&
+        week.some(Boolean) && [h("h2", null, "An average hour, by weekday"), weekGrid(week)],
+    );
+  };
+  const chosen = Math.max(names.indexOf(view.measure), 0);
+  draw(chosen);
+  const title = [names.length > 1 ? choice("Measure", names, chosen, draw) : names, ` per ${step}`];
+  return starts.length > 1 && panel("wide", title, csv("report", view.asked), body);
+}
+
+function occupancyPanel({ times, inside }) {
+  const from = inside.findIndex((count) => count !== null);
+  return (
+    from >= 0 &&
+    panel(
+      "occupancy",
+      "People inside",
+      h("span.muted", null, `${number(Math.max(...inside))} at most`),
+      barChart({ starts: times.slice(from), step: "minute", values: inside.slice(from) }),
+    )
+  );
+}
+
+/** The busiest way in and the busiest way out, if the site has an entrance. */
+function doors(lines) {
+  const entrances = lines.filter((line) => line.entrance);
+  const busiest = (side, direction) => {
+    const [{ camera, name }] = entrances.toSorted((a, b) => b[side].total - a[side].total);
+    return [camera, name, direction];
+  };
+  return entrances.length > 0 && [busiest("inward", "in"), busiest("outward", "out")];
+}
+
+function headline(view, report, visitorChange, traffic, stay) {
+  const { estimate, low, high } = report.visitors;
+  const most = Math.max(...estimate.values);
+  const busiest = report.starts[estimate.values.indexOf(most)];
+  const byDay = report.step === "day";
+  return h(
+    "dl.figures",
+    null,
+    stay &&
+      !hub.status.recorded &&
+      figure(
+        "Inside now",
+        present(view, (now) => amount(now.inside)),
+        present(view, (now) => (now.inside === null ? "an entrance's camera is down" : "people")),
+      ),
+    figure(
+      "Visitors",
+      [amount(estimate.total), " ", visitorChange],
+      "different people",
+      low < high && `, likely ${number(low)} to ${number(high)}`,
+    ),
+    most >= 1 &&
+      report.starts.length > 1 &&
+      figure(
+        `Busiest ${report.step}`,
+        number(most),
+        `visitors, ${byDay ? day(busiest) : moment(busiest, minute)}`,
+      ),
+    stay?.count > 0
+      ? figure("Typical stay", duration(stay.median_seconds), "from coming in to going out")
+      : traffic.stay && figure("Typical stay", duration(traffic.stay.median), middleHalf(traffic.stay)),
+  );
+}
+
+async function figures(view, signal) {
+  const { asked } = view;
+  const reporting = get("report", asked);
+  const [report, before, dwells, traffic, occupancy, stay] = await Promise.all([
+    reporting,
+    !hub.status.origin && get("report", { ...asked, earlier: view.earlier }),
+    get("dwell", asked),
     get("traffic", asked),
+    reporting.then(
+      ({ since, until }) => secondsBetween(since, until) <= 2 * 86400 && get("occupancy", asked),
+    ),
+    reporting.then(({ lines }) => doors(lines) && getTransit(asked, ...doors(lines))),
   ]);
-  if (!traffic.dwells.some((dwell) => dwell.visits))
+  const { lines, zones } = report;
+  view.followers = [];
+  view.controls.showStaff(report.staff);
+  view.range.textContent = hub.status.origin
+    ? "Who came, where they went, and how long they stayed."
+    : `${spanText(report)} (${zoneName()})`;
+  if (!report.visitors.estimate.total && !traffic.stay && !lines.length && !zones.length)
     return empty(
       "site",
       "Nobody in this period",
       "Visitors, flows and dwell times appear here once the cameras have seen people.",
     );
-  const csv = (name, label) =>
-    h(
-      "a.button.plain",
-      {
-        href: `api/export/${name}.csv${query(asked)}`,
-        download: true,
-        "aria-label": `${name} as CSV`,
-      },
-      icon("download"),
-      label,
-    );
-  const panel = (kind, title, name, ...content) =>
-    h(
-      `section.panel.card.${kind}`,
-      null,
-      h("header", null, h("h2", null, title), name && csv(name, "CSV")),
-      content,
-    );
-  const { flows, stay } = traffic;
-  const dwells = traffic.dwells
-    .filter((dwell) => dwell.seconds)
-    .toSorted((a, b) => b.visits - a.visits);
-  const moves = flows.reduce((sum, flow) => sum + flow.count, 0);
+  const [current, earlier] = [measures(report), before ? measures(before) : []];
+  const changes = current.map((measure, at) => change(measure, earlier[at]));
+  const places = [
+    ...lines.flatMap(({ camera, name }) => ["in", "out"].map((way) => [camera, name, way])),
+    ...zones.map(({ camera, name }) => [camera, name]),
+    ...traffic.dwells.map(({ camera }) => [camera]),
+  ];
+  const firstZone = zones.length ? 2 * lines.length : 0;
+  view.ends ??= places.length > 1 ? [places[0], places[firstZone || 1]] : null;
   return [
-    h(
-      "dl.figures",
-      null,
-      figure("Visitors", number(total.estimate), `likely ${interval(total)}`),
-      figure("Person ids", number(total.ids), "a missed link adds one"),
-      figure("Moves", number(moves), `along ${count(flows.length, "route")}`),
-      stay && figure("Typical stay", duration(stay.median), middleHalf(stay)),
-    ),
+    headline(view, report, changes[0], traffic, stay),
     h(
       ".panels",
       null,
-      periods.length > 1 &&
-        panel("wide", `Visitors per ${asked.step}`, "visitors", visitorChart(periods, asked.step)),
-      panel("tall", "Flows and typical transit times", null, siteMap(traffic)),
-      panel(
-        "routes",
-        "Routes",
-        "flows",
-        flows.length
-          ? table(
-              ["From → to", "Moves", "Transit"],
-              flows.map((flow) => [
-                `${flow.origin} → ${flow.destination}`,
-                flow.count,
-                flow.seconds,
-              ]),
-            )
-          : h("p.muted", null, "Nobody has been followed from one camera to another yet."),
-      ),
-      panel(
-        "dwells",
-        "Dwell times",
-        "dwells",
-        table(
-          ["Camera", "Visits", "Dwell"],
-          dwells.map((dwell) => [dwell.camera, dwell.visits, dwell.seconds]),
-        ),
-      ),
+      chartPanel(view, report, current, earlier),
+      shapePanels(view, report, dwells, changes),
+      occupancy && occupancyPanel(occupancy),
+      view.ends && traffic.stay && transitPanel(asked, places, view.ends, signal),
     ),
-    h(
-      ".paging",
-      null,
-      traffic.share < 1 &&
-        h(
-          "p.muted.small",
-          null,
-          `Flows and times come from a sample of ${percent(traffic.share)} of the tracks, scaled up.`,
-        ),
-      csv("tracks", "Every track as CSV"),
-    ),
+    h(".panels", null, trafficPanels(traffic, asked)),
   ];
 }
 
 export function site(parameters, signal) {
-  const days = RANGES.has(Number(parameters.get("days"))) ? Number(parameters.get("days")) : 1;
-  const staff = parameters.get("staff") !== "false";
-  const address = (changes) => `#/site${query({ days, staff, ...changes })}`;
-  const { recorded, origin } = hub.status;
-  const load = () => {
-    const { time, earliest } = hub.status;
-    const since = new Date(recorded ? (earliest ?? time) : new Date(time) - days * 86400e3);
-    const hours = secondsBetween(since, time) / 3600;
-    const zone = origin ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
-    return figures({
-      since: since.toJSON(),
-      staff,
-      zone,
-      step: hours < 2 ? "minute" : hours > 7 * 24 ? "day" : "hour",
-    });
-  };
+  const view = { range: h("span"), followers: [] };
+  async function followNow() {
+    if (hub.status.recorded) return;
+    view.now = await get("now", { staff: view.asked.staff }).catch(() => view.now);
+    view.followers.forEach((follow) => follow());
+  }
+  function load() {
+    Object.assign(view, { asked: rangeOf(parameters), earlier: earlierOf(parameters) });
+    followNow();
+    return figures(view, signal);
+  }
+  view.controls = rangeControls(parameters, () => content.refresh());
   const content = region(load, signal, null);
-  const timer = setInterval(() => document.hidden || content.refresh(), 15000); // too costly for each event
+  const isBusy = () => document.hidden || document.activeElement.matches(".region select");
+  const timer = setInterval(() => isBusy() || content.refresh(), REFRESH_MS);
   signal.addEventListener("abort", () => clearInterval(timer));
-
-  const onchange = ({ target }) => (location.hash = address({ staff: !target.checked }));
-  const ranges = [...RANGES].map(([n, label]) =>
-    h(
-      "a",
-      {
-        href: address({ days: n }),
-        "aria-current": n === days && "true",
-        "data-focus": `days-${n}`,
-      },
-      label,
-    ),
-  );
+  hub.addEventListener("status", followNow, { signal });
   return [
     heading(
       "Site",
-      recorded
-        ? "Who came, where they went, and how long they stayed."
-        : "Who comes, where they go, and how long they stay.",
-      h(
-        "label.check",
-        null,
-        h("input", { type: "checkbox", checked: !staff, onchange, "data-focus": "staff" }),
-        "Leave staff out",
-      ),
-      !recorded && h(".segments", { role: "group", "aria-label": "Period" }, ranges),
+      view.range,
+      h("a.button", { href: "#/draw" }, "Lines and zones"),
+      h("button", { onclick: () => print() }, "Print"),
     ),
+    view.controls,
     content,
   ];
 }
