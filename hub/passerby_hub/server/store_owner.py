@@ -29,7 +29,7 @@ from passerby_shared.private import check_owner, instant_lock, make_folder
 # Deleting needs room too. So messages stop this far short of a full disk, and in case other
 # programs fill it, a ballast file holds room that is given up when the store needs it.
 RESERVE_BYTES, BALLAST_BYTES = 24 << 20, 8 << 20
-SLACK_BYTES = 1 << 20  # that the ballast leaves to small files
+SLACK_BYTES = 128 << 10  # that the ballast leaves to small files
 LOCK_NAME, BALLAST_NAME = "hub.lock", "hub.ballast"
 REST_SECONDS = 2.0  # after the store has failed
 T = TypeVar("T")
@@ -106,6 +106,8 @@ class StoreOwner:
 
     def store(self, job: Callable[[Hub], None]) -> None:
         """Runs a job that makes the store grow."""
+        if self.trouble:
+            self._fill_ballast()
         if self._free_bytes() < RESERVE_BYTES:
             raise self._report(
                 f"the disk of {self._site.data} is full: free some room, or lower "
@@ -115,7 +117,6 @@ class StoreOwner:
         if self.trouble:
             log.info("the store can be written again")
             self.trouble = ""
-            self._fill_ballast()
 
     def fail(self, error: Exception) -> StoreTrouble:
         """For an error from any connection to the store."""
