@@ -3,8 +3,10 @@
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
@@ -90,9 +92,34 @@ class History(RuleBasedStateMachine):
         self.stage.hub.expire_tracks(old)
         self.expired.update(old)
 
-    @rule()
-    def the_hub_restarts(self):
-        self.stage.restart()
+    @rule(seconds=st.floats(0, 6), how=st.sampled_from(["restart", "failure", "model"]))
+    def memory_is_lost_at_any_moment(self, seconds, how):
+        self.now += seconds
+        self.stage.deliver(self.now)
+        hub, before = self.stage.hub, self.remembered()
+        if how == "restart":
+            self.stage.restart()
+        elif how == "model":
+            hub.use(hub.prepare(hub.model))
+        else:
+            with patch("passerby_hub.hub.record", side_effect=OSError), pytest.raises(OSError):
+                hub.receive([], self.now + 30)
+        assert self.remembered() == before
+
+    def remembered(self):
+        """The matcher's pending work, and all that it goes on from."""
+        state = self.stage.hub.state
+        persons = state.gallery.persons
+        return (
+            {id: due for id, due in state.scheduler.due.items() if id in persons},
+            {track.id: challenger for track, challenger in state.scheduler.reviews.items()},
+            {id: (person.novelty, person.challenges) for id, person in persons.items()},
+            {
+                t.id: (t.person, t.via, t.by_operator, t.checked_weight, t.in_view)
+                for person in persons.values()
+                for t in person.tracks
+            },
+        )
 
     @with_tracks
     @rule(track=PICK)
