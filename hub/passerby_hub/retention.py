@@ -2,11 +2,10 @@
 
 import logging
 import sqlite3
-import time
 
 from passerby_hub.hub import Hub
 from passerby_hub.store import expiry, totals
-from passerby_hub.store.ageing import MARK_SECONDS, Ageing, Horizon, Moment
+from passerby_hub.store.ageing import MARK_SECONDS, Horizon, Moment, StoreClock
 from passerby_shared.config.rules import Rules
 from passerby_shared.config.settings import Keep
 from passerby_shared.protocol.features import DESCRIPTOR_BYTES
@@ -21,7 +20,7 @@ log = logging.getLogger("passerby")
 
 class Retention:
     def __init__(self, db: sqlite3.Connection, keep: Keep, rules: Rules, now: Moment) -> None:
-        self._ageing = Ageing(db, now)
+        self._clock = StoreClock(db, now)
         self._events = keep.events_days * DAY
         # Nothing that describes a track outlives the track's events.
         self._pictures = min(keep.pictures_days * DAY, self._events)
@@ -36,45 +35,45 @@ class Retention:
 
     def gallery_time(self, db: sqlite3.Connection, now: Moment) -> float:
         """The time to age the gallery against: the wall clock, less any step ahead that it took."""
-        self._ageing.advance(db, now, self._mark_seconds)
-        return self._ageing.horizon(db, self._gallery).time + self._gallery
+        self._clock.advance(db, now, self._mark_seconds)
+        return self._clock.horizon(db, self._gallery).time + self._gallery
 
     def sweep(self, hub: Hub, now: Moment, disk_full: bool = False) -> bool:
         """Does a little of the work. Returns whether more is waiting."""
-        db, ageing = hub.db, self._ageing
+        db, clock = hub.db, self._clock
         if disk_full:  # the journal must not grow from step to step
             expiry.empty_journal(db)
-        ageing.advance(db, now, self._mark_seconds)
+        clock.advance(db, now, self._mark_seconds)
         before = db.total_changes
         hub.expire_appearances(
-            expiry.old_negatives(db, ageing.horizon(db, self._negatives), now.wall)
-            + expiry.stuck_in_gallery(db, ageing.horizon(db, self._gallery), now.wall)
+            expiry.old_negatives(db, clock.horizon(db, self._negatives), now.wall)
+            + expiry.stuck_in_gallery(db, clock.horizon(db, self._gallery), now.wall)
         )
-        pictures = expiry.delete_pictures(db, ageing.horizon(db, self._pictures).sighting, ROWS)
-        history = _delete_history(hub, ageing.horizon(db, self._events))
-        early = self._make_room(hub) if pictures < ROWS else 0
-        expiry.delete_erasures(db, ageing.age - self._erasures)
-        ageing.drop_marks(db, self._longest)
+        pictures = expiry.delete_pictures(db, clock.horizon(db, self._pictures).sighting, ROWS)
+        history = _delete_history(hub, clock.horizon(db, self._events), now)
+        early = self._make_room(hub, now) if pictures < ROWS else 0
+        expiry.delete_erasures(db, clock.age - self._erasures)
+        clock.drop_marks(db, self._longest)
         self._journal_stale |= db.total_changes > before
         if max(pictures, history) >= ROWS or early or self._shrink(db, disk_full):
             return True
-        if self._journal_stale and ageing.age - self._journal_emptied >= self._mark_seconds:
-            self._journal_stale, self._journal_emptied = not expiry.empty_journal(db), ageing.age
+        if self._journal_stale and clock.age - self._journal_emptied >= self._mark_seconds:
+            self._journal_stale, self._journal_emptied = not expiry.empty_journal(db), clock.age
         return False
 
-    def doubt_journal(self) -> None:
+    def mark_journal_stale(self) -> None:
         self._journal_stale = True
 
-    def _make_room(self, hub: Hub) -> int:
+    def _make_room(self, hub: Hub, now: Moment) -> int:
         used, _ = expiry.used_and_free(hub.db)
         if (excess := int(used - self._room)) <= 0:
             return 0
         rows = min(excess // DESCRIPTOR_BYTES + 1, ROWS)
         what, count = "pictures", expiry.delete_pictures(hub.db, EVERYTHING, rows)
         if not count:
-            what, count = "events", _delete_history(hub, Horizon(0, *[EVERYTHING] * 3))
-        if count and self._ageing.age - self._warned > HOUR:
-            self._warned = self._ageing.age
+            what, count = "events", _delete_history(hub, Horizon(0, *[EVERYTHING] * 3), now)
+        if count and self._clock.age - self._warned > HOUR:
+            self._warned = self._clock.age
             log.warning("the store is at keep.store_gigabytes: the oldest %s go early", what)
         return count
 
@@ -89,10 +88,10 @@ class Retention:
         return expiry.used_and_free(db)[1] < free
 
 
-def _delete_history(hub: Hub, horizon: Horizon) -> int:
+def _delete_history(hub: Hub, horizon: Horizon, now: Moment) -> int:
     """Events, and tracks that have ended."""
     events = expiry.delete_events(hub.db, horizon.seq, ROWS)
     if tracks := expiry.old_tracks(hub.db, horizon.track, ROWS):
-        totals.archive(hub.db, tracks, time.time())
+        totals.archive(hub.db, tracks, now.wall)
         hub.expire_tracks(tracks)
     return max(events, len(tracks))

@@ -176,7 +176,7 @@ class HubServer:
         """Returns whether the matcher has queries waiting on a timer."""
         for camera in self._registry.sweep():
             hub.close_camera(camera)
-        self._reloader.tend(hub)
+        self._reloader.poll(hub)
         return hub.has_timers
 
     def _configure(self, hub: Hub) -> None:

@@ -20,7 +20,7 @@ class ModelReloader:
         self._seen = file_stamp(self._site.model_path)
         self._work: Future[tuple[Model, Prepared]] | None = None
 
-    def tend(self, hub: Hub) -> None:
+    def poll(self, hub: Hub) -> None:
         if self._work is None:
             if (stamp := file_stamp(self._site.model_path)) != self._seen:
                 self._seen, pool = stamp, ThreadPoolExecutor(1)

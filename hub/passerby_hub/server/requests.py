@@ -97,7 +97,7 @@ class RequestHandler:
     def forget(self, request: Forget, hub: Hub) -> Receipt:
         receipt = erase(hub, request, time.time())
         self._intake.load_erasures(hub)
-        self._retention.doubt_journal()
+        self._retention.mark_journal_stale()
         self._registry.drop_stills()
         return receipt.model_copy(update={"spools": tuple(self._registry.unemptied())})
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 MARK_SECONDS = 60.0  # data outlives its time by up to this
 # Downtime cannot be told from a clock that was set ahead meanwhile. Beyond this much, it counts
-# only once the hub has run for as long again and the clock has not been put back.
-TRIAL_SECONDS = 3600.0
+# only once the hub has run for this long, and the clock has not been put back.
+PROBATION_SECONDS = 3600.0
 
 
 @dataclass(frozen=True)
@@ -35,18 +35,22 @@ class Horizon:
     sighting: int
 
 
-class Ageing:
+class StoreClock:
+    """Counts the store's age on a steady clock. A mark notes, for one age, the wall time and the
+    latest event, track and sighting, so that these expire by number rather than by timestamp."""
+
     def __init__(self, db: sqlite3.Connection, now: Moment) -> None:
-        last = db.execute("SELECT age, time, doubted, trial FROM marks ORDER BY age DESC LIMIT 1")
+        query = "SELECT age, time, downtime, probation FROM marks ORDER BY age DESC LIMIT 1"
+        last = db.execute(query)
         mark: tuple[float, float, float, float] = last.fetchone() or (0, now.wall, 0, 0)
-        self.age, wall, self._doubted, self._trial = mark
+        self.age, wall, self._downtime, self._probation = mark
         self._marked = -float("inf")
-        downtime = now.wall - wall
-        if downtime > TRIAL_SECONDS:
-            self._trial = self._trial if self._doubted else TRIAL_SECONDS
-            self._doubted += downtime
-        elif downtime > 0:
-            self.age += downtime
+        stopped = now.wall - wall
+        if stopped > PROBATION_SECONDS:
+            self._probation = self._probation if self._downtime else PROBATION_SECONDS
+            self._downtime += stopped
+        elif stopped > 0:
+            self.age += stopped
         self._now = Moment(max(wall, now.wall), now.steady)
 
     def advance(self, db: sqlite3.Connection, now: Moment, mark_seconds: float) -> None:
@@ -55,16 +59,16 @@ class Ageing:
         self._now = now
         self.age += elapsed
         if step < -1:
-            self._doubted = max(self._doubted + step, 0)
-        self._trial = max(self._trial - elapsed, 0)
-        if not self._trial:
-            self.age, self._doubted = self.age + self._doubted, 0.0
+            self._downtime = max(self._downtime + step, 0)
+        self._probation = max(self._probation - elapsed, 0)
+        if not self._probation:
+            self.age, self._downtime = self.age + self._downtime, 0.0
         if self.age - self._marked >= mark_seconds:
             with db:
                 db.execute(
                     """INSERT OR REPLACE INTO marks SELECT ?, ?, ?, ?, last_seq, last_track,
                        (SELECT coalesce(max(id), 0) FROM sightings) FROM hub""",
-                    (self.age, now.wall, self._doubted, self._trial),
+                    (self.age, now.wall, self._downtime, self._probation),
                 )
             self._marked = self.age
 

@@ -30,6 +30,8 @@ DERIVED: dict[int, dict[str, str]] = {
         # It named only its model. This is the one that shipped with it, and that one's embedder.
         "tracks.embedder": """(SELECT 'c18de8eefaf62b32' FROM main.hub
                                WHERE model = '25b7a4f028524ac6')""",
+        "marks.downtime": "doubted",
+        "marks.probation": "trial",
         "routes.transit_times": "lapses",
         "overlaps.correspondences": "footprints",
     },

@@ -167,8 +167,8 @@ CREATE TABLE staff (                           -- whoever these tracks belong to
 CREATE TABLE marks (                           -- how far the store had got, minute by minute
     age REAL PRIMARY KEY,                      -- the store's own, in seconds: it never steps
     time REAL NOT NULL,
-    doubted REAL NOT NULL,                     -- seconds of downtime not yet added to the age
-    trial REAL NOT NULL,                       -- seconds left to run until they are
+    downtime REAL NOT NULL,                    -- seconds not yet added to the age
+    probation REAL NOT NULL,                   -- seconds left to run until they are
     seq INTEGER NOT NULL,
     track INTEGER NOT NULL,
     sighting INTEGER NOT NULL
