@@ -17,10 +17,10 @@ HOLD_SECONDS = 0.5  # before and after it, a detection is blurred too: the detec
 DETECTION_SIDE = 832  # pixels, at most
 LEAST_SCORE = 0.15
 OWN_IOU = 0.5  # a detection that overlaps the person's box so much is that person
-MARGINS = np.array([-0.15, -0.06, 0.15, 0.04])  # as shares of a box: for arms, hair and motion
 CELLS = 4  # across a blurred box; a face is about one of them
-# What stays sharp before someone who stands behind, as shares of the person's box: head and body.
-SILHOUETTE = np.array([(0.25, 0, 0.75, 0.2), (0.1, 0.15, 0.9, 1)])
+# Parts of a box, as shares of it. The padding is for arms, hair and motion.
+WHOLE, PADDED = np.array([(0, 0, 1, 1), (-0.15, -0.06, 1.15, 1.04)])
+HEAD, BODY = np.array([(0.25, 0, 0.75, 0.2), (0.1, 0.15, 0.9, 1)])
 
 
 @dataclass(frozen=True)
@@ -68,19 +68,22 @@ def _detect_others(shot: Shot, person: int, detector: Detector) -> np.ndarray:
 def _blur(
     image: np.ndarray, boxes: list[np.ndarray], present: list[np.ndarray], own: np.ndarray | None
 ) -> None:
-    """The person stays sharp, except where one of those `present` stands in front of them."""
+    """The person stays sharp, except where one of those `present` stands in front of them, or
+    may show a face beside their body."""
     sharp = image.copy()
     for box in sorted(boxes, key=lambda box: box[2] - box[0]):  # the coarsest last
-        region = _region(box + MARGINS * np.tile(box[2:] - box[:2], 2))
+        region = _region(box, PADDED)
         height, width = sharp[region].shape[:2]
         if height and width:
             cells = CELLS, max(round(CELLS * height / width), 1)
             coarse = cv2.resize(sharp[region], cells, interpolation=cv2.INTER_AREA)
             image[region] = cv2.resize(coarse, (width, height))
     if own is not None and boxes:
-        shown, size = np.zeros(image.shape[:2], np.uint8), own[2:] - own[:2]
-        for part in SILHOUETTE:
-            shown[_region(np.tile(own[:2], 2) + part * np.tile(size, 2))] = 1
+        shown = np.zeros(image.shape[:2], np.uint8)
+        shown[_region(own, BODY)] = 1
+        for box in present:
+            shown[_region(box, HEAD)] = 0
+        shown[_region(own, HEAD)] = 1
         for box in present:
             if _is_in_front(box, own):
                 shown[_region(box)] = 0
@@ -93,6 +96,7 @@ def _is_in_front(box: np.ndarray, own: np.ndarray) -> bool:
     return bool(lower > 0.02 or (lower > -0.02 and box[2] - box[0] > own[2] - own[0]))
 
 
-def _region(box: np.ndarray) -> tuple[slice, slice]:
-    left, top, right, bottom = box.round().clip(0).astype(int).tolist()
+def _region(box: np.ndarray, part: np.ndarray = WHOLE) -> tuple[slice, slice]:
+    corners = np.tile(box[:2], 2) + part * np.tile(box[2:] - box[:2], 2)
+    left, top, right, bottom = corners.round().clip(0).astype(int).tolist()
     return slice(top, bottom), slice(left, right)
