@@ -1,8 +1,11 @@
-"""Times every view of the page in Chromium, and every API call, on a large made-up store.
+"""Times every view of the page in Chromium, and every API route, on a large made-up store.
 
-    python bench/web.py [--events 1000000] [--days 30] [--cameras 40] [--keep FOLDER]
+    python -m bench.web [--events 1000000] [--days 30] [--cameras 40] [--keep FOLDER] [--only TEXT]
+    python -m bench.web --replay RESULTS
 
 The store takes about 3 GB of disk. It has the pictures that the default size cap leaves room for.
+It has no footage, so --replay times playback on a replay's folder instead. bench.handover times
+export, and bench.counting the routes of lines and zones.
 """
 
 import argparse
@@ -15,7 +18,9 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 from io import BytesIO
+from itertools import cycle
 from pathlib import Path
 
 import httpx
@@ -45,6 +50,13 @@ SHOW_VIEW = """async (view) => {
     while (!ready()) await new Promise((wake) => setTimeout(wake));
     await new Promise((wake) => requestAnimationFrame(() => setTimeout(wake)));
     if (document.querySelector(".empty")) throw new Error(`${view} has nothing to show`);
+    return performance.now() - began;
+}"""
+PLAY = """async () => {
+    const canvas = document.querySelector("canvas"), began = performance.now();
+    delete canvas.dataset.time;
+    document.querySelector(".visits li:last-child .visit").click();
+    while (!canvas.dataset.time) await new Promise((wake) => setTimeout(wake));
     return performance.now() - began;
 }"""
 
@@ -98,14 +110,13 @@ def fill(folder: Path, events: int, days: float, cameras: int) -> None:
                    SET last_seen = excluded.last_seen, in_gallery = excluded.in_gallery""",
                 (person, start, end, random.beta(4, 1), fresh),
             )
-            blobs: tuple[bytes | None, ...] = (None, None, None)
             if track > tracks - PICTURED_TRACKS:
                 embedding = random.normal(size=model.signature.embedding_size).astype("<f4")
                 embedding /= np.linalg.norm(embedding)
                 blobs = thumbnail, embedding.tobytes(), random.bytes(DESCRIPTOR_BYTES)
-            db.execute(
-                "INSERT INTO sightings VALUES (?1,?1,?,1,'[]',?,?,?)", (track, start, *blobs)
-            )
+                db.execute(
+                    "INSERT INTO sightings VALUES (?1,?1,?,1,'[]',?,?,?)", (track, start, *blobs)
+                )
             if fresh:
                 vector = random.normal(size=model.negatives.shape[1]).astype("<f4")
                 db.execute("INSERT INTO vectors VALUES (?,?)", (track, vector.tobytes()))
@@ -137,15 +148,9 @@ def report(name: str, measure: Callable[[], tuple[float, float]]) -> None:
     print(f"{name:64}", *(f"{figure:7.0f}" for figure in figures), flush=True)
 
 
-def time_views(link: str, track: int) -> None:
-    views = ["matches", "review", "search", "search?camera=camera+3", f"search?like={track}"]
-    views += [
-        f"journey?track={track}",
-        "cameras",
-        "site",
-        "site?days=7",
-        "site?days=30&staff=false",
-    ]
+def time_views(link: str, track: int, only: str) -> None:
+    views = ["matches", "review", "search", "search?camera=camera+3", "search?upper=black"]
+    views += [f"search?like={track}", f"journey?track={track}", "cameras", "site"]
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         page, tools = browser.new_page(), browser.new_browser_cdp_session()
@@ -163,35 +168,72 @@ def time_views(link: str, track: int) -> None:
             return page.evaluate(SHOW_VIEW, view), 1000 * (cpu() - used)
 
         for view in views:
-            report(f"view {view}", lambda view=view: show(view))
+            if only in f"view {view}":
+                report(f"view {view}", lambda view=view: show(view))
 
 
-def time_calls(api: httpx.Client, track: int, seq: int) -> None:
-    def call(path: str, method: str = "GET", **body: object) -> tuple[float, float]:
+def time_calls(api: httpx.Client, track: int, seq: int, only: str) -> None:
+    def call(request: str, **body: object) -> tuple[float, float]:
         began, used = time.perf_counter(), time.process_time()
-        api.request(method, path, **body).raise_for_status()
+        api.request(*request.split(), **body).raise_for_status()
         return 1000 * (time.perf_counter() - began), 1000 * (time.process_time() - used)
 
-    since = f"since={datetime.fromtimestamp(time.time() - 30 * 86400, UTC):%FT%TZ}"
-    for path in (
-        *("status", "../metrics", "matches", "review?limit=100", "tracks"),
-        *(f"events?after={seq // 2}", f"tracks/{track}/picture"),
-        *(f"search/track/{track}?among={among}" for among in ("gallery", "earlier")),
-        *(f"{name}?{since}&staff=false" for name in ("visitors", "traffic", "export/tracks.csv")),
+    def person(of: int) -> int:
+        return api.get(f"tracks/{of}").json()["person"]
+
+    month = f"since={datetime.fromtimestamp(time.time() - 30 * 86400, UTC):%FT%TZ}&staff=false"
+    reads = ["status", "../metrics", "../health", "matches", "review?limit=100", "answers"]
+    reads += ["tracks", "tracks?camera=camera+3", f"tracks/{track}", f"tracks/{track}/picture"]
+    reads += [f"events?after={seq // 2}", f"persons/{person(track)}", f"search/track/{track}"]
+    reads += ["search/clothes?upper=red&lower=blue", "search/clothes?upper=red&camera=camera+3"]
+    reads += ["now", *(f"{name}?{month}" for name in ("visitors", "traffic", "report"))]
+    reads += [f"export/tracks.csv?{month}"]
+    photo, others = jpeg(1600, 4000), iter(range(track - 50, 0, -50))
+
+    def answer() -> tuple[float, float]:
+        body = {"track": track, "other": next(others), "same": True, "displace": True}
+        return call("POST answers", json=body)
+
+    def undo() -> tuple[float, float]:
+        return call(f"DELETE answers/{api.get('answers').json()['items'][0]['id']}")
+
+    calls = {f"GET {path}": partial(call, f"GET {path}") for path in reads} | {
+        "POST search/people": partial(call, "POST search/people", content=photo),
+        "POST search/photo": partial(call, "POST search/photo", content=photo),
+        "POST answers": answer,
+        "DELETE answers": undo,
+        "PUT staff": lambda: call(f"PUT persons/{person(track)}/staff", json={"staff": False}),
+        "DELETE persons": lambda: call(f"DELETE persons/{person(next(oldest))}"),
+    }
+    oldest = iter(
+        lambda: api.get(f"tracks?until={month[6:17]}23:59:59Z").json()["items"][0]["id"], 0
+    )
+    for name, measure in calls.items():
+        if only in name:
+            report(name, measure)
+
+
+def time_playback(folder: Path) -> None:
+    """From a click on a visit to its first frame, for the latest persons."""
+    with (
+        open_replay(folder) as hub,
+        serve(hub, folder, Web(port=0), recorded=True) as link,
+        sync_playwright() as driver,
     ):
-        report(f"GET {path}", lambda path=path: call(path))
-    photo = jpeg(1600, 4000)
-    report(
-        "POST search/photo?among=gallery",
-        lambda: call("search/photo?among=gallery", "POST", content=photo),
-    )
-    others = iter(range(track - 1, 0, -1))
-    report(
-        "POST answers",
-        lambda: call(
-            "answers", "POST", json={"track": track, "other": next(others), "same": False}
-        ),
-    )
+        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(f"{link}#/search")
+        page.wait_for_selector(".tile")
+        links = page.locator(".tile .person").evaluate_all("(all) => all.map((a) => a.href)")
+        journeys = cycle(links)
+
+        def play() -> tuple[float, float]:
+            page.goto("about:blank")
+            page.goto(next(journeys))
+            page.wait_for_selector("canvas[data-time]")
+            used = time.process_time()
+            return page.evaluate(PLAY), 1000 * (time.process_time() - used)
+
+        report("click to first frame (CPU: the server's)", play)
 
 
 def main() -> None:
@@ -202,7 +244,13 @@ def main() -> None:
     parser.add_argument("--days", type=float, default=30)
     parser.add_argument("--cameras", type=int, default=40)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the store for reuse")
+    parser.add_argument("--only", default="", help="time just the rows whose name has this")
+    parser.add_argument("--replay", type=Path, help="a replay's folder, to time playback on")
     asked = parser.parse_args()
+    print(f"{'milliseconds':64} {'median':>7} {'worst':>7} {'CPU':>7}")
+    if asked.replay:
+        time_playback(asked.replay)
+        return
     with tempfile.TemporaryDirectory() as scratch:
         folder = asked.keep or Path(scratch)
         folder.mkdir(exist_ok=True)
@@ -214,9 +262,8 @@ def main() -> None:
             with httpx.Client(base_url=f"{address}api", headers=headers, timeout=60) as api:
                 seq = api.get("status").json()["seq"]
                 track = api.get("matches").json()["items"][0]["later"]["id"]
-                print(f"{f'{seq:,} events; milliseconds':64} {'median':>7} {'worst':>7} {'CPU':>7}")
-                time_views(link, track)
-                time_calls(api, track, seq)
+                time_calls(api, track, seq, asked.only)
+                time_views(link, track, asked.only)
 
 
 if __name__ == "__main__":

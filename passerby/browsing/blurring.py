@@ -20,7 +20,7 @@ OWN_IOU = 0.5  # a detection that overlaps the person's box so much is that pers
 CELLS = 4  # across a blurred box; a face is about one of them
 # Parts of a box, as shares of it. The padding is for arms, hair and motion.
 WHOLE, PADDED = np.array([(0, 0, 1, 1), (-0.15, -0.06, 1.15, 1.04)])
-HEAD, BODY = np.array([(0.25, 0, 0.75, 0.2), (0.1, 0.15, 0.9, 1)])
+HEAD, BODY = np.array([(0.25, 0, 0.75, 0.2), (0.18, 0.15, 0.82, 1)])
 
 
 @dataclass(frozen=True)

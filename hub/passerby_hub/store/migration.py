@@ -22,6 +22,9 @@ _JOINED_BY_OPERATOR = """probability IS 1.0 AND person IN (
 # its columns. Name other tables as main.NAME.
 DERIVED: dict[int, dict[str, str]] = {
     1: {
+        "best_embeddings": """SELECT track, embedding FROM main.sightings WHERE id IN (
+            SELECT id FROM (SELECT id, max(quality) FROM main.sightings GROUP BY track)
+        ) AND embedding IS NOT NULL""",
         "answers": """SELECT row_number() OVER (ORDER BY track, other), track, other, NULL, NULL
                       FROM main.labels""",
         # Format 1 wrote exactly 1 for an operator's link, in place of the hub's own figure.

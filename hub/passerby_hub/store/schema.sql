@@ -96,6 +96,21 @@ CREATE TABLE sightings (                       -- the few best crops of each tra
 CREATE INDEX sightings_by_track ON sightings (track, quality);
 CREATE INDEX sightings_by_time ON sightings (time);
 
+CREATE TABLE best_embeddings (                 -- of each track's best sighting: narrow, for search
+    track INTEGER PRIMARY KEY,
+    embedding BLOB NOT NULL
+);
+CREATE TRIGGER better_sighting AFTER INSERT ON sightings WHEN new.embedding IS NOT NULL
+AND new.quality >= (SELECT max(quality) FROM sightings WHERE track = new.track) BEGIN
+    REPLACE INTO best_embeddings VALUES (new.track, new.embedding);
+END;
+CREATE TRIGGER best_sighting_gone AFTER DELETE ON sightings
+WHEN NOT EXISTS (SELECT 1 FROM sightings WHERE track = old.track AND quality > old.quality) BEGIN
+    DELETE FROM best_embeddings WHERE track = old.track;
+    INSERT INTO best_embeddings SELECT track, embedding FROM sightings
+    WHERE track = old.track AND embedding IS NOT NULL ORDER BY quality DESC LIMIT 1;
+END;
+
 CREATE TABLE candidates (                      -- links that fell short of the least probability
     track INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,
     other INTEGER NOT NULL REFERENCES tracks ON DELETE CASCADE,

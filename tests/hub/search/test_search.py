@@ -1,9 +1,15 @@
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from passerby_hub.reid.model import Model
 from passerby_hub.search.appearance import find_alike
 from passerby_hub.search.clothing import ATTRIBUTES, Clothes, ClothingHead, find_dressed
+from passerby_hub.store.migration import SCHEMA
 from passerby_hub.store.queries.tracks import Scope
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.features import Features
@@ -86,6 +92,20 @@ def test_crops_that_another_embedder_described_are_not_searched(staged):
     assert dressed(staged, Clothes("red")) == [ours]
     assert [track for track, _ in alike(staged, features(wearing("upper red")))] == [ours]
     assert alike(staged, foreign) == []
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(1, 3), st.integers(1, 4)), max_size=20))
+def test_the_searched_embedding_is_always_that_of_the_best_crop_kept(steps):
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.executescript(SCHEMA)
+        for adds, track, quality in steps:
+            if adds:
+                query = "INSERT INTO sightings VALUES (NULL, ?1, 0, ?2, '', '', ?2, '')"
+            else:
+                query = "DELETE FROM sightings WHERE track = ? AND quality = ?"
+            db.execute(query, (track, quality))
+            best = db.execute("SELECT track, max(embedding) FROM sightings GROUP BY track")
+            assert db.execute("SELECT * FROM best_embeddings").fetchall() == best.fetchall()
 
 
 def test_the_shipped_head_serves_the_shipped_embedder_and_no_other(staged):

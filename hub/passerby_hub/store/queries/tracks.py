@@ -42,11 +42,12 @@ class Scope:
     since: float = 0
     until: float = LATEST_TIME
 
-    def clause(self, prefix: str = "") -> str:
-        """It takes the fields by name. A prefix of "+" keeps SQLite from using an index for it."""
+    @property
+    def clause(self) -> str:
+        """It takes the fields by name."""
         return f"""
-            {"true" if self.camera is None else f"{prefix}camera = :camera"} AND last_seen >= :since
-            AND {prefix}started BETWEEN :since - {LONGEST_STAY} AND :until
+            {"true" if self.camera is None else "camera = :camera"} AND last_seen >= :since
+            AND started BETWEEN :since - {LONGEST_STAY} AND :until
         """
 
 
@@ -68,7 +69,7 @@ def find_tracks(
 ) -> list[StoredTrack]:
     """Latest start first. `before` is the position of the last track of the page before."""
     clauses = f"""
-        WHERE {scope.clause()} AND (started, id) < (:started, :id)
+        WHERE {scope.clause} AND (started, id) < (:started, :id)
         ORDER BY started DESC, id DESC LIMIT :limit
     """
     page = {"until": min(scope.until, before[0]), "started": before[0], "id": before[1]}
