@@ -1,11 +1,19 @@
+import os
 import shutil
 import subprocess
+import sys
+import tempfile
+from base64 import b64decode
 from pathlib import Path
 
 import pytest
 import yaml
 
+from passerby_hub.server.loop import HubServer
+from passerby_shared.config.settings import Site
 from passerby_shared.config.site_file import load_site
+from passerby_shared.errors import PasserbyError
+from passerby_shared.protocol.keys import Keyring
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
 
@@ -46,3 +54,38 @@ def test_the_example_site_loads():
         "entrance",
         "hall",
     ]
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="needs root, to give files away")
+def test_root_makes_nothing_in_the_data_folder_of_a_services_user(tmp_path):
+    (data := tmp_path / "data").mkdir()
+    os.chown(data, 10001, 10001)
+    for command in (
+        lambda: Keyring(data / "keys").enrol("app", (), tmp_path / "app.key"),
+        lambda: HubServer(Site(data=data)),
+    ):
+        with pytest.raises(PasserbyError, match="sudo -u"):
+            command()
+    assert not list(data.iterdir())
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="needs root, to become another user")
+def test_a_volume_that_root_owns_and_fsgroup_opens_can_hold_tokens_and_keys():
+    with tempfile.TemporaryDirectory() as volume:
+        os.chown(volume, 0, 10001)
+        Path(volume).chmod(0o2770)
+        code = (
+            "import os, pathlib, passerby_hub.tokens as t, passerby_shared.protocol.keys as k\n"
+            f"os.setgid(10001); os.setuid(10001); data = pathlib.Path({volume!r})\n"
+            "t.Tokens(data).issue('link'); k.Keyring(data / 'keys').hub_key()"
+        )
+        subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_manuals_quoted_passwords_reach_kubernetes_bare(tmp_path):
+    output_of("kubectl", "version", "--client")
+    manual = (DEPLOY.parent / "docs/deployment.md").read_text().replace("\\\n", "")
+    [command] = [line for line in manual.splitlines() if "--from-env-file" in line]
+    (tmp_path / "passwords.env").write_text("A='p@ss #1$='\n")
+    made = output_of("sh", "-c", f"cd {tmp_path} && {command} --dry-run=client -o yaml")
+    assert b64decode(yaml.safe_load(made)["data"]["A"]) == b"p@ss #1$="

@@ -17,7 +17,9 @@ def command(
     Looks at the settings, cameras, hub, keys and clocks, and at what this machine can carry.
     """
     from passerby.live.process import use_one_thread
+    from passerby_shared.protocol.addresses import require_unix
 
+    require_unix()
     use_one_thread()
     from passerby.live.doctor import examine
     from passerby_shared.config.site_file import load_site

@@ -57,6 +57,9 @@ def list_keys(site: SiteOption = None, data: DataOption = None) -> None:
 
 
 def _keyring(site: Path | None, data: Path | None) -> "Keyring":
+    from passerby_shared.protocol.addresses import require_unix
+
+    require_unix()
     from passerby_shared.config.site_file import load_site
     from passerby_shared.protocol.keys import Keyring
 

@@ -3,25 +3,16 @@
 import logging
 import os
 import signal
-import sys
 import threading
 import time
 
-from passerby_shared.errors import PasserbyError
+from passerby_shared.protocol.addresses import require_unix
 
 
 def use_one_thread() -> None:
     """A site is many processes, each on one core. Call it before numpy is imported."""
     for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(pool, "1")
-
-
-def require_unix() -> None:
-    """A live site needs Unix sockets, signals and file modes."""
-    if sys.platform == "win32":
-        raise PasserbyError(
-            "live cameras need Linux or macOS: on Windows use WSL or Docker, or replay recordings"
-        )
 
 
 def prepare_process() -> threading.Event:

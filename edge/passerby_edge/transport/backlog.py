@@ -21,7 +21,7 @@ from passerby_edge.transport.segment import LOCK_NAME, Segment
 from passerby_edge.transport.spool import HEADER, Entry
 from passerby_shared.config.settings import Keep
 from passerby_shared.errors import PasserbyError
-from passerby_shared.private import instant_lock, make_folder, private_folder
+from passerby_shared.private import check_owner, instant_lock, make_folder, private_folder
 from passerby_shared.protocol.features import Signature
 from passerby_shared.protocol.link import MAX_BATCH
 
@@ -72,6 +72,7 @@ class Backlog:
     """
 
     def __init__(self, data: Path, camera: str, signature: Signature, keep: Keep) -> None:
+        check_owner(data)
         self._folder = spool_folder(make_folder(data), camera)
         self._camera, self._keep = camera, keep
         self._features = f"{signature.descriptors}-{signature.embedder}"

@@ -15,7 +15,7 @@ from typing import Protocol
 
 from passerby_hub.host import Host
 from passerby_hub.outputs.cursors import Cursor, open_cursors
-from passerby_hub.store.database import open_for_reading
+from passerby_hub.store.database import explaining, open_for_reading
 from passerby_hub.store.log import events_after, span
 from passerby_shared.errors import PasserbyError
 
@@ -43,7 +43,7 @@ class Rejected(Undelivered):
     """The other side is there, and did not take the next event. It may take others."""
 
 
-SAFE_TO_LOG = (Undelivered, PasserbyError, OSError, sqlite3.Error)  # others may quote a secret
+SAFE_TO_LOG = (Undelivered, PasserbyError, OSError)  # others may quote a secret
 
 
 class Output(Protocol):
@@ -93,7 +93,8 @@ class Follower:
         with closing(open_for_reading(self._database)) as db, closing(self._output):
             while not self._stopping.is_set():
                 try:
-                    self._step(db)
+                    with explaining(self._database):
+                        self._step(db)
                 except Exception as error:  # an output must never die unnoticed
                     safe = isinstance(error, SAFE_TO_LOG)
                     self._report(str(error) if safe else type(error).__name__)
@@ -170,7 +171,7 @@ class Follower:
 
 
 def open_followers(outputs: Sequence[Output], host: Host, database: Path) -> list[Follower]:
-    with closing(open_for_reading(database)) as db:
+    with explaining(database), closing(open_for_reading(database)) as db:
         wanted = [(output.kind, output.identity) for output in outputs]
         cursors = open_cursors(db, database.parent / "outputs", wanted)
     return [Follower(o, host, database, *kept) for o, kept in zip(outputs, cursors, strict=True)]

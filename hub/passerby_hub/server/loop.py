@@ -1,6 +1,7 @@
 """The hub's loop: take what has arrived, store it, acknowledge it, publish what it caused."""
 
 import socket
+import sqlite3
 import threading
 import time
 from collections import Counter
@@ -24,11 +25,12 @@ from passerby_hub.server.warm_up import warm_up
 from passerby_hub.server.workers import WorkerRegistry
 from passerby_hub.store import shapes
 from passerby_hub.store.ageing import Moment
-from passerby_hub.store.database import open_for_reading
+from passerby_hub.store.database import DATABASE_NAME, explaining, open_for_reading
 from passerby_hub.store.status import cameras_with_open_tracks
 from passerby_shared.config.settings import Site
 from passerby_shared.config.watcher import SiteWatcher
 from passerby_shared.errors import PasserbyError
+from passerby_shared.private import check_owner
 from passerby_shared.protocol.link import Forget
 
 # A batch ends at either of these. Larger ones share a commit and a scan; smaller ones wait less.
@@ -54,9 +56,10 @@ class HubServer:
 
     def __init__(self, site: Site, settings: SiteWatcher | None = None) -> None:
         self.settings = settings or SiteWatcher.fixed(site)
+        check_owner(site.data)
         allow_many_connections()
         self._counters = Counter(dict.fromkeys(COUNTERS, 0))
-        with ExitStack() as stack:
+        with explaining(site.data / DATABASE_NAME), ExitStack() as stack:
             self._owner = owner = stack.enter_context(StoreOwner(site, serving=True))
             warm_up(owner.model)
             self._sockets = stack.enter_context(closing(Sockets(site, self._counters)))
@@ -94,7 +97,7 @@ class HubServer:
                     chores_due = time.monotonic() + (0 if self._do_chores() else CHORE_SECONDS)
                 self._handler.commit()
                 self._do_jobs()
-                self._feed.publish()
+                self._publish()
         finally:
             with self._jobs_lock:
                 self._stopped = True
@@ -147,6 +150,12 @@ class HubServer:
                 if (size := size + len(data)) > BATCH_BYTES:
                     break
 
+    def _publish(self) -> None:
+        try:
+            self._feed.publish()
+        except sqlite3.DatabaseError as error:
+            self._owner.fail(error)
+
     def _do_jobs(self) -> None:
         with self._jobs_lock:
             jobs, self._jobs = self._jobs, []
@@ -165,7 +174,7 @@ class HubServer:
         sweep = now - self._swept[0] >= SWEEP_SECONDS or messages - self._swept[1] >= SWEEP_MESSAGES
         with suppress(StoreTrouble):
             self._handler.commit(even_if_empty=self._owner.run(self._tend) or sweep)
-            self._feed.publish()
+            self._publish()
             if sweep and self._owner.run(self._sweep):
                 return True
         if sweep:

@@ -1,6 +1,7 @@
 """Decides what each request may do, and answers it."""
 
 import logging
+import sqlite3
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -71,7 +72,12 @@ class RequestHandler:
             case Deliver():
                 self._take_delivery(caller, request)
             case Read():
-                self._feed.read(caller, request)
+                try:
+                    self._feed.read(caller, request)
+                except sqlite3.DatabaseError as error:
+                    caller.answer(
+                        request, Refusal(reason=str(self._owner.fail(error)), final=False)
+                    )
             case Check():
                 caller.answer(request, Acknowledgement(time=time.time()))
             case Forget():
@@ -90,9 +96,16 @@ class RequestHandler:
                 self._store(batch)
         except StoreTrouble as trouble:
             refusal = Refusal(reason=str(trouble), final=False)
-        for caller, delivery in waiting:
-            stuck = refusal if delivery.messages else None
-            caller.answer(delivery, stuck or self._acknowledgement(delivery))
+        sources, cursors = [(d.camera, d.spool) for _, d in waiting], {}
+        if sources:
+            with suppress(StoreTrouble):
+                cursors = self._owner.run(lambda hub: {s: hub.cursor(*s) for s in sources})
+        for (caller, delivery), source in zip(waiting, sources, strict=True):
+            if refusal and delivery.messages:
+                caller.answer(delivery, refusal)
+                continue
+            watched, taken = self._registry.is_watched(delivery.camera), cursors.get(source, 0)
+            caller.answer(delivery, Acknowledgement(time=time.time(), watched=watched, taken=taken))
 
     def forget(self, request: Forget, hub: Hub) -> Receipt:
         receipt = erase(hub, request, time.time())
@@ -109,13 +122,6 @@ class RequestHandler:
             self._refuse_unread(caller, delivery, error)
         else:
             self._waiting.append((caller, delivery))
-
-    def _acknowledgement(self, delivery: Deliver) -> Acknowledgement:
-        taken = 0
-        with suppress(StoreTrouble):
-            taken = self._owner.run(lambda hub: hub.cursor(delivery.camera, delivery.spool))
-        watched = self._registry.is_watched(delivery.camera)
-        return Acknowledgement(time=time.time(), watched=watched, taken=taken)
 
     def _store(self, batch: Sequence[Delivered]) -> None:
         """A batch that the matcher fails on is halved, until the one message to blame is left."""

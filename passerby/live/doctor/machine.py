@@ -15,7 +15,7 @@ from passerby_edge.transport.backlog import spool_folders
 from passerby_edge.transport.orphans import find_orphans
 from passerby_edge.transport.segment import LOCK_NAME, Segment
 from passerby_hub.server.store_owner import RESERVE_BYTES
-from passerby_hub.store.database import DATABASE_NAME, open_for_reading
+from passerby_hub.store.database import DATABASE_NAME, check_database
 from passerby_shared.config.secret import REFERENCE, reveal
 from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
@@ -56,10 +56,11 @@ def _check_data(site: Site) -> Iterator[Finding]:
     existing = next(folder for folder in (site.data, *site.data.parents) if folder.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise PasserbyError(f"cannot write in {existing}: set data to a folder of this user's")
+    check_owner(site.data)
     database, stored = site.data / DATABASE_NAME, 0
     if database.exists():
         check_owner(database)
-        open_for_reading(database).close()
+        check_database(database)
         stored = database.stat().st_size
     free = shutil.disk_usage(existing).free
     if free < RESERVE_BYTES:

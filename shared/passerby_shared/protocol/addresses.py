@@ -3,12 +3,14 @@
 import hashlib
 import os
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator
 
+from passerby_shared.errors import PasserbyError
 from passerby_shared.private import private_folder
 
 DEFAULT_PORT = 8751  # requests; events are published one port higher
@@ -37,8 +39,17 @@ def network_endpoints(address: str) -> Endpoints:
     return Endpoints(f"tcp://{host}:{port}", f"tcp://{host}:{int(port) + 1}")
 
 
+def require_unix() -> None:
+    """A live site needs Unix sockets, signals and file modes."""
+    if sys.platform == "win32":
+        raise PasserbyError(
+            "a live site needs Linux or macOS: on Windows use WSL or Docker, or replay recordings"
+        )
+
+
 def local_endpoints(data: Path) -> Endpoints:
     """Unix sockets, in a folder that only this user can enter."""
+    require_unix()
     folder = data.resolve() / "sockets"
     if len(os.fsencode(folder / "requests")) > MAX_SOCKET_PATH:
         name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]

@@ -1,6 +1,7 @@
 """CURVE keys: the hub's own, the list of those it admits, and the file that a client holds."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
@@ -83,9 +84,10 @@ class Keyring:
             write_private(self.allowed, _GRANTS.dump_json(others, indent=2))
 
     def _lock(self) -> FileLock:
+        # Root must not make the first files in the data folder of a service's user.
+        check_owner(next(path for path in (self.folder, *self.folder.parents) if path.exists()))
         make_folder(self.folder.parent)
-        check_owner(make_folder(self.folder))
-        return FileLock(self.folder / "lock", mode=0o600)
+        return FileLock(make_folder(self.folder) / "lock", mode=0o600)
 
 
 def read_client_key(path: Path) -> ClientKey:
@@ -99,6 +101,8 @@ def _new_pair() -> KeyPair:
 
 def _read_secret(path: Path, form: TypeAdapter[T]) -> T:
     key = _read(path, form)
+    if sys.platform == "win32":  # a subscriber may run there; files have no modes
+        return key
     status = path.stat()
     # Kubernetes and systemd hand a service its secrets owned by root and readable by its group.
     handed_over = status.st_uid == 0 and os.getuid() != 0

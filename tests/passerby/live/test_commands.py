@@ -6,6 +6,7 @@ import signal
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
@@ -14,9 +15,11 @@ from bench.processes import PASSERBY, free_port, running, until, workers_of
 from bench.rtsp import encode_ramp
 from passerby import subscribe
 from passerby.cli import app
+from passerby.live.doctor.machine import check_files
 from passerby.live.edge import choose_cameras
 from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
+from passerby_shared.protocol import addresses
 
 PASSWORD = "s3cr@t#word"
 
@@ -181,3 +184,30 @@ def test_edge_names_a_mistake(url, name, complaint):
     with pytest.raises(PasserbyError, match=complaint) as caught:
         choose_cameras(Site(), url, name, {})
     assert "s3cr" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["hub"], ["run", "s.toml"], ["edge", "a.mp4"], ["doctor"], ["keys", "list"], ["watch"]],
+)
+def test_live_commands_refuse_on_windows(words, monkeypatch):
+    monkeypatch.setattr(addresses, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    assert "needs Linux or macOS" in str(CliRunner().invoke(app, words).exception)
+
+
+@pytest.mark.parametrize("table", ["events", "hub", "marks", "tracks", "cursors", "erasures"])
+def test_a_zeroed_page_is_named_by_the_doctor_and_breaks_no_hub(live_hub, speaker, table):
+    door = speaker(live_hub.site, "door")
+    door.deliver(door.track(person=1))
+    live_hub.stop()
+    [(page,)] = live_hub.rows("SELECT rootpage FROM sqlite_master WHERE name = ?", table)
+    with (live_hub.data / "hub.db").open("r+b") as file:
+        file.seek((page - 1) * 8192)
+        file.write(bytes(8192))
+    [fault] = [f for f in check_files(live_hub.site, None) if f.verdict == "FAIL"]
+    assert "is damaged" in fault.text
+    with pytest.raises(PasserbyError, match="is damaged"):
+        live_hub.start()
+        door.client.close()
+        door.deliver(door.track(person=2))
