@@ -4,10 +4,11 @@
 
 Each camera has its own connection and behaves as a worker does. A track has four sightings, and
 half of all tracks are of someone in the gallery. Latency runs from when a sighting was due to be
-sent to when a plain SUB socket has the event that it caused: a track's `appeared`, or its first
-`match`, from the last sighting that the hub had of it. Links are pairs of tracks given one person. Their F1 is taken
-when the load ends, and again once the hub has done what it deferred. The same messages then go to
-an unhurried hub, which has no clock and defers nothing.
+sent to when a plain SUB socket has the event: a track's `appeared` from its first sighting, and its
+first `match` from the last sighting that the hub had of it.
+
+Links are pairs of tracks given one person. They are scored when the load ends, and again once the
+hub has done what it deferred. The same messages then go to an unhurried hub, which defers nothing.
 """
 
 import argparse

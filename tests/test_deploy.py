@@ -70,16 +70,18 @@ def test_root_makes_nothing_in_the_data_folder_of_a_services_user(tmp_path):
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="needs root, to become another user")
-def test_a_volume_that_root_owns_and_fsgroup_opens_can_hold_tokens_and_keys():
+@pytest.mark.parametrize(("mode", "usable"), [(0o2770, True), (0o1777, False)])
+def test_roots_volume_can_hold_tokens_and_keys_unless_it_is_shared_as_tmp_is(mode, usable):
     with tempfile.TemporaryDirectory() as volume:
         os.chown(volume, 0, 10001)
-        Path(volume).chmod(0o2770)
+        Path(volume).chmod(mode)
         code = (
             "import os, pathlib, passerby_hub.tokens as t, passerby_shared.protocol.keys as k\n"
             f"os.setgid(10001); os.setuid(10001); data = pathlib.Path({volume!r})\n"
             "t.Tokens(data).issue('link'); k.Keyring(data / 'keys').hub_key()"
         )
-        subprocess.run([sys.executable, "-c", code], check=True)
+        done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (done.returncode == 0, "another user" in done.stderr) == (usable, not usable)
 
 
 def test_the_manuals_quoted_passwords_reach_kubernetes_bare(tmp_path):

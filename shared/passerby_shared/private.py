@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,7 +31,8 @@ def check_owner(path: Path) -> None:
     """Holds for root too, whose new files the owner could not read."""
     if sys.platform == "win32":  # which has no user ids: a file takes its folder's access list
         return
-    if path.is_dir() and path.lstat().st_uid == 0 and os.access(path, os.W_OK) and os.getuid():
+    roots = path.is_dir() and path.lstat().st_uid == 0 and not path.stat().st_mode & stat.S_ISVTX
+    if roots and os.access(path, os.W_OK):
         return  # a volume that root has opened to us, as Kubernetes does by its group
     if path.exists() and {path.lstat().st_uid, path.stat().st_uid} != {os.getuid()}:
         raise PasserbyError(f"{path} belongs to another user: run as that user, with sudo -u")

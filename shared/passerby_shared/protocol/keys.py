@@ -84,8 +84,10 @@ class Keyring:
             write_private(self.allowed, _GRANTS.dump_json(others, indent=2))
 
     def _lock(self) -> FileLock:
-        # Root must not make the first files in the data folder of a service's user.
-        check_owner(next(path for path in (self.folder, *self.folder.parents) if path.exists()))
+        if self.folder.exists():
+            check_owner(self.folder)
+        elif os.getuid() == 0:  # root's new folder would lock a service's user out
+            check_owner(next(path for path in self.folder.parents if path.exists()))
         make_folder(self.folder.parent)
         return FileLock(make_folder(self.folder) / "lock", mode=0o600)
 
