@@ -217,7 +217,9 @@ class Tracker:
         if not (isinstance(camera, str) and camera in self._feeds):
             self._hub.check_time(check_camera(camera), seconds)
             setup = setups_for(self._site, [camera], self._setup)[camera]
-            core = EdgeCore(*networks(setup), masks=setup.masks, parameters=UNDELAYED)
+            core = EdgeCore(
+                *networks(setup), setup.masks, parameters=UNDELAYED, rotate=setup.rotate
+            )
             self._feeds[camera] = _Feed(core)
         feed = self._feeds[camera]
         if seconds < feed.time:

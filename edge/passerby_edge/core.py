@@ -6,18 +6,23 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from passerby_edge.detection.boxes import common_area
 from passerby_edge.detection.detections import Detections, DetectionStage, GivenBoxes
 from passerby_edge.detection.detector import Detector
 from passerby_edge.detection.masks import Masks, Polygon
 from passerby_edge.detection.motion import MotionDetector
+from passerby_edge.detection.orientation import OrientationFinder
 from passerby_edge.detection.sampler import Sampler
 from passerby_edge.detection.scene_change import SceneChangeDetector
-from passerby_edge.detection.view import View
+from passerby_edge.detection.stabiliser import Stabiliser
+from passerby_edge.detection.view import View, turned
+from passerby_edge.diagnosis import Diagnosis
 from passerby_edge.features.extractor import FeatureExtractor
 from passerby_edge.parameters import PARAMETERS, Parameters
 from passerby_edge.reporter import Reporter
-from passerby_edge.tracking.crop_selector import Crop, CropSelector
-from passerby_edge.tracking.stitcher import TrackletStitcher
+from passerby_edge.tracking.crop_selector import Crop, CropSelector, Status
+from passerby_edge.tracking.static_filter import StaticFilter
+from passerby_edge.tracking.stitcher import EmbeddedCrop, Progress, TrackletStitcher
 from passerby_edge.tracking.tracker import BoxTracker
 from passerby_edge.tracking.tracklets import Tracklet
 from passerby_edge.video.frames import Corners, Frame
@@ -25,7 +30,7 @@ from passerby_shared.protocol.messages import Body, Hello
 
 STILL_WIDTH = 640
 LONGEST_GAP = 10.0  # seconds without a frame that tracks outlive
-SETTLING_SECONDS = 2.0  # a figure that has not started a track by then no longer keeps a core busy
+SETTLING_SECONDS = 10.0  # a figure that has not started a track by then no longer keeps a core busy
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +44,11 @@ class Visible:
 
 
 class EdgeCore:
-    """One camera. Without a `detector`, every frame must come with boxes."""
+    """One camera. Without a `detector`, every frame must come with boxes.
+
+    `rotate` is the clockwise degrees that make frames upright; None finds them out. Boxes and masks
+    are always those of the frame as it came.
+    """
 
     def __init__(
         self,
@@ -48,39 +57,48 @@ class EdgeCore:
         masks: Sequence[Polygon] = (),
         first_track: int = 1,
         parameters: Parameters = PARAMETERS,
+        rotate: int | None = None,
     ) -> None:
         self.signature = extractor.signature
         self._embedder, self._masks, self._parameters = extractor.embedder, Masks(masks), parameters
-        self._fixed_size = detector.fixed_size if detector else None
+        self._detector, self._rotate, self._turns = detector, rotate, (rotate or 0) // 90
         self._motion = MotionDetector(parameters)
-        self._scene = SceneChangeDetector(parameters)
-        self._detection = DetectionStage(detector, self._motion, parameters)
+        self._detection = DetectionStage(detector, parameters)
         self._selector = CropSelector(parameters)
         self._stitcher = TrackletStitcher(first_track, parameters)
         self._reporter = Reporter(parameters)
+        self._forget_scene()
         self._restart()
 
     def step(self, frame: Frame, given: GivenBoxes | None = None) -> list[Body]:
         """Takes every frame, and works on those that it needs or that come with boxes."""
         if given is None and self.skips(frame.time):
             return []
-        view = self._view_of(frame)
+        view, last, busy = self._view_of(frame), self._view, not self.idle
         bodies = self._greet(view)
-        found = self._detection.accept(view, given) if given else self._detect(view)
+        if shake := self._stabiliser.shake(view):
+            view.stabilise(shake)
+        elapsed = view.time - last.time if last else 0
+        if busy:
+            self._diagnosis.waited(elapsed)
+        found = self._detection.accept(view, given) if given else self._detect(view, elapsed)
         ended = self._tracker.update(view, found)
+        tracklets = self._tracker.tracklets
         self._sampler.schedule(view.time, self._tracker.heights, self._tracker.urgency())
-        self._stitcher.observe(view.time, [*ended, *self._tracker.tracklets])
-        bodies += self._describe(view, self._pick(view, self._tracker.tracklets, ended))
-        return bodies + self._reporter.progress(view, self._stitcher.settle(view.time, ended))
+        self._stitcher.observe(view.time, [*ended, *tracklets])
+        tracked = list(self._stitcher.track_of)
+        self._static.update(view, [t for t in (*ended, *tracklets) if t not in tracked], tracked)
+        crops = [self._embed(crop) for crop in self._pick(view, tracklets, ended)]
+        return bodies + self._report(view, self._stitcher.settle(view.time, crops, ended))
 
     def finish(self) -> list[Body]:
         """Ends every track. The core can go on with later frames."""
         view, ended = self._view, self._tracker.tracklets
         if view is None:
             return []
+        crops = [self._embed(crop) for crop in self._pick(view, [], ended)]
         self._restart()
-        bodies = self._describe(view, self._pick(view, [], ended))
-        return bodies + self._reporter.progress(view, self._stitcher.settle(np.inf, ended))
+        return self._report(view, self._stitcher.settle(np.inf, crops, ended))
 
     def wanted(self) -> float:
         """Until this time, `step` has no use for a frame."""
@@ -99,69 +117,128 @@ class EdgeCore:
         )
 
     def changed(self, frame: Frame) -> np.ndarray:
-        """1 for each pixel of the motion frame that has changed since the detector last ran."""
-        return self._sampler.changed(self._view_of(frame))
+        """1 for each pixel of the motion frame that has changed since the detector last ran. It
+        lies as the frame does."""
+        return turned(self._sampler.changed(self._view_of(frame)), -self._turns % 4)
+
+    def suspects(self, frame: Frame, changed: np.ndarray) -> bool:
+        """Whether the detector sees anything like a person at these pixels of the motion frame,
+        or the core has yet to find out which way up people are. It changes nothing."""
+        view = self._view_of(frame)
+        clusters = self._sampler.clusters(view, turned(changed, self._turns))
+        if not clusters:
+            return False
+        if not self._detector or (self._orientation and self._orientation.is_due(view.time)):
+            return True
+        sample = self._sampler.plan(view, clusters, clusters, [], changed)
+        found = self._detection.detect(view, sample)
+        return any(common_area(box, cluster) for box in found.boxes for cluster in clusters)
+
+    def alert(self, time: float) -> None:
+        """Something moved at this time, in frames that are about to come. Around it, the core
+        samples at its highest rate, so that a short visit does not fall between two samples."""
+        self._sampler.alert(time)
 
     def visible(self, time: float) -> list[Visible]:
         """Who is in the picture at a time from the last step on, by the Kalman filter."""
-        if self._view is None:
+        if (view := self._view) is None:
             return []
-        stepped = self._view.time
         return [
-            Visible(track.number, each.box_at(time), each.last.score, each.observation.row)
+            Visible(
+                track.number,
+                view.in_frame(each.box_at(time)),
+                each.last.score,
+                each.observation.row,
+            )
             for each, track in self._stitcher.track_of.items()
-            if (each.time if each.observation.row is None else each.detected) == stepped
+            if (each.time if each.observation.row is None else each.detected) == view.time
         ]
 
     def problems(self) -> list[str]:
         """Sentences for the user on why this camera cannot work well."""
-        return []
+        problems = self._diagnosis.problems()
+        if self._turns and self._rotate is None:
+            problems.append(
+                "The picture is not upright, and was turned to find people. Turn it in the "
+                f"camera's own settings, or set rotate = {90 * self._turns} for it in site.toml."
+            )
+        return problems
 
     def still(self, frame: Frame) -> bytes:
         """A JPEG of what the camera sees, with its masks and boxes."""
-        view = self._view_of(frame)
+        view, last = View(frame, self._masks, self._parameters), self._view
         scale = min(STILL_WIDTH / max(frame.size), 1)
         image = view.colour(scale, view.whole)
         cv2.polylines(image, self._masks.outlines(image), True, (80, 80, 255), 2)
-        for tracklet in list(self._stitcher.track_of):
-            left, top, right, bottom = (round(side * scale) for side in tracklet.last.box)
+        for person in self.visible(last.time) if last else ():
+            left, top, right, bottom = (round(side * scale) for side in person.box)
             cv2.rectangle(image, (left, top), (right, bottom), (120, 220, 60), 2)
         return cv2.imencode(".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, 70))[1].tobytes()
 
+    def _forget_scene(self) -> None:
+        self._scene, self._diagnosis = SceneChangeDetector(self._parameters), Diagnosis()
+        self._orientation = None
+        if self._detector and self._rotate is None:
+            self._orientation = OrientationFinder(self._detector, self._parameters)
+
     def _restart(self) -> None:
+        motion, parameters = self._motion, self._parameters
         self._view: View | None = None  # of the last step
-        self._sampler = Sampler(self._fixed_size, self._motion, self._parameters)
-        self._tracker = BoxTracker(self._motion, self._parameters)
+        self._stabiliser = Stabiliser(motion, parameters)
+        self._sampler = Sampler(
+            self._detector.fixed_size if self._detector else None, motion, parameters
+        )
+        self._tracker = BoxTracker(motion, parameters)
+        self._static = StaticFilter(motion, parameters)
 
     def _view_of(self, frame: Frame) -> View:
-        return View(frame, self._masks, self._parameters.motion_pixels)
+        return View(frame, self._masks, self._parameters, self._turns)
 
     def _greet(self, view: View) -> list[Body]:
         """Starts afresh, unless this view follows on from the last."""
         last, moved = self._view, self._scene.moved(view.time, view.motion_frame)
-        follows = last and 0 <= view.time - last.time <= LONGEST_GAP and view.whole == last.whole
+        follows = last and 0 <= view.time - last.time <= LONGEST_GAP
         bodies: list[Body] = []
-        if moved or not follows:
+        if moved or not (last and follows and (view.whole, view.turns) == (last.whole, last.turns)):
             bodies = [*self.finish(), Hello(signature=self.signature, moved=moved)]
+        if moved:
+            self._forget_scene()
         self._view = view
         return bodies
 
-    def _detect(self, view: View) -> Detections | None:
-        people = [(tracklet.last.box, tracklet.detected) for tracklet in self._tracker.tracklets]
-        sample = self._sampler.sample(view, people)
-        return self._detection.detect(view, sample) if sample else None
+    def _detect(self, view: View, elapsed: float) -> Detections | None:
+        # A figure that was detected once and has stood still since is due for a second detection.
+        people = [
+            (each.last.box, -np.inf if each.last.held and not each.confirmed else each.detected)
+            for each in self._tracker.tracklets
+        ]
+        if not (sample := self._sampler.sample(view, people)):
+            return None
+        found = self._detection.detect(view, sample)
+        self._diagnosis.sampled(elapsed, sample.changed)
+        if (
+            self._orientation
+            and (turns := self._orientation.update(view, sample, found)) != view.turns
+        ):
+            self._turns, self._scene = turns, SceneChangeDetector(self._parameters)
+        return found
 
     def _pick(self, view: View, tracklets: list[Tracklet], ended: list[Tracklet]) -> list[Crop]:
-        """The crops to embed, best first."""
-        status = self._stitcher.status
-        crops = [self._selector.pick_last(tracklet, status(tracklet)) for tracklet in ended]
-        crops += [self._selector.pick(view, tracklet, status(tracklet)) for tracklet in tracklets]
-        return sorted(filter(None, crops), key=lambda crop: -crop.quality)
+        crops = [self._selector.pick_last(each, self._status(each)) for each in ended]
+        crops += [self._selector.pick(view, each, self._status(each)) for each in tracklets]
+        return [crop for crop in crops if crop]
 
-    def _describe(self, view: View, crops: list[Crop]) -> list[Body]:
-        bodies = []
-        for crop in crops:
-            [embedding] = self._embedder([crop.image])
-            if track := self._stitcher.place(crop, embedding):
-                bodies += self._reporter.sighting(view, crop, embedding, track)
-        return bodies
+    def _status(self, tracklet: Tracklet) -> Status:
+        return self._stitcher.status(tracklet, self._static.moves(tracklet))
+
+    def _embed(self, crop: Crop) -> EmbeddedCrop:
+        box = crop.position.steady_box
+        # A tracklet may have slipped from a passer-by to a poster.
+        vouched = self._static.moves(crop.tracklet) or crop.tracklet.observation.row is not None
+        static = not vouched and self._static.in_background(crop.view, box)
+        return EmbeddedCrop(crop, self._embedder([crop.image])[0], static)
+
+    def _report(self, view: View, progress: Progress) -> list[Body]:
+        for each, _ in progress.crops:
+            self._diagnosis.tracked(each.crop.position.box[3] - each.crop.position.box[1])
+        return self._reporter.report(view, progress)

@@ -11,23 +11,42 @@ from dataclasses import dataclass
 class Parameters:
     # Motion detection
     motion_pixels: int = 160 * 120  # more notices smaller people, at a cost in every sample
+    least_motion_scale: float = 1 / 8  # or far people in a large picture are under a pixel wide
     least_step: float = 6  # grey levels, in the dark; lower notices fainter people and more noise
     step_per_level: float = 0.12  # added for each level of brightness above black
     most_step: float = 15
     least_change: int = 3  # changed pixels that are worth a sample
+    cluster_gap: int = 7  # pixels of the motion frame between two groups of them
+
+    # Camera shake
+    shake_spread: float = 0.4  # the share of the picture's cells with change that suggests it
+    shake_interval: float = 1.0  # between searches that find none
+    least_shake: float = 0.25  # pixels, at twice the motion frame's size
+    shake_memory: float = 10.0  # without any, after which the camera counts as steady again
+
+    # Orientation
+    upright_score: float = 0.7  # which the detector rarely gives to someone who is not upright
+    upright_places: int = 4  # with such a score, that settle an orientation
+    probe_pixels: int = 150_000  # at most, for each of the other orientations
+    first_probe_pause: float = 0.3
+    probe_growth: float = 2.0  # of the pause, after a probe that finds nobody
+    longest_probe_pause: float = 10.0
 
     # Sampling
     interval: float = 0.2  # between samples; longer is cheaper, and loses people at crossings
     calm_interval: float = 0.45  # while nobody moves
+    alert_span: float = 1.0  # before and after a sign of motion, with the shortest interval
     near: float = 0.8  # distance between people who could be mixed up
     crowd_speed: float = 0.3  # calls for the shortest interval, near someone else
     lone_speed: float = 1.0  # and alone
     region_margin: float = 0.08  # around motion, as a share of the picture's mean side
     body_margin: float = 0.15  # around each person in the region
-    # The pixels that the whole picture would have. The detector's cost is linear in them.
-    areas: tuple[int, ...] = (37632, 49152, 76800, 110592, 150528, 196608, 286720)
-    first_area: int = 76800  # until somebody has been seen
-    cheap_area: int = 160 * 160  # a small region may always have this many pixels
+    # The detector's cost is linear in its pixels.
+    most_pixels: int = 640 * 448  # in one sample
+    least_pixels: int = 224 * 168  # that the whole picture would have
+    first_pixels: int = 320 * 240  # and until somebody has been seen
+    cheap_pixels: int = 144 * 144  # small regions may always have this many
+    pass_pixels: int = 12_000  # cost as much as one more pass does
     wanted_height: float = 56  # pixels at which the detector finds a person as well as it can
     height_memory: float = 3.0  # how long a small person keeps the resolution high
     easy_score: float = 0.65  # with a lower score, a person counts as smaller than they are
@@ -46,6 +65,7 @@ class Parameters:
     least_score: float = 0.2  # enough to continue a tracklet
     starting_score: float = 0.4  # lower finds people sooner, and furniture too
     confirming_score: float = 0.9  # summed over a tracklet's detections
+    detection_span: float = 0.6  # with a longer wait for the next frame, one counts for more
     occluder_score: float = 0.35  # a weaker box does not count as hiding a stronger one
     sure_score: float = 0.6  # below it, quality falls and association costs more
     behind_weight: float = 0.25  # of an overlap with someone who stands behind
@@ -81,12 +101,21 @@ class Parameters:
     unchanged_share: float = 0.2  # of a missed person's box that may change while they stay
     longest_undetected: float = 30.0  # and how long they may stay so
 
-    # Motion evidence: 1 in all tells a person from a poster
-    noise_ratio: float = 0.01  # the changed share of a box that noise can cause
-    brisk_ratio: float = 0.25  # two samples with this much are proof
-    faint_samples: int = 4  # and this many with less
-    surround_factor: float = 2  # a box must change this many times as much as its surroundings
-    proving_distance: float = 0.3  # of the head, which is proof even in a crowd
+    # Telling people from static figures
+    proving_distance: float = 0.3  # that a figure must walk
+    background_interval: float = 1.0  # between updates of the background
+    background_rate: float = 0.3
+    background_correlation: float = 0.78  # above it, a figure is part of the background
+    half_correlation: float = 0.9  # the same for one half of it, if the other is hidden
+    static_detections: int = 3  # after so many such, no later difference counts
+    moving_share: float = 0.05  # of a box's pixels, that change when it moves
+    pose_step: float = 0.5  # in local standard deviations, by which a pixel changes with a pose
+    pose_share: float = 0.004  # of a figure's pixels that must change so
+    surround_factor: float = 4  # and this many times the share of those around it
+    pose_votes: int = 3  # samples that must show it
+    pose_backoff: float = 0.05  # the pause between two, as a share of the figure's age
+    longest_pose_pause: float = 5.0
+    pose_memory: float = 30.0  # a longer one takes a creeping shadow for a change of pose
 
     # Choice of crops
     clear_quality: float = 0.45  # of a crop that can settle who someone is
@@ -94,40 +123,47 @@ class Parameters:
     calm_switch: float = 0.1  # in one sample, below which a crossing is over
     first_patience: float = 0.7  # to wait for a newcomer's clear crop
     check_patience: float = 2.0  # and for one after a crossing
+    undecided_pause: float = 0.7  # between crops while the stitcher is unsure
     first_pause: float = 0.35  # between routine crops
     pause_growth: float = 1.6  # for each clear crop
     longest_pause: float = 5.5
     known_weight: float = 2  # summed quality from which a track needs no last crop
 
-    # Appearance within a camera
-    even_cosine: float = 0.5  # at which a clear crop speaks neither for a track nor against it
-    cosine_slope: float = 17.0  # log odds per unit of cosine, for a clear crop
-    poor_slope: float = 0.6  # the share of that for the poorest
-    good_quality: float = 0.7  # from which a crop counts in full
-    poor_allowance: float = 0.12  # a poor crop is less like its own person, by up to this
-    uncentred_allowance: float = 0.15  # strangers are more alike while the mean is unknown
-    usual_centring: float = 0.7  # the share of the mean at which `even_cosine` holds
+    # Appearance within a camera: a logistic fit to labelled pairs of a crop and a track
+    even_cosine: float = 0.33  # at which a clear crop speaks neither for a track nor against it
+    cosine_slope: float = 12.0  # log odds per unit of cosine
+    good_quality: float = 0.7  # from which a crop counts as clear
+    poor_allowance: float = 0.2  # a poor crop is less like its own person, by up to this
+    uncentred_allowance: float = 0.14  # strangers are more alike while the mean is unknown
     mean_crops: int = 200  # in the camera's mean
-    mean_shrinkage: float = 3.0  # imagined people in it
-    track_crops: int = 16  # more knows a person from more sides, and lets a stranger fit one
-    fair_quality: float = 0.3  # of a crop worth remembering
+    crop_fading: float = 0.85  # of the earlier crops in a track's mean, at each new one
+    crop_independence: float = 0.25  # n crops in a row count as n to this power
+
+    # Gaps
+    rejoin_odds: float = 2.7  # of one person against two, when the motion fits perfectly
+    velocity_span: float = 1.0  # of path on each side, to which a velocity is fitted
+    speed_change: float = 0.17  # by which the velocity in the gap differs from that
+    vertical_freedom: float = 0.5  # people stray less up and down the picture than across it
+    turn_weight: float = 2.0  # of a difference between the two velocities
+    jump: float = 0.08  # by which a person may seem to move at once
+    size_jump: float = 0.12  # the same for the logarithm of their size
+    size_speed: float = 0.05  # and its growth each second
+    fading: float = 0.2  # log odds against a return, for each second away
 
     # Stitching
-    sure: float = 0.77  # less sure than this, a new track starts and the hub may rejoin it
-    hopeless: float = -9.0  # prior log odds that no similarity makes up for
+    sure: float = 0.9  # less sure than this, the stitcher waits for more crops
+    decision_patience: float = 2.0  # for this long at most
+    likely: float = 0.55  # and if it is then less sure than this, a new track starts
+    hopeless: float = -6.0  # prior log odds that no similarity makes up for
     cuts_tried: int = 3  # the likeliest places of a switch
-    unnoticed_switch: float = 0.01  # the probability of one that association did not suspect
+    unnoticed_switch: float = 0.005  # the probability of one that association did not suspect
     lone_switch: float = 1e-4  # and with nobody else in view
-    stay_odds: float = 1.5  # of a tracklet keeping its track, beyond its switch probability
-    rejoin_odds: float = 1.2  # of a lost person nearby against a newcomer
-    takeover_cost: float = 1.0  # of taking a track from another tracklet in view
-    longest_overlap: float = 0.5  # of two pieces of one track
-    jump: float = 0.2  # by which a person may seem to move at once
-    stray_speed: float = 0.45  # at which an unseen person typically moves away
-    size_jump: float = 0.25  # the same two for the logarithm of their size
-    size_speed: float = 0.15
-    fading: float = 0.3  # log odds against a return, for each second away
+    stay_odds: float = 3.0  # of a tracklet keeping its track, beyond its switch probability
+    switch_lead: float = 0.7  # by which that tracklet's switch may come first
+    longest_overlap: float = 1.5  # of two pieces of one track
+    overlap_cost: float = 1.0  # for each second of it
     longest_absence: float = 3.0  # a track waits this long for its person to come out of hiding
+    longest_hidden: float = 6.0  # and this long while there are others to hide behind
     longest_unchecked: float = 6.0  # positions are held back for a check at most this long
 
     # Reports

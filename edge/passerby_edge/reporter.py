@@ -46,7 +46,13 @@ class Reporter:
         self._in_view: set[int] = set()
         self._sent: dict[StitchedTrack, _Sent] = {}
 
-    def sighting(
+    def report(self, view: View, progress: Progress) -> list[Body]:
+        bodies = []
+        for each, track in progress.crops:
+            bodies += self._sighting(view, each.crop, each.embedding, track)
+        return bodies + self._progress(view, progress)
+
+    def _sighting(
         self, view: View, crop: Crop, embedding: np.ndarray, track: StitchedTrack
     ) -> list[Body]:
         """The crop, unless the hub knows the track well enough."""
@@ -72,7 +78,7 @@ class Reporter:
         )
         return [sighting]
 
-    def progress(self, view: View, progress: Progress) -> list[Body]:
+    def _progress(self, view: View, progress: Progress) -> list[Body]:
         """Positions about once a second, the ends of tracks, or else a heartbeat."""
         tracks, ended = progress.open, progress.ended
         for track, positions in progress.positions.items():
@@ -126,8 +132,10 @@ class Reporter:
             return position
         share = (position.time - before.time) / (after.time - before.time)
         left, top, right, bottom = (
-            own + p.smoothing * (a + share * (b - a) - own)
-            for a, own, b in zip(before.box, position.box, after.box, strict=True)
+            own + p.smoothing * (a + share * (b - a) - steady)
+            for own, a, steady, b in zip(
+                position.box, before.steady_box, position.steady_box, after.steady_box, strict=True
+            )
         )
         return replace(position, box=(left, top, right, bottom))
 

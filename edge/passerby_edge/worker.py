@@ -70,7 +70,9 @@ def run_worker(
     detector, extractor = networks or open_networks(camera)
     health = HealthMonitor(camera.name)
     with closing(Uplink(site, camera.name, extractor.signature, health, stop)) as uplink:
-        core = EdgeCore(detector, extractor, camera.masks, uplink.backlog.next_number)
+        core = EdgeCore(
+            detector, extractor, camera.masks, uplink.backlog.next_number, rotate=camera.rotate
+        )
         refusals = 0
         while not stop.is_set():
             pause, seen = 0.0, health.frames

@@ -26,6 +26,7 @@ class Setup:
     embedder: Path | None = None
     providers: tuple[str, ...] = ()
     hardware: str | None = None
+    rotate: int | None = None
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ def setups_for(site: Site, cameras: Iterable[str], chosen: Setup) -> dict[str, S
             _absolute(chosen.embedder or site.embedder),
             chosen.providers or table.providers,
             chosen.hardware or table.hardware,
+            table.rotate,
         )
     return setups
 

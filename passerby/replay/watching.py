@@ -75,7 +75,7 @@ def drafting(folder: Path) -> Iterator[Path]:
 
 def watch(part: Part, work: Path, advance: Advance) -> None:
     """Writes a Watched to `work / part.key`."""
-    core = EdgeCore(*networks(part.setup), masks=part.setup.masks)
+    core = EdgeCore(*networks(part.setup), masks=part.setup.masks, rotate=part.setup.rotate)
     with (
         drafting(work / part.key) as folder,
         SpoolWriter(folder / SPOOL, part.camera, part.spool) as spool,

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import av
 import cv2
 import numpy as np
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from passerby_edge.core import EdgeCore
 from passerby_edge.detection.detections import GivenBoxes
 from passerby_edge.detection.detector import Detector
+from passerby_edge.parameters import PARAMETERS
 from passerby_edge.video.file import open_recording
 from passerby_edge.video.frames import Frame
 from passerby_shared.protocol.messages import Message, decode, encode
@@ -41,7 +44,8 @@ def test_someone_hidden_for_two_seconds_is_rejoined():
 
 
 def test_a_tracklet_that_slips_to_another_person_is_cut_there():
-    scene = Scene().film(2, lambda t: {1: (10 + 40 * t, 60)})
+    alike = replace(PARAMETERS, even_cosine=0.6)  # drawn figures are more alike than people
+    scene = Scene(parameters=alike).film(2, lambda t: {1: (10 + 40 * t, 60)})
     first, second = scene.film(3, lambda t: {5: (90 + 40 * t, 60)}).paths().values()
     assert first[-1, 0] < 2.2 and second[0, 0] > 1.8
 

@@ -22,3 +22,16 @@ def body_height(box: Corners) -> float:
 def head(box: Corners) -> tuple[float, float]:
     """The middle of the top edge: it stays in view when legs are hidden or out of the picture."""
     return (box[0] + box[2]) / 2, box[1]
+
+
+def grown(box: Corners, margin: float) -> Corners:
+    return box[0] - margin, box[1] - margin, box[2] + margin, box[3] + margin
+
+
+def shifted(box: Corners, across: float, down: float) -> Corners:
+    return box[0] + across, box[1] + down, box[2] + across, box[3] + down
+
+
+def union(*boxes: Corners) -> Corners:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)

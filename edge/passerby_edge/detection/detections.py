@@ -6,7 +6,6 @@ from math import ceil
 import numpy as np
 
 from passerby_edge.detection.detector import Detector
-from passerby_edge.detection.motion import MotionDetector
 from passerby_edge.detection.sampler import Sample
 from passerby_edge.detection.view import View
 from passerby_edge.parameters import PARAMETERS, Parameters
@@ -33,14 +32,12 @@ class GivenBoxes:
 
 @dataclass(frozen=True)
 class Detections:
-    region: Corners  # that the detector was shown
-    picture_height: float
+    regions: list[Corners]  # that the detector was shown
     boxes: np.ndarray  # (n, 4)
     scores: np.ndarray  # (n,)
     colours: np.ndarray  # (n, 3 * STRIPES)
     quality: np.ndarray  # (n,) of a crop, 0 to 1
     overlap: np.ndarray  # (n,) the largest share of the box that another covers
-    motion_evidence: np.ndarray  # (n,) that the box moves by itself; 1 is proof
     rows: list[int] | None = None  # of each among the given boxes
     track_ids: list[int] | None = None  # the caller's
 
@@ -48,52 +45,54 @@ class Detections:
 class DetectionStage:
     """Runs the detector on a sample, or takes a caller's boxes, and measures each box."""
 
-    def __init__(
-        self, detector: Detector | None, motion: MotionDetector, parameters: Parameters
-    ) -> None:
-        self._detector, self._motion, self._parameters = detector, motion, parameters
+    def __init__(self, detector: Detector | None, parameters: Parameters) -> None:
+        self._detector, self._parameters = detector, parameters
 
     def detect(self, view: View, sample: Sample) -> Detections:
+        regions, *parts = zip(
+            *(self._pass(view, each, sample) for each in sample.regions), strict=True
+        )
+        boxes, scores, colours, lit = (np.concatenate(part)[:MAX_TRACKS] for part in parts)
+        measures = self._measure(view, boxes, scores, lit)
+        return Detections(list(regions), boxes, scores, colours, *measures)
+
+    def accept(self, view: View, given: GivenBoxes) -> Detections:
+        scale = view.scale_for(self._parameters.first_pixels)
+        image = view.colour(scale, view.whole)
+        small, rows = _clip(given.boxes[:MAX_TRACKS] * scale, image, scale)
+        shown = [not view.is_masked(box) for box in given.boxes[rows].tolist()]
+        small, rows = small[shown], rows[shown]
+        boxes = np.clip(given.boxes[rows], 0, view.whole[2:] * 2).astype(float)
+        scores = np.ones(len(rows)) if given.scores is None else given.scores[rows].astype(float)
+        ids = None if given.track_ids is None else given.track_ids[rows].tolist()
+        colours, lit = _colours(image, small, self._parameters.lit_level)
+        measures = self._measure(view, boxes, scores, lit)
+        return Detections([view.whole], boxes, scores, colours, *measures, rows.tolist(), ids)
+
+    def _pass(
+        self, view: View, wanted: Corners, sample: Sample
+    ) -> tuple[Corners, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The region as shown to the detector, and its boxes, scores, colours and lit shares."""
         assert self._detector, "a core without a detector must be given boxes"
-        step = STRIDE / sample.scale
-        left, right = _widen(sample.region[0], sample.region[2], step, view.width)
-        top, bottom = _widen(sample.region[1], sample.region[3], step, view.height)
+        left, right = _widen(wanted[0], wanted[2], STRIDE / sample.scale, view.width)
+        top, bottom = _widen(wanted[1], wanted[3], STRIDE / sample.scale, view.height)
         region = (left, top, right, bottom)
         image = view.colour(sample.scale, region)
         found = self._detector(image, self._parameters.least_score)[:MAX_TRACKS]
         small, kept = _clip(found[:, :4], image, LEAST_SIDE)
         boxes = np.minimum(small / sample.scale + region[:2] * 2, region[2:] * 2)
-        scores = found[kept, 4]
-        ratios = self._motion.ratios(view.motion_frame, sample.before, boxes * view.motion_scale)
-        evidence = np.array([self._evidence(*row) for row in ratios.tolist()])
-        measures = self._measure(view, image, small, boxes, scores)
-        return Detections(region, view.height, boxes, scores, *measures, evidence)
-
-    def accept(self, view: View, given: GivenBoxes) -> Detections:
-        """The caller says that these are people, so none has to prove it by moving."""
-        scale = view.scale_for(self._parameters.first_area)
-        image = view.colour(scale, view.whole)
-        small, rows = _clip(given.boxes[:MAX_TRACKS] * scale, image, scale)
-        boxes = np.clip(given.boxes[rows], 0, view.whole[2:] * 2).astype(float)
-        scores = np.ones(len(rows)) if given.scores is None else given.scores[rows].astype(float)
-        ids = None if given.track_ids is None else given.track_ids[rows].tolist()
-        measures, proof = self._measure(view, image, small, boxes, scores), np.ones(len(rows))
-        return Detections(
-            view.whole, view.height, boxes, scores, *measures, proof, rows.tolist(), ids
-        )
+        if len(sample.regions) > 1:  # widened, two regions may show the same person
+            centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+            own = ((centres >= wanted[:2]) & (centres < wanted[2:])).all(1)
+            small, kept, boxes = small[own], kept[own], boxes[own]
+        return region, boxes, found[kept, 4], *_colours(image, small, self._parameters.lit_level)
 
     def _measure(
-        self,
-        view: View,
-        image: np.ndarray,
-        small: np.ndarray,
-        boxes: np.ndarray,
-        scores: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Colours, quality and overlap. `small` are the boxes in the pixels of `image`."""
+        self, view: View, boxes: np.ndarray, scores: np.ndarray, lit: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each box's quality and overlap."""
         p = self._parameters
         overlap, hidden = _occlusion(boxes, scores, p.occluder_score, p.behind_weight)
-        colours, lit = _colours(image, small, p.lit_level)
         quality = []
         for box, score, unseen, light in zip(
             boxes.tolist(), scores.tolist(), hidden.tolist(), lit.tolist(), strict=True
@@ -106,15 +105,7 @@ class DetectionStage:
             if top < 0.005 * view.height or bottom > 0.99 * view.height:
                 value *= p.end_cut_quality
             quality.append(max(value, LEAST_QUALITY) * _light_quality(light, p))
-        return colours, np.array(quality), overlap
-
-    def _evidence(self, inside: float, around: float) -> float:
-        """From the motion ratios of a box and of its surroundings. A passing shadow or trolley
-        changes a poster too, but no more than it changes what is around it."""
-        p = self._parameters
-        if inside < p.noise_ratio or inside < p.surround_factor * around:
-            return 0.0
-        return max(min(inside / p.brisk_ratio, 1) / 2, 1 / p.faint_samples)
+        return np.array(quality), overlap
 
 
 def crop_quality(crop: np.ndarray, parameters: Parameters = PARAMETERS) -> float:

@@ -24,6 +24,12 @@ class Masks:
             cv2.polylines(image, [outline], True, 0, RIM)
         return image
 
+    def covers(self, x: float, y: float) -> bool:
+        """Whether a point, given as shares, is under a mask."""
+        return any(
+            cv2.pointPolygonTest(p.astype(np.float32), (x, y), False) >= 0 for p in self._polygons
+        )
+
     def outlines(self, image: np.ndarray, region: Box = WHOLE) -> list[np.ndarray]:
         left, top, right, bottom = region
         pixels = image.shape[1] / (right - left), image.shape[0] / (bottom - top)

@@ -4,24 +4,25 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from passerby_edge.detection.detections import Detections
+from passerby_edge.detection.view import View
 from passerby_edge.parameters import Parameters
 from passerby_edge.tracking.tracklets import Tracklet
 from passerby_shared.compiled import compiled
 
 
 def associate(
-    tracklets: list[Tracklet], found: Detections, time: float, parameters: Parameters
+    tracklets: list[Tracklet], found: Detections, view: View, parameters: Parameters
 ) -> list[tuple[Tracklet, int, float]]:
     """Hungarian assignment. Rows of (tracklet, its detection, switch probability)."""
     if not (tracklets and len(found.boxes)):
         return []
     p = parameters
     costs = _costs(
-        np.array([tracklet.predict(time) for tracklet in tracklets]),
+        np.array([tracklet.predict(view.time) for tracklet in tracklets]),
         np.array([tracklet.colours for tracklet in tracklets]),
-        found.boxes,
+        found.boxes - view.shake * 2,
         found.colours,
-        found.picture_height,
+        view.height,
         (p.vertical_weight, p.spread_weight, p.width_weight, p.height_weight),
         (p.width_noise, p.height_noise, p.colour_noise),
     )

@@ -14,6 +14,7 @@ class Crop:
     tracklet: Tracklet
     position: Position
     quality: float
+    view: View
     image: np.ndarray
 
 
@@ -23,6 +24,7 @@ class Status:
 
     weight: float | None = None  # the summed quality of its track's crops; None without a track
     ready_since: float | None = None  # if it may start a track: its first unchecked time
+    undecided: bool = False  # its last crops did not settle who it is
 
 
 @dataclass
@@ -57,7 +59,9 @@ class CropSelector:
             and tracklet.observation.quality >= p.clear_quality
             and tracklet.last.switch < p.calm_switch
         )
-        if status.weight is None:
+        if status.undecided:
+            due = waited >= p.undecided_pause / (2 if clear else 1)
+        elif status.weight is None:
             due = clear or waited >= p.first_patience or tracklet.given_id is not None
         elif candidate.switch >= p.check_switch:
             due = clear or view.time - candidate.suspect_since >= p.check_patience
@@ -76,7 +80,7 @@ class CropSelector:
         if not candidate or status == Status():
             return None
         wanted = (status.weight or 0) < p.known_weight or candidate.switch >= p.check_switch
-        return _cut_out(tracklet, candidate) if wanted else None
+        return _cut_out(tracklet, candidate) if wanted or status.undecided else None
 
     def _consider(self, view: View, tracklet: Tracklet, tracked: bool) -> None:
         p, position, quality = self._parameters, tracklet.last, tracklet.observation.quality
@@ -90,4 +94,4 @@ class CropSelector:
 
 
 def _cut_out(tracklet: Tracklet, best: _Candidate) -> Crop:
-    return Crop(tracklet, best.position, best.quality, best.view.crop(best.position.box))
+    return Crop(tracklet, best.position, best.quality, best.view, best.view.crop(best.position.box))

@@ -2,8 +2,6 @@
 
 from math import dist
 
-import numpy as np
-
 from passerby_edge.detection.boxes import area, body_height, common_area, head
 from passerby_edge.detection.detections import Detections
 from passerby_edge.detection.motion import MotionDetector
@@ -45,7 +43,9 @@ class BoxTracker:
         """`found` is None when the picture has not changed. Returns the tracklets that ended."""
         time, sampled = view.time, []
         for tracklet in self.tracklets:
-            if found and self._inside(tracklet.last.box, found.region):
+            if tracklet.detected == self._time:
+                tracklet.outlast(time - self._time)
+            if found and any(self._inside(tracklet.last.box, each) for each in found.regions):
                 sampled.append(tracklet)
             elif tracklet.last.time == self._time:
                 tracklet.hold(time)
@@ -67,7 +67,7 @@ class BoxTracker:
     def _assign(self, view: View, sampled: list[Tracklet], found: Detections) -> list[Tracklet]:
         """Continues the sampled tracklets. Returns those that the remaining boxes start."""
         p, unclaimed = self._parameters, set(range(len(found.boxes)))
-        for tracklet, index, switch in associate(sampled, found, view.time, p):
+        for tracklet, index, switch in associate(sampled, found, view, p):
             switch += p.absence_switch * (self._time - tracklet.time)
             switch += p.overlap_switch * float(found.overlap[index])
             tracklet.correct(_observation(view, found, index, switch))
@@ -109,11 +109,9 @@ class BoxTracker:
         return self._time - tracklet.time > patience or undetected > p.longest_undetected
 
     def _is_unchanged(self, view: View, tracklet: Tracklet) -> bool:
-        left, top, right, bottom = (round(side * view.motion_scale) for side in tracklet.last.box)
-        patch = np.s_[top : bottom + 1, left : right + 1]
-        before = tracklet.observation.motion_frame
-        changed = self._motion.changed(view.motion_frame[patch].copy(), before[patch].copy())
-        return int(np.count_nonzero(changed)) < self._parameters.unchanged_share * changed.size
+        before, cells = tracklet.observation.motion_frame, view.cells(tracklet.last.steady_box)
+        changed = self._motion.share(view.motion_frame, before, cells)
+        return changed < self._parameters.unchanged_share
 
     def _inside(self, box: Corners, region: Corners) -> bool:
         return common_area(box, region) > self._parameters.inside_share * area(box)
@@ -122,7 +120,7 @@ class BoxTracker:
 def _observation(view: View, found: Detections, index: int, switch: float = 0.0) -> Observation:
     box, score = tuple(found.boxes[index].tolist()), found.scores.item(index)
     return Observation(
-        Position(view.time, box, score, switch, found.motion_evidence.item(index)),
+        Position(view.time, box, score, switch, view.shake),
         found.colours[index],
         found.quality.item(index),
         found.overlap.item(index),

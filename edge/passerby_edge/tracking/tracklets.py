@@ -1,11 +1,11 @@
 """A tracklet is a run of boxes joined by motion and rough colour: probably one person."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import dist
 
 import numpy as np
 
-from passerby_edge.detection.boxes import body_height, head
+from passerby_edge.detection.boxes import body_height, head, shifted
 from passerby_edge.parameters import Parameters
 from passerby_edge.video.frames import Corners
 
@@ -16,8 +16,13 @@ class Position:
     box: Corners
     score: float
     switch: float = 0.0  # the probability that the tracklet changed person just before
-    motion_evidence: float = 0.0  # that the box moves by itself; 1 in all is proof
+    shake: tuple[float, float] = (0.0, 0.0)  # of the camera, in pixels
     held: bool = False  # not detected afresh: nothing had changed there
+
+    @property
+    def steady_box(self) -> Corners:
+        """Where the box would be if the camera did not shake."""
+        return shifted(self.box, -self.shake[0], -self.shake[1])
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +54,7 @@ class Tracklet:
         self.colours = first.colours
         self.velocity = (0.0, 0.0)  # pixels a second
         left, top, right, bottom = self.last.box
-        self._head, self._size = head(self.last.box), (right - left, bottom - top)
+        self._head, self._size = head(self.last.steady_box), (right - left, bottom - top)
         # The variance of position, its covariance with speed, and the variance of speed.
         self._covariance = (parameters.jitter**2, 0.0, parameters.first_speed**2)
         self._summed_score = self.last.score
@@ -75,16 +80,18 @@ class Tracklet:
         return x + across, y + down, *self._size, variance
 
     def box_at(self, time: float) -> Corners:
-        """The last box, moved on at the person's velocity."""
-        (left, top, right, bottom), (across, down) = self.last.box, self._walk(time)
-        return left + across, top + down, right + across, bottom + down
+        """The box as detected at that time, or else as predicted."""
+        if time == self.detected:
+            return self.last.box
+        x, y, width, height, _ = self.predict(time)
+        return shifted((x - width / 2, y, x + width / 2, y + height), *self.last.shake)
 
     def correct(self, seen: Observation) -> None:
         p, position = self._parameters, seen.position
         x, y, width, height, _ = self.predict(position.time)
         place, both, speed = self._spread(position.time - self.time)
         total = place + p.jitter**2
-        seen_x, seen_y = head(position.box)
+        seen_x, seen_y = head(position.steady_box)
         off_x, off_y = seen_x - x, seen_y - y
         self._head = (x + place / total * off_x, y + place / total * off_y)
         self.velocity = (
@@ -102,14 +109,21 @@ class Tracklet:
         self._summed_score += position.score
         self.observation, self.last, self.time = seen, position, position.time
 
+    def outlast(self, seconds: float) -> None:
+        """The next frame came this long after the last detection. At a low frame rate there may
+        be no second one, so each counts for more."""
+        self._summed_score += self.last.score * max(
+            seconds / self._parameters.detection_span - 1, 0
+        )
+
     def wait(self, time: float) -> None:
         """The detector missed the person, but the picture there is as it was."""
-        self.velocity, self._head, self.time = (0.0, 0.0), head(self.last.box), time
+        self.velocity, self._head, self.time = (0.0, 0.0), head(self.last.steady_box), time
 
     def hold(self, time: float) -> None:
         """Nothing changed here, so the person is where they were."""
         self.wait(time)
-        self.last = Position(time, self.last.box, self.last.score, held=True)
+        self.last = replace(self.last, time=time, switch=0.0, held=True)
 
     def _walk(self, time: float) -> tuple[float, float]:
         elapsed = min(time - self.time, self._parameters.coasting)

@@ -1,9 +1,14 @@
 """A track is one person's stay in one camera, put together from pieces of tracklets."""
 
+from collections import deque
+
 import numpy as np
 
 from passerby_edge.parameters import Parameters
 from passerby_edge.tracking.tracklets import Position
+from passerby_shared.centring import known_share
+
+RECENT_POSITIONS = 30  # a second of them, if every frame comes with boxes
 
 
 class StitchedTrack:
@@ -12,9 +17,10 @@ class StitchedTrack:
     def __init__(self, number: int, first: Position, parameters: Parameters) -> None:
         self.number, self._parameters = number, parameters
         self.first = self.last = first
-        self.embeddings = np.empty((0, 0), np.float32)
+        self.recent = deque([first], RECENT_POSITIONS)
+        self.embedding = np.zeros(1, np.float32)  # its crops' mean, weighted by quality and age
         self.weight = 0.0  # the sum of its crops' qualities
-        self._added = [first]
+        self._added, self._faded_weight = [first], 0.0
 
     @property
     def started(self) -> float:
@@ -29,6 +35,7 @@ class StitchedTrack:
             if position.time > self.last.time:
                 self.last = position
                 self._added.append(position)
+                self.recent.append(position)
 
     def take_positions(self) -> list[Position]:
         """Those added since the last call."""
@@ -36,10 +43,10 @@ class StitchedTrack:
         return added
 
     def remember(self, embedding: np.ndarray, quality: float) -> None:
-        """A poor crop may hold two people, so it is kept only for want of better."""
-        p = self._parameters
-        if quality >= min(p.fair_quality, self.weight / 2):
-            self.embeddings = np.array([*self.embeddings[1 - p.track_crops :], embedding])
+        self._faded_weight = self._parameters.crop_fading * self._faded_weight + quality
+        self.embedding = self.embedding + quality / self._faded_weight * (
+            embedding - self.embedding
+        )
         self.weight += quality
 
 
@@ -58,13 +65,17 @@ class AppearanceModel:
         self._crowd = max(self._crowd, present)
 
     def log_odds(self, embedding: np.ndarray, quality: float, track: StitchedTrack) -> float:
-        """That a crop shows the track's person, by the most similar of the track's crops."""
-        p = self._parameters
-        centring = self._crowd / (self._crowd + p.mean_shrinkage)
+        """That a crop shows the track's person, and not someone else whom the camera sees."""
+        p, centring = self._parameters, known_share(self._crowd)
         centre = centring * self._mean
-        probe, known = embedding - centre, track.embeddings - centre
-        cosine = float((known @ probe / np.sqrt((known**2).sum(1) * (probe @ probe))).max())
+        probe, known = embedding - centre, track.embedding - centre
+        cosine = (
+            float(probe @ known) / max(float(probe @ probe) * float(known @ known), 1e-12) ** 0.5
+        )
         clarity = min(quality / p.good_quality, track.weight, 1)
-        even = p.even_cosine + p.uncentred_allowance * (p.usual_centring - centring)
-        even -= p.poor_allowance * (1 - clarity)
-        return p.cosine_slope * (p.poor_slope + (1 - p.poor_slope) * clarity) * (cosine - even)
+        even = (
+            p.even_cosine
+            + p.uncentred_allowance * (1 - centring)
+            - p.poor_allowance * (1 - clarity)
+        )
+        return p.cosine_slope * (cosine - even)

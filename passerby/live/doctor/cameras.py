@@ -99,7 +99,7 @@ def _try_camera(camera: CameraSettings, seconds: float) -> Trial | str:
 def _busy_look(frame: Frame, detector: Detector, extractor: FeatureExtractor) -> float:
     """CPU seconds for the closest look at a whole frame, with people in it."""
     start, (width, height) = time.process_time(), frame.size
-    image = frame.colour(min((PARAMETERS.areas[-1] / (width * height)) ** 0.5, 1))
+    image = frame.colour(min((PARAMETERS.most_pixels / (width * height)) ** 0.5, 1))
     detector(image, 0.5)
     extractor([image[:160, :64]] * BUSY_CROPS)
     return time.process_time() - start

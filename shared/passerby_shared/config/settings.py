@@ -49,6 +49,7 @@ class CameraSettings(Drawing, frozen=True):
     embedder: SitePath | None = None
     providers: tuple[str, ...] = ()
     hardware: str | None = None  # an FFmpeg device type to decode on, such as "cuda"
+    rotate: Literal[0, 90, 180, 270] | None = None  # clockwise, to upright; None finds it out
 
 
 class HubSettings(Table, frozen=True):
