@@ -28,8 +28,10 @@ SILENT_SECONDS = 10.0  # without one, it is killed; also its time to end its tra
 START_SECONDS, OWN_NETWORKS_START_SECONDS = 60.0, 900.0  # until the first; a GPU may compile
 
 log = logging.getLogger("passerby")
-# macOS's system libraries do not survive a fork.
-_PROCESSES = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+if sys.platform == "linux":
+    _PROCESSES = multiprocessing.get_context("forkserver")
+else:  # macOS's system libraries do not survive a fork
+    _PROCESSES = multiprocessing.get_context("spawn")
 
 
 def uses_own_networks(camera: CameraSettings) -> bool:
