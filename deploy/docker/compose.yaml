@@ -14,8 +14,8 @@ services:
     volumes:
       - data:/data
       - type: bind
-        source: ./site.toml
-        target: /etc/passerby/site.toml
+        source: .  # the folder, or a site.toml that an editor has replaced would go unseen
+        target: /etc/passerby
         read_only: true
     tmpfs: [/tmp]
     read_only: true
