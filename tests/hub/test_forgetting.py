@@ -2,6 +2,7 @@ import pytest
 
 from passerby_hub.forgetting import erase
 from passerby_hub.store.erasure import erasures_of
+from passerby_hub.store.queries.persons import mark_staff
 from passerby_shared.protocol.link import Forget
 
 YEAR = 365 * 86400
@@ -36,3 +37,20 @@ def test_a_track_is_forgotten_by_its_workers_number(stage):
     erase(stage.play().hub, Forget(tracks=(("hall", "s", second), ("yard", "s", 99))), 100)
     assert stage.rows("SELECT number FROM tracks") == [(first,)]
     assert {erasure.track for erasure in erasures_of(stage.hub.db)} == {second, 99}
+
+
+@pytest.mark.parametrize("how", ["forgotten", "expired"])
+def test_no_table_keeps_anything_of_people_who_are_gone(stage, how):
+    """Fails for a new table until it is erased with its tracks, or is listed here."""
+    impersonal = {"hub", "cursors", "cameras", "routes", "overlaps", "coverage", "sqlite_sequence"}
+    for n, camera in enumerate("abab"):
+        stage.visit(camera, 10 * n, n // 2)
+    stage.play().hub.judge(1, 4, True, 90)
+    mark_staff(stage.hub.db, 1, True)
+    if how == "forgotten":
+        erase(stage.hub, Forget(between=(0, 100)), 100)
+    else:
+        stage.hub.expire_tracks([1, 2, 3, 4])
+    tables = [name for (name,) in stage.rows("SELECT name FROM sqlite_master WHERE type = 'table'")]
+    held = {table for table in tables if stage.rows(f"SELECT 1 FROM {table}")}
+    assert held - impersonal == ({"events", "erasures"} if how == "forgotten" else {"events"})

@@ -5,8 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from passerby_hub.hub import Hub
 from passerby_hub.store import migration
+from passerby_hub.store.answers import Answer, list_answers
 from passerby_hub.store.database import open_for_reading, open_for_writing
+from passerby_hub.store.persons import persons_of
+from passerby_shared.config.rules import Rules
+from tests.fixtures.stage import shipped
 
 FORMAT_1 = Path(__file__).parents[2] / "samples" / "hub-1.db"
 
@@ -71,3 +76,19 @@ def test_a_migration_that_fails_leaves_the_old_format_whole(old, monkeypatch):
     with closing(sqlite3.connect(old)) as db:
         assert (layout(db), contents(db, tables_of(db))) == before
         assert db.execute("PRAGMA user_version").fetchone() == (1,)
+
+
+def test_an_operators_join_in_format_1_is_listed_marked_and_can_be_reversed(old):
+    with closing(sqlite3.connect(old)) as db, db:  # as format 1 stored a join of persons
+        query = "SELECT person, min(id) FROM tracks GROUP BY person"
+        (kept, first), (merged, second) = db.execute(query).fetchmany(2)
+        db.execute("UPDATE tracks SET person = ? WHERE person = ?", (kept, merged))
+        db.execute("UPDATE tracks SET probability = 1.0 WHERE id = ?", (second,))
+        db.execute("DELETE FROM persons WHERE id = ?", (merged,))
+        db.execute("INSERT INTO labels VALUES (?, ?, 1)", (first, second))
+    with closing(Hub(old, shipped(), Rules())) as hub:
+        marked = hub.db.execute("SELECT id, probability FROM tracks WHERE by_operator")
+        assert marked.fetchall() == [(second, None)]
+        assert list_answers(hub.db, 99, 99) == [Answer(1, None, first, second, True, None)]
+        hub.judge(first, second, False, 0)
+        assert len(set(persons_of(hub.db, [first, second]).values())) == 2
