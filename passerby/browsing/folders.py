@@ -3,13 +3,15 @@
 import json
 import re
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from pathlib import Path
 
 from passerby.replay.folder import MANIFEST
 from passerby.replay.timeline.zones import read_zone
-from passerby_hub.store.database import DATABASE_NAME
+from passerby_hub.store.database import DATABASE_NAME, open_for_reading
+from passerby_hub.store.totals import site_zone
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.messages import LATEST_TIME
 
@@ -62,7 +64,10 @@ def timekeeping_of(folder: Path) -> Timekeeping:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         return Timekeeping(read_zone(manifest["zone"]), manifest["origin"])
     except (FileNotFoundError, NotADirectoryError):
-        return Timekeeping()
+        if not (folder / DATABASE_NAME).is_file():
+            return Timekeeping()
+        with closing(open_for_reading(folder / DATABASE_NAME)) as db:
+            return Timekeeping(site_zone(db))
     except (ValueError, LookupError, TypeError):
         raise PasserbyError(f"{folder / MANIFEST} is damaged: replay the footage again") from None
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 TIME_HELP = (
-    "Such as \"2026-03-01 14:30\", in this machine's zone or a replay's own, unless it names one; "
+    "Such as \"2026-03-01 14:30\", in the site's or the replay's zone, unless it names one; "
     "or 0:01:30 in footage that has no dates."
 )
 SiteArgument = Annotated[

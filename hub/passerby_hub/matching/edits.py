@@ -81,14 +81,15 @@ class Draft:
         """Raises if earlier answers rule this one out, or if it needs to be confirmed."""
         track, other = self._tracks[label.track], self._tracks[label.other]
         ours, theirs = (self._labels.tied([t], self._links) for t in (track, other))
-        if any(self._labels.deny(t, theirs) for t in ours) if label.same else other in ours:
+        denied = {id for t in ours for id in self._labels.denied(t)}
+        if any(t.id in denied for t in theirs) if label.same else other in ours:
             raise Contradiction(
                 f"earlier answers make these {'two people' if label.same else 'one person'}: "
                 "undo the wrong one first"
             )
         if label.same and not displace and not self._together(track, other):
             misfits = [t for group in self._misfits(track, other) for t in group]
-            misfits += [t for a in ours for b in theirs if a.is_beside(b) for t in (a, b)]
+            misfits += _side_by_side(ours, theirs)
             if misfits:
                 raise Displacement({t.id for t in misfits})
 
@@ -187,12 +188,9 @@ class Draft:
 
     def _clashing(self, track: Track, members: list[Track], joining: set[Track]) -> set[Track]:
         staying = self._labels.tied([track], members)
-        clashing = [
-            t
-            for t in members
-            if t not in staying
-            and (self._labels.deny(t, joining) or any(map(t.is_beside, joining)))
-        ]
+        ids = {t.id for t in joining}
+        denied = {t for t in members if not ids.isdisjoint(self._labels.denied(t))}
+        clashing = (denied | _side_by_side(members, joining)) - joining - staying
         return self._labels.tied(clashing, members)
 
     def _divide(self, track: Track, other: Track) -> None:
@@ -224,6 +222,19 @@ class Draft:
 
     def _together(self, track: Track, other: Track) -> bool:
         return self._person(track) == self._person(other)
+
+
+def _side_by_side(ours: Collection[Track], theirs: Collection[Track]) -> set[Track]:
+    """The tracks of either side that one camera saw together with one of the other side's."""
+    found, present = set[Track](), list[Track]()
+    own = set(ours)
+    for track in sorted([*ours, *theirs], key=_start):
+        present = [t for t in present if t.in_view or t.last_seen >= track.started]
+        for other in present:
+            if (other in own) != (track in own) and track.is_beside(other):
+                found |= {track, other}
+        present.append(track)
+    return found
 
 
 def _start(track: Track) -> tuple[float, int]:

@@ -29,10 +29,9 @@ class OperatorLabels:
     def binds(self, track: Track) -> bool:
         return any(self.of(track).values())
 
-    def deny(self, track: Track, others: Iterable[Track]) -> bool:
-        """Whether the track was said to be another person than one of the others."""
-        answers = self.of(track)
-        return bool(answers) and any(answers.get(other.id) is False for other in others)
+    def denied(self, track: Track) -> list[int]:
+        """The tracks that were said to be another person's."""
+        return [id for id, same in self.of(track).items() if not same]
 
     def tied(self, tracks: Iterable[Track], among: Iterable[Track]) -> set[Track]:
         """The tracks, and those of `among` that a chain of answers makes one with any of them."""
@@ -45,5 +44,5 @@ class OperatorLabels:
         """Whether a track of one was said not to be a track of the other."""
         if not self._same:
             return False
-        denied = {id for track in one.tracks for id, same in self.of(track).items() if not same}
+        denied = {id for track in one.tracks for id in self.denied(track)}
         return any(track.id in denied for track in other.tracks)

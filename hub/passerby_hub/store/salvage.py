@@ -10,6 +10,7 @@ from pathlib import Path
 from passerby_hub.store.database import NEW_FILE, open_as_stored
 
 LAST_ROWID = 1 << 62
+FILLED_BY_TRIGGERS = {"best_embeddings"}
 # Each makes one table agree with the others again.
 MENDS = (
     """INSERT INTO hub (id, last_seq, last_track, last_person)
@@ -33,12 +34,14 @@ def salvage(source: Path, target: Path) -> dict[str, int | None]:
         [(version,)] = old.execute("PRAGMA user_version")
         statements = ";".join(sql for _, _, sql in objects)
         new.executescript(f"{NEW_FILE} PRAGMA user_version = {version}; {statements}")
-        tables, held = [name for kind, name, _ in objects if kind == "table"], {}
+        tables = [n for kind, n, _ in objects if kind == "table" and n not in FILLED_BY_TRIGGERS]
+        held = {}
         with new:
             for table in ("sqlite_sequence", *tables):
                 reader = _TableReader(old, table)
                 for row in reader:
-                    new.execute(f"INSERT OR IGNORE INTO {table} VALUES ({_marks(row)})", row)
+                    with suppress(sqlite3.IntegrityError):  # garbled, or read twice
+                        new.execute(f"INSERT INTO {table} VALUES ({_placeholders(row)})", row)
                 held[table] = _count_by_index(old, table) if reader.damaged else _count(new, table)
             for table in tables:
                 _delete_orphans(new, table)
@@ -78,7 +81,9 @@ class _TableReader:
 
     def _next(self, key: tuple | None, backwards: bool = False) -> tuple | None:
         columns = ", ".join(self._key)
-        where = f"WHERE ({columns}) {'<' if backwards else '>'} ({_marks(key)})" if key else ""
+        where = (
+            f"WHERE ({columns}) {'<' if backwards else '>'} ({_placeholders(key)})" if key else ""
+        )
         if key and self._key == ["rowid"]:  # ">" would look on the page of the row before
             where = "WHERE rowid >= ? + 1"
         order = ", ".join(f"{column} DESC" for column in self._key) if backwards else columns
@@ -125,5 +130,5 @@ def _count(db: sqlite3.Connection, table: str) -> int:
     return db.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
 
 
-def _marks(values: tuple) -> str:
+def _placeholders(values: tuple) -> str:
     return ",".join("?" * len(values))

@@ -8,7 +8,7 @@ import pytest
 
 from passerby_hub.hub import Hub
 from passerby_hub.store.database import check_database
-from passerby_hub.store.salvage import salvage
+from passerby_hub.store.salvage import FILLED_BY_TRIGGERS, salvage
 from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError
 from tests.fixtures.stage import Stage, shipped
@@ -69,9 +69,9 @@ def test_whichever_page_is_zeroed_a_hub_opens_on_what_is_left(sound, tmp_path, o
             repaired += 1
         if saved.exists():
             check_database(saved)
-            for table, rows in rows_of(saved).items():
-                missing = len(before[table]) - len(rows)
-                assert table == "sqlite_sequence" or lost.get(table, 0) in (missing, None)
+            after = rows_of(saved)
+            for table in after.keys() - {"sqlite_sequence", *FILLED_BY_TRIGGERS}:
+                assert lost.get(table, 0) in (len(before[table]) - len(after[table]), None)
             with closing(Hub(saved, shipped(), Rules(), durable=False)) as hub:
                 hub.finish()
                 assert not hub.db.execute("PRAGMA foreign_key_check").fetchall()

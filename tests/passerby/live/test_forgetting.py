@@ -1,6 +1,7 @@
 import time
 from datetime import UTC, datetime
 from types import SimpleNamespace
+from zoneinfo import ZoneInfo
 
 import pytest
 from typer.testing import CliRunner
@@ -160,3 +161,12 @@ def test_an_interrupted_replays_work_is_deleted_too(stage, tmp_path, finished_be
     assert on_disk(out, [b"a picture"])
     assert ".unfinished" not in forget(SimpleNamespace(data=out), *between(0, 1))
     assert not on_disk(out, [b"a picture"])
+
+
+def test_a_range_is_read_in_the_sites_zone(start_hub, speaker):
+    hub = start_hub(timezone="Pacific/Chatham")
+    door = speaker(hub.site, "door")
+    door.deliver(door.track(1, START))
+    zone = ZoneInfo("Pacific/Chatham")
+    start, end = (f"{datetime.fromtimestamp(START + at, zone):%F %T}" for at in (-5, 5))
+    assert "Persons erased: 1." in forget(hub, "--from", start, "--to", end)
