@@ -20,10 +20,11 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from bench.processes import peer_cpu_seconds
-from passerby.replay.watching import one_thread
+from passerby.replay.worker_pool import one_thread
 from passerby_edge.core import EdgeCore
-from passerby_edge.video.decoding import economise, open_video
+from passerby_edge.video.decoding import open_video
 from passerby_edge.video.file import open_recording
+from passerby_edge.video.skipping import Skipper
 from passerby_edge.worker import open_networks
 from passerby_hub.hub import Hub
 from passerby_hub.reid.model import Model
@@ -60,7 +61,7 @@ def make_clip(source: Path, start: float, size: str, codec: str, bf: int, cache:
 
 def decode_only(clip: Path) -> None:
     video = open_video(str(clip))
-    economise(video.codec_context, RATE)
+    video.codec_context.skip_frame = "NONREF"
     with video.container as container:
         for _ in container.decode(video):
             pass
@@ -74,7 +75,7 @@ def batches(clip: Path, core: EdgeCore, camera: str = "camera") -> Iterator[list
         key = {"camera": camera, "spool": "spool", "time": frame.time}
         return [encode(Message(**key, number=next(numbers), body=body)) for body in bodies]
 
-    for frame in open_recording(clip, 1e9).frames(wanted=core.wanted):
+    for frame in open_recording(clip, 1e9).frames(skipper=Skipper(core)):
         if bodies := core.step(frame):
             yield encoded(bodies)
     yield encoded(core.finish())

@@ -45,10 +45,10 @@ from passerby import fold, replay, subscribe
 from passerby.datasets.tracking_scores import count_scene, figures
 from passerby.replay.tracks import ROW, boxes
 from passerby_edge.transport.clock import WorkerClock
+from passerby_edge.video.camera import camera_frames
 from passerby_edge.video.connection import CameraDown
 from passerby_edge.video.decoding import size_of
 from passerby_edge.video.health import HealthMonitor
-from passerby_edge.worker import camera_frames
 from passerby_shared.config.settings import CameraSettings
 from passerby_shared.protocol.addresses import local_endpoints
 from passerby_shared.protocol.link import MAX_REQUEST_BYTES, REQUEST

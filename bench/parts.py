@@ -24,7 +24,7 @@ from bench.unseen import model_without
 from bench.variants import FILTERS
 from passerby.datasets.api import describe
 from passerby.datasets.tracking_scores import figures
-from passerby.replay import api
+from passerby.replay import dispatch
 from passerby_hub.matching import bias, overlaps, scoring, timing
 from passerby_hub.reid.model import Model
 
@@ -74,14 +74,14 @@ PARTS = {
 @contextmanager
 def watching_once(kept: Path) -> Iterator[None]:
     """Has replay reuse what the edge made of a part of the footage."""
-    watch = api.watch
+    watch = dispatch.watch
 
     def reuse(part, work: Path, advance) -> None:
         if not (kept / part.key).exists():
             watch(part, kept, advance)
         shutil.copytree(kept / part.key, work / part.key)
 
-    with patch.object(api, "watch", reuse):
+    with patch.object(dispatch, "watch", reuse):
         yield
 
 

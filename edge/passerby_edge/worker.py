@@ -4,23 +4,18 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from pathlib import Path
 
 from passerby_edge.core import EdgeCore
 from passerby_edge.detection.detector import Detector
 from passerby_edge.features.embedder import Embedder
 from passerby_edge.features.extractor import FeatureExtractor
-from passerby_edge.transport.clock import WorkerClock
 from passerby_edge.transport.uplink import Uplink
-from passerby_edge.video.connection import CameraDown, LoginRefused, is_recording
+from passerby_edge.video.camera import camera_frames
+from passerby_edge.video.connection import CameraDown, LoginRefused
 from passerby_edge.video.frames import Frame
 from passerby_edge.video.health import HealthMonitor
-from passerby_edge.video.playback import play
-from passerby_edge.video.skipping import Wanted
-from passerby_edge.video.stream import stream_frames
 from passerby_edge.warm_up import warm_up
 from passerby_shared.config.settings import CameraSettings, Site
-from passerby_shared.config.sources import resolve
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.messages import Heartbeat
 
@@ -38,21 +33,6 @@ def open_networks(camera: CameraSettings) -> tuple[Detector, FeatureExtractor]:
     extractor = FeatureExtractor(Embedder(camera.embedder, camera.providers))
     warm_up(extractor)
     return Detector(camera.detector, camera.providers), extractor
-
-
-def camera_frames(
-    camera: CameraSettings,
-    clock: WorkerClock,
-    gauge: HealthMonitor,
-    stop: threading.Event,
-    wanted: Wanted = lambda: 0,
-) -> Iterator[Frame]:
-    """The frames of one connection, or of one pass through a file. Those before the time
-    that `wanted` gives may be left out."""
-    source = resolve(camera.url, camera.username, camera.password)
-    if is_recording(source):
-        return play(camera, Path(source.get_secret_value()), clock, gauge, stop)
-    return stream_frames(camera, source, clock, gauge, stop, wanted)
 
 
 def run_worker(
@@ -78,7 +58,7 @@ def run_worker(
             pause, seen = 0.0, health.frames
             try:
                 expect(HANG_SECONDS)
-                frames = camera_frames(camera, uplink.clock, health, stop, core.wanted)
+                frames = camera_frames(camera, uplink.clock, health, stop, core)
                 _watch(frames, core, uplink, health, expect)
             except LoginRefused as refusal:
                 pause, refusals = LOGIN_RETRY_SECONDS[min(refusals, 1)], refusals + 1

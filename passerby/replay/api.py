@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from passerby.replay.annotating import annotate
-from passerby.replay.cluster import watch_on_ray
+from passerby.replay.dispatch import watch_parts
 from passerby.replay.earlier import EarlierReplay
 from passerby.replay.folder import VIDEO, check_folder, workspace
 from passerby.replay.matching import match
@@ -22,8 +22,7 @@ from passerby.replay.settings import model_for, rules_for, setups_for
 from passerby.replay.timeline.building import build_timeline
 from passerby.replay.timeline.cameras import Arrangement
 from passerby.replay.watched import Watched
-from passerby.replay.watching import one_thread, watch
-from passerby.replay.worker_pool import run_tasks
+from passerby.replay.worker_pool import one_thread, run_tasks
 from passerby_hub.hub import Hub
 from passerby_hub.store.backup import copy_database
 from passerby_hub.store.database import DATABASE_NAME
@@ -125,20 +124,8 @@ def replay(
 def _watch_all(
     parts: Sequence[Part], work: Path, lanes: int, ray: str | None, progress: Progress
 ) -> list[tuple[Part, Watched]]:
-    """Keeps what an interrupted run has finished of these very parts, and drops the rest."""
-    keys = {part.key for part in parts}
-    for folder in work.iterdir():
-        if folder.name not in keys:
-            shutil.rmtree(folder, ignore_errors=True)
-    # The longest first, so that no core is left with a long one at the end.
-    due = sorted((p for p in parts if not (work / p.key).exists()), key=lambda p: -p.seconds)
-    done = sum(part.seconds for part in parts if (work / part.key).exists())
-    progress.begin("Watching", sum(part.seconds for part in parts), done)
-    if ray and due:
-        watch_on_ray(due, work, progress.advance, ray)
-    else:
-        run_tasks([partial(watch, part, work) for part in due], lanes, progress.advance)
-    watched = [(part, Watched.load(work / part.key)) for part in parts]
+    """Raises if nothing of some camera can be read."""
+    watched = watch_parts(parts, work, lanes, ray, progress)
     seen = {part.camera for part, result in watched if result.sources}
     if blind := [result for part, result in watched if part.camera not in seen]:
         for result in blind:

@@ -1,4 +1,4 @@
-"""Watches parts as Ray tasks. Nodes need passerby and the footage, but no shared output folder."""
+"""Watches chunks as Ray tasks. Nodes need passerby and the footage, but no shared output folder."""
 
 import logging
 import os
@@ -9,16 +9,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from passerby.replay.parts import Part
-from passerby.replay.watching import Advance, drafting, one_thread, watch
+from passerby.replay.parts import Chunk
+from passerby.replay.watching import watch
+from passerby.replay.worker_pool import Advance, one_thread
 from passerby_shared.errors import PasserbyError
+from passerby_shared.private import atomic_folder
 
 SCRATCH = "passerby-ray-"
 KNOCK_SECONDS = 10
 RETRIES = 3  # of a task whose worker died
 
 
-def watch_on_ray(parts: Sequence[Part], work: Path, advance: Advance, address: str) -> None:
+def watch_on_ray(chunks: Sequence[Chunk], work: Path, advance: Advance, address: str) -> None:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     try:
         import ray
@@ -35,22 +37,23 @@ def watch_on_ray(parts: Sequence[Part], work: Path, advance: Advance, address: s
         cause = " ".join(str(error).split())
         raise PasserbyError(f"cannot join a Ray cluster at {address}: {cause:.300}") from None
     task = ray.remote(num_cpus=1, max_retries=RETRIES)(_watch)
-    pending = {task.remote(part): part for part in parts}
+    pending = {task.remote(chunk): chunk for chunk in chunks}
     try:
         while pending:
             [done], _ = ray.wait(list(pending))
-            part = pending.pop(done)
+            chunk = pending.pop(done)
             try:
                 files = ray.get(done)
             except ray.exceptions.RayError as error:
                 cause = str(error).strip().splitlines()[-1]
-                raise PasserbyError(f"Ray could not watch {part.camera}: {cause:.300}") from None
+                camera = chunk.part.camera
+                raise PasserbyError(f"Ray could not watch {camera}: {cause:.300}") from None
             if isinstance(files, Exception):
                 raise PasserbyError(f"on a Ray node: {files}")
-            with drafting(work / part.key) as folder:
+            with atomic_folder(work / chunk.key) as folder:
                 for name, content in files.items():
                     (folder / name).write_bytes(content)
-            advance(part.seconds)
+            advance(chunk.seconds)
     finally:
         for reference in pending:
             ray.cancel(reference)
@@ -78,13 +81,13 @@ def _knock(address: str) -> None:
         socket.create_connection((place.hostname, place.port), KNOCK_SECONDS).close()
 
 
-def _watch(part: Part) -> dict[str, bytes] | Exception:
+def _watch(chunk: Chunk) -> dict[str, bytes] | Exception:
     _sweep()
     with tempfile.TemporaryDirectory(prefix=f"{SCRATCH}{os.getpid()}-") as work, one_thread():
         try:
-            for clip in part.clips:
+            for clip in chunk.part.clips:
                 clip.path.stat()  # a file that this node lacks must not pass for a damaged one
-            watch(part, Path(work), lambda seconds: None)
+            watch(chunk, Path(work), lambda seconds: None)
         except (PasserbyError, OSError) as error:
             return error
-        return {path.name: path.read_bytes() for path in Path(work, part.key).iterdir()}
+        return {path.name: path.read_bytes() for path in Path(work, chunk.key).iterdir()}

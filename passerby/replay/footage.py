@@ -124,7 +124,11 @@ class Footage:
                 hardware=hardware,
             )
             masks = Masks(reading.masks)
-            for frame in recording.frames(every=True, since=max(since, source.since) - SLACK):
+            # A file whose clock jumps is longer or shorter than it says, and cannot be sought in.
+            steady = abs(source.start + (recording.header().seconds or 0) - source.until) < 1
+            for frame in recording.frames(
+                True, since=max(since, source.since) - SLACK, seek=steady
+            ):
                 if frame.time > until or frame.time >= source.until:
                     break
                 if frame.time >= due:

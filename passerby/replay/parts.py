@@ -1,20 +1,28 @@
-"""Cuts the timeline into parts, each of which one core can watch alone."""
+"""Cuts the timeline into parts, and long parts into chunks, which cores watch one each."""
 
 import hashlib
+import math
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
+from typing import Self
 
 from passerby.replay.timeline.clips import Clip, Timeline
 from passerby_edge.detection.masks import Polygon
 
-# A part is also the most work that an interruption loses. But a new part cuts the tracks that are
-# open, so a camera is cut in a gap where it has one, and seldom otherwise.
+# A new part cuts the tracks that are open, so a camera is cut in a gap where it has one, and seldom
+# otherwise.
 SECONDS_BEFORE_GAP = 900
 SECONDS_BEFORE_SEAM = 7000
 GAP_SECONDS = 2.0  # between two files; tracks go on across a shorter one
+# Tracks go on from chunk to chunk, but each chunk costs its overlap and a fresh start, and another
+# process costs a second. So only a long or heavy part is cut, into an even number of chunks.
+LONG_SECONDS, HEAVY_SECONDS, HEAVY_BYTES = 480, 120, 150 << 20
+CHUNK_SECONDS = 300
+OVERLAP_SECONDS = 4.0
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,45 @@ class Part:
     @property
     def seconds(self) -> float:
         return sum(clip.seconds or 0 for clip in self.clips)
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """The frames of a part from `since` to `until`."""
+
+    part: Part
+    key: str
+    seconds: float  # of footage
+    since: float = -math.inf
+    until: float = math.inf
+
+    @classmethod
+    def whole(cls, part: Part) -> Self:
+        return cls(part, part.key, part.seconds)
+
+
+def cut_into_chunks(part: Part) -> list[Chunk]:
+    """By the footage alone, so that results do not depend on the number of cores."""
+    seconds, clips = part.seconds, part.clips
+    size = sum(clip.path.stat().st_size for clip in clips)
+    long = seconds >= LONG_SECONDS or (seconds >= HEAVY_SECONDS and size >= HEAVY_BYTES)
+    if not (long and all(clip.seconds for clip in clips) and _can_seek(part)):
+        return [Chunk.whole(part)]
+    count = 2 * max(round(seconds / CHUNK_SECONDS / 2), 1)
+    before = [0, *accumulate(clip.seconds or 0 for clip in clips)]
+    seams = []
+    for elapsed in (seconds * number / count for number in range(1, count)):
+        index = bisect(before, elapsed) - 1
+        seams.append(clips[index].start + elapsed - before[index])
+    return [
+        Chunk(part, f"{part.key}-{number}", seconds / count, since - OVERLAP_SECONDS, until)
+        for number, (since, until) in enumerate(pairwise([-math.inf, *seams, math.inf]))
+    ]
+
+
+def _can_seek(part: Part) -> bool:
+    longest = max(part.clips, key=lambda clip: clip.seconds or 0)
+    return longest.open(longest.start).can_seek()
 
 
 def cut_into_parts(timeline: Timeline, setups: dict[str, Setup]) -> list[Part]:

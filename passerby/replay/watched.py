@@ -1,11 +1,18 @@
-"""What is left on disk once a part has been watched."""
+"""What is left on disk once a part, or a chunk of one, has been watched."""
 
 import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+
+from passerby.replay.parts import Part
+from passerby_edge.transport.spool import SpoolWriter
+from passerby_shared.private import atomic_folder
+from passerby_shared.protocol.messages import Body, Boxes
 
 SPOOL, TIMES, POSITIONS, ACCOUNT = "spool", "times", "positions", "account.json"
 POSITION_COLUMNS = 7  # track, time, left, top, right, bottom, score
@@ -29,9 +36,10 @@ class Watched:
     sizes: list[tuple[float, int, int]] = field(default_factory=list)  # from when, width, height
     notes: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
+    landmarks: dict[str, float] = field(default_factory=dict)  # a chunk's key frames -> their times
 
     def save(self) -> None:
-        account = [self.sources, self.sizes, self.notes, self.unreadable]
+        account = [self.sources, self.sizes, self.notes, self.unreadable, self.landmarks]
         (self.folder / ACCOUNT).write_text(json.dumps(account))
 
     @classmethod
@@ -44,3 +52,26 @@ class Watched:
 
     def positions(self) -> np.ndarray:
         return np.fromfile(self.folder / POSITIONS).reshape(-1, POSITION_COLUMNS)
+
+
+@contextmanager
+def recording(
+    folder: Path, part: Part
+) -> Iterator[tuple[Watched, Callable[[float, list[Body]], None]]]:
+    """A Watched to fill in, and a function that stores messages in it. It appears as `folder`
+    once it is whole."""
+
+    def record(time: float, bodies: list[Body]) -> None:
+        for body in bodies:
+            spool.add(time, body)
+            if isinstance(body, Boxes):
+                rows = [(track, at, *box, score) for track, at, box, score in body.positions]
+                positions.write(np.array(rows, float).tobytes())
+
+    with (
+        atomic_folder(folder) as draft,
+        SpoolWriter(draft / SPOOL, part.camera, part.spool) as spool,
+        (draft / POSITIONS).open("wb") as positions,
+    ):
+        yield (watched := Watched(draft)), record
+        watched.save()

@@ -1,118 +1,127 @@
-"""Spreads tasks over this machine's cores: this process, and one helper process for each other.
+"""Spreads tasks over this machine's cores.
 
-Helpers are plain child processes. `multiprocessing` would either fork a caller that may have
-threads, or run the caller's script again in each child.
+The processes are loky's: `multiprocessing` would either fork a caller that may have threads, or run
+the caller's script again in each child.
 """
 
 import os
-import pickle
-import subprocess
-import sys
+import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import IO
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
 
-from passerby.replay.watching import Advance, one_thread
+import cv2
+from threadpoolctl import threadpool_limits
+
 from passerby_shared.errors import PasserbyError
 from passerby_shared.garbage import collect_seldom
 
+Advance = Callable[[float], None]  # is told the seconds of footage done since its last call
 Task = Callable[[Advance], None]  # picklable
-START_HELPER = (
-    "import sys; sys.path[:] = sys.argv[1:]; from passerby.replay.worker_pool import serve; serve()"
-)
+
+_parent: Connection  # in a worker
 
 
-def run_tasks(tasks: Sequence[Task], lanes: int, advance: Advance) -> None:
-    """Starts them in order. The first failure stops all. `advance` is called from any thread."""
-    lanes = min(lanes, len(tasks))
-    waiting = deque(tasks[lanes:])
-    failures: list[BaseException] = []
-
-    def drive(run: Callable[[Task], None], task: Task) -> None:
-        try:
-            while not failures:
-                run(task)
-                try:
-                    task = waiting.popleft()
-                except IndexError:
-                    return
-        except BaseException as error:
-            failures.append(error)
-            for helper in helpers:
-                helper.process.terminate()
-
-    def checked(seconds: float) -> None:
-        if failures:
-            raise failures[0]
-        advance(seconds)
-
-    helpers = [Helper(advance) for _ in range(lanes - 1)]
-    threads = [
-        threading.Thread(target=drive, args=(helper.run, task))
-        for helper, task in zip(helpers, tasks[1:], strict=False)
-    ]
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Cores go to cameras. It also keeps the last bits of sums the same on every machine."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
     try:
-        for thread in threads:
-            thread.start()
-        if tasks:
-            drive(lambda task: task(checked), tasks[0])
-        for thread in threads:
-            thread.join()
+        with threadpool_limits(1):
+            yield
     finally:
-        for helper in helpers:
-            helper.process.terminate()
-        for thread, helper in zip(threads, helpers, strict=True):
-            thread.join()
-            helper.process.communicate()
-    if failures:
-        raise failures[0]
+        cv2.setNumThreads(before)
 
 
-class Helper:
-    """The pipes join us to our own child alone, so what they carry may be pickled."""
+@contextmanager
+def process_pool(size: int, advance: Advance = lambda seconds: None) -> Iterator[Executor]:
+    """Its workers end with the block, or with this process, even in the middle of a task."""
+    from loky import ProcessPoolExecutor
 
-    def __init__(self, advance: Advance) -> None:
-        self._advance = advance
-        self.process = subprocess.Popen(
-            [sys.executable, "-c", START_HELPER, *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
-            start_new_session=True,  # Ctrl-C is for us; we stop the helpers
-        )
+    def listen() -> None:
+        while (seconds := ours.recv()) is not None:
+            advance(seconds)
 
-    def run(self, task: Task) -> None:
-        assert self.process.stdin and self.process.stdout
+    ours, theirs = Pipe()
+    threads = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    pool = ProcessPoolExecutor(size, initializer=_start_worker, initargs=(theirs,), env=threads)
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    with ours, theirs:
         try:
-            _send(self.process.stdin, task)
-            while isinstance(answer := pickle.load(self.process.stdout), float):
-                self._advance(answer)
-        except (EOFError, BrokenPipeError):
+            yield pool
+        except BrokenExecutor:
             raise PasserbyError(
-                f"a worker stopped with status {self.process.wait()}, perhaps for lack of memory: "
+                "a worker process stopped, perhaps for lack of memory: "
                 "run the same command again to resume, with fewer --workers"
             ) from None
-        if answer:
-            raise answer
+        finally:
+            pool.shutdown(kill_workers=True)
+            theirs.send(None)
+            listener.join()
 
 
-def serve() -> None:
-    """A helper's life. It ends with its parent, at the first report that nobody reads."""
+def run_tasks(tasks: Sequence[Task], workers: int, advance: Advance) -> None:
+    """Starts them in order, in this process and `workers` - 1 others. The first failure stops
+    all. `advance` is called from any thread."""
+    workers = min(workers, len(tasks))
+    if workers <= 1:
+        for task in tasks:
+            task(advance)
+        return
+    waiting, failures = deque(tasks[workers:]), list[BaseException]()
+
+    def work(run: Callable[[Task], None], task: Task | None) -> None:
+        try:
+            while task and not failures:
+                run(task)
+                task = None
+                with suppress(IndexError):
+                    task = waiting.popleft()
+        except BaseException as error:
+            failures.append(error)
+
+    def report(seconds: float) -> None:
+        try:
+            advance(seconds)
+        except BaseException as error:
+            failures.append(error)
+
+    def check(seconds: float) -> None:
+        report(seconds)
+        if failures:
+            raise failures[0]
+
+    with ThreadPoolExecutor(workers) as threads, process_pool(workers - 1, report) as pool:
+        others = [
+            threads.submit(work, lambda task: pool.submit(_run, task).result(), task)
+            for task in tasks[1:workers]
+        ]
+        work(lambda task: task(check), tasks[0])
+        while not failures and wait(others, 0.2).not_done:
+            pass
+        if failures:
+            raise failures[0]
+
+
+def _start_worker(parent: Connection) -> None:
+    def end_with_parent() -> None:
+        with suppress(EOFError, OSError):
+            parent.recv()
+        os._exit(1)
+
+    global _parent
+    _parent = parent
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops us
+    threading.Thread(target=end_with_parent, daemon=True).start()
     collect_seldom()
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a library prints must not reach the pipe
-    with one_thread(), suppress(EOFError, BrokenPipeError):
-        while task := pickle.load(sys.stdin.buffer):
-            try:
-                task(lambda seconds: _send(answers, float(seconds)))
-                _send(answers, None)
-            except (PasserbyError, OSError) as error:
-                _send(answers, error)
-    os._exit(0)
 
 
-def _send(pipe: IO[bytes], value: object) -> None:
-    pickle.dump(value, pipe)
-    pipe.flush()
+def _run(task: Task) -> None:
+    with one_thread():
+        task(_parent.send)

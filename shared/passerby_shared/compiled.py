@@ -9,7 +9,12 @@ Function = TypeVar("Function", bound=Callable)
 
 # Sums may be reordered and division is unchecked, which lets loops vectorise. NaN and infinity
 # keep their meaning.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "no_cfunc_wrapper": True,  # no kernel is passed as a value, and the wrapper takes time to make
+}
 
 
 def compiled(function: Function) -> Function:

@@ -78,3 +78,9 @@ def test_settings_never_print_a_password():
     assert "hunter2" not in repr(
         CameraSettings(name="a", url="rtsp://a:hunter2@cam", password="hunter2")
     )
+
+
+@pytest.mark.parametrize("url", ["camera:554", "192.0.2.1:554/stream", "192.0.2.1", "[::1]:554"])
+def test_an_address_without_its_protocol_is_not_taken_for_a_file(url):
+    with pytest.raises(ValueError, match="start an address with its protocol"):
+        CameraSettings(name="door", url=url)

@@ -1,23 +1,44 @@
 """Opens a live camera, and says why when it cannot. No text from here holds the camera's URL."""
 
+import errno
+import os
+import re
 import ssl
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+from urllib.parse import urlsplit
 
 import av
-import certifi
 from av.video.stream import VideoStream
 from pydantic import SecretStr
 
 from passerby_edge.video.decoding import UnusableVideo, open_video
+from passerby_edge.video.handshakes import (
+    authority_file,
+    certificate_fault,
+    pinned_name,
+    rtsp_challenge,
+    tls_context,
+)
+from passerby_shared.config.secret import reveal
 from passerby_shared.config.settings import CameraSettings
 from passerby_shared.config.sources import scheme_of
 from passerby_shared.errors import PasserbyError
 
-STALL_SECONDS = 4.0  # of silence, after which the connection is made anew
-OPEN_SECONDS = 15.0
+STALL_SECONDS = 4.0  # of silence in a running stream, after which the connection is made anew
+OPEN_SECONDS = 30.0  # for the handshake, and again for the first packet
 PROBE_SECONDS = 0.5  # spent learning what a stream holds, where it does not say
 # Not all that FFmpeg knows: a web page or a playlist could lead it to other hosts.
-FORMATS = "rtsp,sdp,rtp,flv,live_flv,mpjpeg,mjpeg,jpeg_pipe,mpegts,mov,matroska,asf,h264,hevc"
+FORMATS = "rtsp,sdp,rtp,flv,live_flv,mpjpeg,mpegts,mov,matroska,asf,h264,hevc"
+
+REFUSED = "it refused the login: check the username and password"
+HUNG_UP = "it hung up at the login: check the username and password"
+NO_STREAM = "it has no stream at that path: check the url in its manual"
+TURNED_DOWN = "it turned the stream down, as with too many viewers: close some, or restart it"
+BUSY = "it is busy or still starting: if that lasts, close other viewers or restart it"
+SILENT = "it does not answer: check its power, its network and its address"
+CLOSED_PORT = "it refused the connection: check the port, and that streaming is switched on"
 
 
 class CameraDown(PasserbyError):
@@ -41,69 +62,140 @@ def is_recording(source: SecretStr) -> bool:
     return not (scheme_of(source.get_secret_value()) or is_device(source))
 
 
-def connect(camera: CameraSettings, source: SecretStr) -> VideoStream:
+@contextmanager
+def connect(camera: CameraSettings, source: SecretStr) -> Iterator[VideoStream]:
     """`source` is the camera's resolved URL."""
     url = source.get_secret_value()
     scheme = scheme_of(url)
     options = {"analyzeduration": f"{PROBE_SECONDS * 1e6:.0f}", "fpsprobesize": "0"}
-    if scheme:
-        options |= {"format_whitelist": FORMATS, "rw_timeout": f"{STALL_SECONDS * 1e6:.0f}"}
-    if scheme.endswith("s"):
-        options |= {"tls_verify": str(int(camera.verify)), "ca_file": _authority(camera)}
+    if camera.proxy and not scheme.startswith("http"):
+        raise CameraDown("a proxy serves only http and https urls: leave it out")
+    if camera.authority:
+        try:
+            tls_context(camera)
+        except OSError:
+            raise CameraDown(f"its authority, {camera.authority}, is not a PEM file") from None
+    with ExitStack() as stack:
+        target: Any = url
+        form = None if scheme else "v4l2"
+        if scheme.startswith("http"):
+            target, form = _fetch(camera, url, stack)
+        elif scheme:
+            options |= _network_options(camera, url)
+        try:
+            video = open_video(
+                target,
+                camera.hardware,
+                format=form,
+                container_options=options | ({"format_whitelist": FORMATS} if scheme else {}),
+                timeout=(OPEN_SECONDS, STALL_SECONDS),
+            )
+        except UnusableVideo as error:
+            raise CameraDown(str(error)) from None
+        except PasserbyError:
+            raise
+        except Exception as error:  # its own text would repeat the URL, with its password
+            raise _diagnose(error, camera, url) from None
+        try:
+            yield video
+        finally:
+            with suppress(av.FFmpegError):
+                video.container.close()
+
+
+def _network_options(camera: CameraSettings, url: str) -> dict[str, str]:
+    """FFmpeg's, for RTSP and RTMP. Its timeouts hold for the handshake too, so they are long."""
+    scheme, patience = scheme_of(url), f"{OPEN_SECONDS * 1e6:.0f}"
+    options = {"rw_timeout": patience}
     if scheme.startswith("rtsp"):
-        options |= {
+        options = {
             "rtsp_transport": camera.transport if scheme == "rtsp" else "tcp",
             "allowed_media_types": "video",
-            "timeout": options.pop("rw_timeout"),
+            "timeout": patience,
             "buffer_size": str(4 << 20),  # a key frame over UDP comes in one burst
             "probesize": "32",  # the session's description has said it all
         }
+    if scheme.endswith("s"):
+        os.environ.pop("http_proxy", None)  # FFmpeg would tunnel through it, whatever it is told
+        options |= {"tls_verify": str(int(camera.verify)), "ca_file": authority_file(camera)}
+        if name := pinned_name(camera, urlsplit(url)):
+            options["verifyhost"] = name
+    return options
+
+
+def _fetch(camera: CameraSettings, url: str, stack: ExitStack) -> tuple[object, str | None]:
+    import httpx  # here, so that workers of other cameras do not hold it in memory
+
+    from passerby_edge.video.http_camera import HungUpAtLogin, fetch
+
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if scheme_of(url) == "https":
+        tls = tls_context(camera)
+        tls.check_hostname = camera.verify and not pinned_name(camera, urlsplit(url))
+    proxy = reveal(camera.proxy) if camera.proxy else None
     try:
-        return open_video(
-            url,
-            camera.hardware,
-            format=None if scheme else "v4l2",
-            container_options=options,
-            timeout=(OPEN_SECONDS, STALL_SECONDS),
-        )
-    except (av.FFmpegError, UnusableVideo) as error:
-        raise _diagnose(error, camera, source) from None
+        return stack.enter_context(fetch(url, tls, proxy, OPEN_SECONDS))
+    except HungUpAtLogin:
+        raise LoginRefused(HUNG_UP) from None
+    except httpx.HTTPStatusError as error:
+        status = error.response.status_code
+        if status in (401, 403):
+            raise LoginRefused(REFUSED) from None
+        if status in (400, 404):
+            raise NoSuchStream(NO_STREAM) from None
+        raise CameraDown(BUSY if status >= 500 else TURNED_DOWN) from None
+    except httpx.TimeoutException:
+        raise CameraDown(SILENT) from None
+    except (httpx.RemoteProtocolError, httpx.ReadError):
+        raise _diagnose(ConnectionResetError(), camera, url) from None
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        cause: BaseException = error
+        while not isinstance(cause, OSError) and cause.__context__:
+            cause = cause.__context__
+        raise _diagnose(cause, camera, url) from None
 
 
-def _diagnose(error: Exception, camera: CameraSettings, source: SecretStr) -> CameraDown:
-    """PyAV's own text would repeat the URL, with its password."""
-    errors = av.error
+def _diagnose(error: BaseException, camera: CameraSettings, url: str) -> CameraDown:
+    errors, scheme = av.error, scheme_of(url)
     match error:
-        case UnusableVideo():
-            return CameraDown(str(error))
         case errors.HTTPUnauthorizedError() | errors.HTTPForbiddenError():
-            return LoginRefused("it refused the login: check the username and password")
+            if av.__version__ < "19" and "sha-256" in rtsp_challenge(camera, url):
+                return LoginRefused(
+                    "it asks for a SHA-256 Digest login, which PyAV 18 cannot give: "
+                    "use Python 3.12 or later, or set the camera's Digest algorithm to MD5"
+                )
+            return LoginRefused(REFUSED)
         case errors.HTTPNotFoundError() | errors.HTTPBadRequestError():
-            return NoSuchStream("it has no stream at that path: check the url in its manual")
+            return NoSuchStream(NO_STREAM)
+        case errors.HTTPOtherClientError():  # RTSP's 453 and 454, which FFmpeg does not tell apart
+            cause = TURNED_DOWN
+        case errors.HTTPServerError():
+            cause = BUSY
+        case OSError(errno=errno.EPROTONOSUPPORT):  # RTSP's 461
+            other = "udp" if camera.transport == "tcp" else "tcp"
+            cause = f'it does not stream over {camera.transport}: set transport = "{other}"'
         case ConnectionRefusedError():
-            cause = "it refused the connection: check the port, and that streaming is switched on"
+            cause = CLOSED_PORT
         case errors.ExitError() | TimeoutError():
-            cause = "it does not answer: check its power, its network and its address"
+            cause = SILENT
+        case errors.EOFError() | ConnectionError() if re.search(r"(?i)[?&](pass\w*|pwd)=", url):
+            return LoginRefused(HUNG_UP)
+        # Over RTSP, FFmpeg calls a hang-up invalid data.
+        case errors.EOFError() | ConnectionError() | errors.InvalidDataError() if urlsplit(
+            url
+        ).username and rtsp_challenge(camera, url):
+            return LoginRefused(HUNG_UP)
         case errors.EOFError() | ConnectionError():
             cause = "it closed the connection"
-        case errors.InvalidDataError() | errors.ArgumentError():  # or silence, over RTSP
+        case errors.InvalidDataError() | errors.ArgumentError():
             cause = "it answers with no video: check the url's port and path, or restart it"
-        case FileNotFoundError():
+        case FileNotFoundError() if not scheme:
             cause = "there is no such device: plug it in, and see `v4l2-ctl --list-devices`"
-        case PermissionError() if is_device(source):
+        case PermissionError() if not scheme:
             cause = "this user may not open the device: add the user to the group `video`"
         case _:
             cause = f"it cannot be read ({getattr(error, 'strerror', type(error).__name__)})"
-            if scheme_of(source.get_secret_value()).endswith("s") and camera.verify:
-                cause += (
-                    ": if its certificate is its own, give that as authority, or verify = false"
-                )
-            elif not is_device(source):
-                cause += ": check its host name"
+            cause += ": check its host name" if scheme else ""
+            if scheme.endswith("s") and camera.verify:
+                cause = certificate_fault(camera, urlsplit(url)) or cause
     return CameraDown(cause)
-
-
-def _authority(camera: CameraSettings) -> str:
-    if camera.authority and not camera.authority.is_file():
-        raise CameraDown(f"its authority, {camera.authority}, is not a file")
-    return str(camera.authority or ssl.get_default_verify_paths().cafile or Path(certifi.where()))

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from fractions import Fraction
+from itertools import takewhile
 from pathlib import Path
 
 import av
@@ -24,6 +25,7 @@ FORMATS = (
 FASTEST_RATE = 300  # a faster stated rate is a time base in disguise
 MAX_FAILED_READS = 1000  # in a row, before the rest of a file is given up
 AVI_CHUNK_HEADER = 8
+SEEK_MARGINS = (0, 2, 8, 32, 128)  # seconds
 FRAMING_SHARE, FRAMING_BYTES = 1.125, 4096  # the most that a container adds to its packets' bytes
 
 
@@ -114,6 +116,31 @@ def packets(stream: VideoStream) -> Iterator[tuple[av.Packet, bool]]:
             return
         except av.FFmpegError:
             failures, lost = failures + 1, True
+
+
+def seek_to(stream: VideoStream, seconds: float) -> None:
+    container = stream.container
+    assert isinstance(container, av.container.InputContainer) and stream.time_base
+    container.seek(int(seconds / float(stream.time_base)), stream=stream)
+
+
+def key_frame_before(stream: VideoStream, seconds: float, first: float) -> float | None:
+    """A timestamp after `first` to seek to, such that a key frame comes before `seconds` does.
+    MPEG-TS and MPEG-PS have no index, so a seek in them lands on any frame."""
+    tick = float(stream.time_base or 0)
+    for margin in takewhile(lambda margin: seconds - margin > first, SEEK_MARGINS):
+        try:
+            seek_to(stream, seconds - margin)
+        except av.FFmpegError:
+            break
+        for packet, _ in packets(stream):
+            if (at := packet.dts if packet.pts is None else packet.pts) is None:
+                continue
+            if at * tick > seconds:
+                break
+            if packet.is_keyframe:
+                return seconds - margin
+    return None
 
 
 def _missed_chunks(stream: VideoStream, packet: av.Packet, so_far: int) -> int:

@@ -1,14 +1,11 @@
-"""Turns a stream's packets into pictures, with no more work than tracking needs."""
+"""Opens a source's video stream for decoding, on one thread or on a device."""
 
 import math
-import re
 from typing import Any
 
 import av
-from av.codec.hwaccel import HWAccel, hwdevices_available
+from av.codec.hwaccel import HWAccel
 from av.stream import Disposition
-from av.video.codeccontext import VideoCodecContext
-from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
 from passerby_shared.errors import PasserbyError
@@ -17,22 +14,16 @@ MAX_PIXELS = 40_000_000  # above 8K, and above a 32-megapixel panorama
 MIN_SIDE = 16
 # Recorders write titles in any encoding. PyAV 19 accepts those unasked, and has no such argument.
 LENIENT: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__ < "19" else {}
-# Encoders leave up to three frames in a row unreferenced. At this rate and above, those can go
-# undecoded and enough remain to track by.
-SKIPPING_RATE = 15
-_BEFORE_UNIT = rb"(?:\x00\x00\x01|^\x00...)"  # a start code, or a length
-# The first byte of a NAL unit: nal_ref_idc 0 and type 1 in H.264, the types ending in _N in H.265.
-_UNREFERENCED_SLICE = {"h264": rb"\x01", "hevc": rb"[\x00\x04\x08\x0c\x10]"}
 
 
 class UnusableVideo(PasserbyError):
     """A source opened, but cannot be used. The text is a clause that does not name the source."""
 
 
-def open_video(source: str, hardware: str | None = None, **settings: Any) -> VideoStream:
-    """A source's main video stream, set to decode on one thread. Close its `container`.
+def open_video(source: Any, hardware: str | None = None, **settings: Any) -> VideoStream:
+    """The main video stream of a URL or a file object, set to decode on one thread.
 
-    `settings` go to `av.open`, whose errors pass through.
+    Close its `container`. `settings` go to `av.open`, whose errors pass through.
     """
     accelerator = _accelerator(hardware) if hardware else None
     # FFmpeg decodes a frame or two to learn a stream's size; this stops it before it allocates.
@@ -49,18 +40,6 @@ def open_video(source: str, hardware: str | None = None, **settings: Any) -> Vid
     # Deblocking B-frames is a tenth of the work, and next to nothing is predicted from them.
     stream.codec_context.options = {"max_pixels": str(2 * MAX_PIXELS), "skip_loop_filter": "bidir"}
     return stream
-
-
-def economise(context: VideoCodecContext, rate: float) -> None:
-    """Skips unreferenced frames if `rate` frames a second leave enough. May be called again."""
-    context.skip_frame = "NONREF" if rate >= SKIPPING_RATE else "DEFAULT"
-
-
-def is_unreferenced(codec: str, head: bytes, picture: av.VideoFrame) -> bool:
-    """Whether `economise` would have skipped this picture, whose packet began with `head`."""
-    if codec in _UNREFERENCED_SLICE:
-        return bool(re.search(_BEFORE_UNIT + _UNREFERENCED_SLICE[codec], head, re.DOTALL))
-    return picture.pict_type == PictureType.B
 
 
 def size_of(stream: VideoStream) -> tuple[int, int]:
@@ -100,10 +79,13 @@ def _main_stream(streams: tuple[VideoStream, ...]) -> VideoStream:
 
 
 def _accelerator(name: str) -> HWAccel:
-    if name not in hwdevices_available():
-        built = ", ".join(hwdevices_available()) or "none"
+    # Not hwdevices_available(): some of its devices only encode, or need a decoder of their own.
+    configs = av.Codec("h264").hardware_configs
+    usable = {config.device_type.name for config in configs if config.is_supported}
+    if name not in usable:
         raise PasserbyError(
-            f"this build of PyAV cannot decode on {name!r} (it has: {built}): name one of those, "
+            f"this build of PyAV cannot decode on {name!r} "
+            f"(it can on: {', '.join(sorted(usable)) or 'none'}): leave hardware out, "
             "or build PyAV against an FFmpeg that has it"
         )
     accelerator = HWAccel(name)

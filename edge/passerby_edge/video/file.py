@@ -8,28 +8,36 @@ from pathlib import Path
 import av
 import numpy as np
 from av.format import Flags
+from av.video.frame import PictureType
 from av.video.stream import VideoStream
 
-from passerby_edge.video.container import is_raw, opened, packets, read_header
+from passerby_edge.video.container import (
+    is_raw,
+    key_frame_before,
+    opened,
+    packets,
+    read_header,
+    seek_to,
+)
 from passerby_edge.video.decoding import (
     MAX_PIXELS,
-    SKIPPING_RATE,
     UnusableVideo,
     check_size,
-    economise,
-    is_unreferenced,
     pixel_aspect,
     size_of,
 )
 from passerby_edge.video.frame_folder import FrameFolder
 from passerby_edge.video.frames import Frame
+from passerby_edge.video.idle import Timed
+from passerby_edge.video.nal import NalReader
 from passerby_edge.video.recording import Header, Recording, clock_text
-from passerby_edge.video.skipping import Wanted, spare
-from passerby_edge.video.timestamps import MAX_WAITING, Clock, Reorderer, Stamp
+from passerby_edge.video.skipping import SKIPPED_SECONDS, SKIPPING_RATE, Skipper
+from passerby_edge.video.timestamps import LONGEST_STEP, MAX_WAITING, Clock, Reorderer, Stamp
 from passerby_shared.errors import PasserbyError
 
 MAX_LOST = 20_000  # frames in one place; past that it is a gap in the recording
-HEAD_BYTES = 256  # of a packet, within which its first slice begins
+SEEK_SECONDS = 5.0  # into a file, from which seeking is quicker than reading on
+MAX_GROUP = 4000  # packets: more than lie between two key frames
 TS_PACKET_SIZES = (188, 192, 204)
 NO_PICTURE = (
     "no picture in it can be decoded: it is damaged or encrypted, "
@@ -66,6 +74,7 @@ class VideoFile(Recording):
         self._closing_faults: list[str] = []
         self._first_key: Stamp | None = None
         self._untimed = False  # frames are counted, and their timestamps ignored
+        self._stopped = False  # before the end of the file, as asked
         self._suspects = 0  # coming frames that may lie next to lost ones
 
     def header(self) -> Header:
@@ -78,38 +87,71 @@ class VideoFile(Recording):
         seconds = header.seconds and header.seconds * header.rate / self._rate
         return replace(header, seconds=seconds, rate=self._rate)
 
-    def _frames(self, every: bool, wanted: Wanted) -> Iterator[Frame]:
+    def _frames(self, every: bool, skipper: Skipper, seek: bool) -> Iterator[Frame]:
+        since = self._span[0]
+        entry = (
+            self._find_entry(since) if seek and since > SEEK_SECONDS and self.can_seek() else None
+        )
         with opened(self.path, self._hardware) as stream:
             header, aspect = read_header(stream), pixel_aspect(stream)
-            form = stream.container.format
-            rate = self._rate or header.rate
-            if rate != header.rate:
-                header = replace(header, seconds=None)
-            self._untimed = rate != header.rate or is_raw(stream)
-            resets = Flags.ts_discont in Flags(form.flags) and not self._untimed
-            clock = Clock(1 / rate, resets, self._pauses)
-            picture = None
-            for picture in self._pictures(stream, clock, 0 if every else rate, wanted):
+            clock = self._clock(stream, header, entry[0] if entry else None)
+            if entry:
+                seek_to(stream, entry[1])
+            picture, rate = None, 0 if every else self._rate or header.rate
+            for shown in self._pictures(stream, clock, rate, skipper):
+                if shown is None:
+                    yield from skipper.repeats()
+                    continue
+                picture = shown
                 check_size(picture.width, picture.height)
-                yield Frame(self.start + clock.now, picture, aspect)
-            if picture is None:
+                if clock.now >= since:
+                    yield skipper.passes(Frame(self.start + clock.now, picture, aspect))
+            if picture is None and since <= 0:
                 raise UnusableVideo(NO_PICTURE)
-            self._sum_up(clock, header, form.name)
+            self._sum_up(clock, header, stream.container.format.name)
+
+    def can_seek(self) -> bool:
+        with opened(self.path) as stream:
+            # AVI does not time B-frames, so those that a seek loses would put the count out.
+            counted = stream.container.format.name == "avi" and stream.codec_context.has_b_frames
+            return not (counted or self._ignores_timestamps(stream))
 
     def faults(self) -> list[str]:
         return super().faults() + self._closing_faults
 
+    def _ignores_timestamps(self, stream: VideoStream) -> bool:
+        return is_raw(stream) or self._rate not in (None, read_header(stream).rate)
+
+    def _clock(self, stream: VideoStream, header: Header, origin: float | None) -> Clock:
+        rate = self._rate or header.rate
+        self._untimed = self._ignores_timestamps(stream)
+        resets = Flags.ts_discont in Flags(stream.container.format.flags) and not self._untimed
+        return Clock(1 / rate, resets, self._pauses, origin)
+
+    def _find_entry(self, since: float) -> tuple[float, float] | None:
+        """The first frame's timestamp, and one to seek to for a key frame before `since`."""
+        first = VideoFile(self.path, 0, self._rate, self._pauses, None)
+        with opened(self.path) as stream:
+            clock = first._clock(stream, read_header(stream), None)
+            next(first._pictures(stream, clock, 0, Skipper()), None)
+            if clock.origin is None:
+                return None
+            target = key_frame_before(stream, clock.origin + since, clock.origin)
+            return None if target is None else (clock.origin, target)
+
     def _pictures(
-        self, stream: VideoStream, clock: Clock, rate: float, wanted: Wanted
-    ) -> Iterator[av.VideoFrame]:
-        """Decodes, and moves the clock to each picture before it is yielded."""
-        context, tick, raw = stream.codec_context, float(stream.time_base or 0), self._untimed
+        self, stream: VideoStream, clock: Clock, rate: float, skipper: Skipper
+    ) -> Iterator[av.VideoFrame | None]:
+        """Decodes, and moves the clock to each picture before it is yielded. None stands for a
+        dropped packet. With a `rate` of 0, no frame is skipped for being unreferenced."""
+        context, tick = stream.codec_context, float(stream.time_base or 0)
         context.copy_opaque = True  # each picture then names the packet that it came from
-        economise(context, rate)
-        order = Reorderer(clock.step)
+        order, nal = Reorderer(clock.step), NalReader(context.name, context.extradata)
         sparse = stream.container.format.name == "mpeg"  # MPEG-PS need not stamp every frame
+        last_shown, decoding, undrained = -math.inf, False, 0
 
         def decode(packet: av.Packet | None) -> Iterator[av.VideoFrame]:
+            nonlocal last_shown
             try:
                 pictures = context.decode(packet)
             except av.FFmpegError:
@@ -122,36 +164,63 @@ class VideoFile(Recording):
                         self._note_damage(clock.now, clock.now)
                     # Skipped after the fact, so that any container gives the same frames.
                     late = not order.exact and rate >= SKIPPING_RATE
-                    if not (late and is_unreferenced(context.name, stamp.head, picture)):
+                    spare = stamp.unreferenced if nal.known else picture.pict_type == PictureType.B
+                    if not (late and spare and clock.now - last_shown < SKIPPED_SECONDS):
+                        last_shown = clock.now
                         yield picture
-            self._pass(order.abandoned(flush=packet is None), clock, shown=False)
+            self._pass(order.abandoned(flush=False), clock, shown=False)
 
-        def placed() -> Iterator[tuple[av.Packet, float, bool]]:
-            for packet, after_loss in packets(stream):
-                if packet.pts is None or raw or not (order.exact and self.times):
-                    yield packet, math.inf, after_loss
+        def placed() -> Iterator[Timed]:
+            seconds = math.inf
+            for count, (packet, after_loss) in enumerate(packets(stream)):
+                if packet.pts is None or sparse or self._untimed:
+                    # Only the decoder knows where a B-frame belongs, so it must show them all.
+                    order.exact = order.exact and not context.has_b_frames
+                if self._untimed:
+                    seconds = count * clock.step
                 else:
-                    yield packet, self.start + clock.foresee(packet.pts * tick), after_loss
+                    seconds = seconds + clock.step if packet.pts is None else packet.pts * tick
+                elapsed = clock.foresee(seconds) if order.exact and seconds < math.inf else math.inf
+                if clock.now > self._span[1] or self._span[1] + LONGEST_STEP < elapsed < math.inf:
+                    self._stopped = True
+                    return
+                yield Timed(packet, self.start + elapsed, after_loss)
 
-        for packet, needed, after_loss in spare(placed(), context.codec, wanted):
-            pts, dts = (None if raw or at is None else at * tick for at in (packet.pts, packet.dts))
-            if (pts is None or sparse) and order.exact and context.has_b_frames:
-                # Only the decoder knows where a B-frame belongs, so it must show them all.
-                order.exact = False
-                economise(context, 0)
+        timed = _from_key_frame(placed(), self.start + self._span[0])
+        for packet, _, after_loss, dropped in skipper.select(
+            timed, context, lambda: rate * order.exact
+        ):
+            # Drains once the dropped B-frames that come before its pictures have been counted.
+            if undrained and (undrained == MAX_WAITING // 2 or not dropped):
+                yield from decode(None)
+                context.flush_buffers()
+                undrained = 0
+                yield from () if dropped else (None,)
+            undrained += dropped and (decoding or undrained > 0)
+            decoding = not dropped
+            pts, dts = (
+                None if self._untimed or at is None else at * tick
+                for at in (packet.pts, packet.dts)
+            )
             if after_loss:
                 self._suspects = 2 * MAX_WAITING
             if packet.is_corrupt:
                 self._note_damage(clock.now, clock.now)
-            stamp = Stamp(0, -np.inf, True)
+            stamp, key = Stamp(0, -np.inf, True), packet.is_keyframe
             if not packet.is_discard:  # before the start of an MP4's edit list
-                head = b"" if order.exact else bytes(memoryview(packet)[:HEAD_BYTES])
-                stamp = packet.opaque = order.add(pts, dts, packet.is_keyframe, head)
-            if packet.is_keyframe:
+                unreferenced = not order.exact and nal.is_unreferenced(packet)
+                position = packet.pos if key and packet.pos is not None else -1
+                stamp = order.add(pts, dts, key, unreferenced, position)
+            if key:
                 self._first_key = self._first_key or stamp
-            if needed:
+            if decoding:
+                packet.opaque = None if packet.is_discard else stamp
                 yield from decode(packet)
+            elif not undrained:
+                self._pass(order.abandoned(flush=False), clock, shown=False)
+                yield None
         yield from decode(None)
+        self._pass(order.abandoned(flush=True), clock, shown=False)
 
     def _pass(self, stamps: list[Stamp], clock: Clock, shown: bool) -> None:
         """Frames count from the first that can be shown, as in players. Lost ones count too, so
@@ -164,6 +233,8 @@ class VideoFile(Recording):
             decodable = self._first_key and stamp >= self._first_key
             if self.times or decodable or (shown and stamp is stamps[-1]):
                 self.times.append(now)
+                if stamp.position >= 0:
+                    self.landmarks[stamp.position] = now
             else:
                 self._note_damage(0, now)
 
@@ -182,7 +253,26 @@ class VideoFile(Recording):
                 f"its clock jumps {len(clock.jumps)}x, first at {clock_text(clock.jumps[0])}: "
                 "taken as one unbroken recording"
             )
-        elif header.seconds and header.seconds > clock.now + 2 * clock.step + 1:
+        elif self._stopped:
+            return
+        elif (
+            not self._untimed and header.seconds and header.seconds > clock.now + 2 * clock.step + 1
+        ):
             self._closing_faults.append(f"cut off at {end} of {clock_text(header.seconds)}")
         elif form == "mpegts" and all(size % packet for packet in TS_PACKET_SIZES):
             self._closing_faults.append(f"cut off at {end}")
+
+
+def _from_key_frame(packets: Iterator[Timed], since: float) -> Iterator[Timed]:
+    """Drops the groups that end before `since`."""
+    group: list[Timed] = []
+    for timed in packets if since > -math.inf else ():
+        if timed.packet.is_keyframe and timed.time <= since:
+            yield from (early._replace(dropped=True) for early in group)
+            group = []
+        group.append(timed)
+        if timed.time > since or len(group) > MAX_GROUP:
+            yield from group
+            group = []
+    yield from group
+    yield from packets

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import av
 
-from passerby_edge.video.decoding import SKIPPING_RATE, check_size
+from passerby_edge.video.decoding import check_size
 from passerby_edge.video.frames import Frame
 from passerby_edge.video.photos import SUFFIXES, read_photo
 from passerby_edge.video.recording import USUAL_RATE, Header, Recording, Unreadable
-from passerby_edge.video.skipping import Wanted
+from passerby_edge.video.skipping import SKIPPING_RATE, Skipper
 from passerby_shared.errors import PasserbyError
 
 
@@ -39,14 +39,19 @@ class FrameFolder(Recording):
     def header(self) -> Header:
         return Header(len(self._names) / self._rate, self._rate)
 
-    def _frames(self, every: bool, wanted: Wanted) -> Iterator[Frame]:
+    def _frames(self, every: bool, skipper: Skipper, seek: bool) -> Iterator[Frame]:
         stride = 1 if every else int(self._rate // SKIPPING_RATE) + 1
         cause: object = "it holds no numbered pictures"
         shown = False
         for index, name in enumerate(self._names):
             time = round(index / self._rate, 6)
+            if time > self._span[1]:
+                return
+            if time < self._span[0]:
+                continue
             self.times.append(time)
-            if index % stride or (shown and self.start + time < wanted()):
+            self.landmarks[index] = time
+            if index % stride or (shown and self.start + time < skipper.wanted()):
                 continue
             try:
                 image = read_photo(self.path / name)
@@ -57,5 +62,5 @@ class FrameFolder(Recording):
                 continue
             shown = True
             yield Frame(self.start + time, av.VideoFrame.from_ndarray(image, format="bgr24"))
-        if not shown:
+        if not shown and self._span[0] <= 0:
             raise Unreadable(self.path, cause)

@@ -22,6 +22,7 @@ class Frame:
     time: float  # of capture, in seconds since 1970 UTC
     picture: av.VideoFrame
     pixel_aspect: float = 1.0  # a stored pixel's width over its height
+    stated_turns: int | None = None  # for a picture that does not carry its container's rotation
 
     @cached_property
     def size(self) -> tuple[int, int]:
@@ -42,8 +43,10 @@ class Frame:
         return self._cut(self._planes[0][0], scale, None)
 
     @cached_property
-    def _turns(self) -> int:
+    def turns(self) -> int:
         """Quarter turns anticlockwise."""
+        if self.stated_turns is not None:
+            return self.stated_turns
         return round(self.picture.rotation / 90) % 4
 
     @cached_property
@@ -67,7 +70,7 @@ class Frame:
                 np.asarray(memoryview(plane)).reshape(plane.height, -1)[:, : plane.width]
                 for plane in picture.planes
             ]
-        upright = [np.rot90(plane, self._turns) for plane in planes] if self._turns else planes
+        upright = [np.rot90(plane, self.turns) for plane in planes] if self.turns else planes
         return upright, _to_bgr(*shares, full)
 
     def _cut(self, plane: np.ndarray, scale: float, region: Corners | None) -> np.ndarray:
@@ -79,7 +82,7 @@ class Frame:
         return cv2.resize(plane[rows, columns], size)
 
     def _upright(self, width: int, height: int) -> tuple[int, int]:
-        return (height, width) if self._turns % 2 else (width, height)
+        return (height, width) if self.turns % 2 else (width, height)
 
 
 def _span(low: float, high: float, shown: int, stored: int) -> slice:

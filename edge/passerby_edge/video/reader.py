@@ -4,16 +4,14 @@ import math
 import queue
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 
 import av
 from av.video.stream import VideoStream
 from pydantic import SecretStr
 
 from passerby_edge.transport.clock import WorkerClock
-from passerby_edge.video.connection import CameraDown, connect
-from passerby_edge.video.skipping import Wanted
+from passerby_edge.video.connection import STALL_SECONDS, CameraDown, connect
 from passerby_shared.config.settings import CameraSettings
 
 # A process that wakes finds its caches cold, which costs more than decoding a small frame. So
@@ -24,6 +22,7 @@ HEAD_START = 0.002  # seconds, for reading before decoding starts
 # They gather in the socket, so a stream that might overflow it is taken as it comes.
 LONGEST_REST, SOCKET_BYTES = 0.5, 96_000
 MAX_QUEUED = 4000  # packets: more than lie between two key frames
+STALLED = "it has stalled: no data comes"
 
 Arrival = tuple[float, av.Packet]
 
@@ -39,17 +38,21 @@ class Reader:
         self._light, self._resting_until = False, 0.0
         threading.Thread(target=self._run, args=(camera, source), daemon=True).start()
 
-    def arrivals(self, stop: threading.Event, wanted: Wanted) -> Iterator[Arrival]:
+    def arrivals(self, stop: threading.Event, wanted: Callable[[], float]) -> Iterator[Arrival]:
         """Ends when `stop` is set; raises CameraDown otherwise."""
+        heard = math.inf
         while not stop.is_set():
             if self._arrivals.empty():
                 self._rest(wanted())
             try:
                 arrival = self._arrivals.get(timeout=0.5)
             except queue.Empty:
+                if self._clock.now() - heard > STALL_SECONDS:  # an HTTP read waits longer
+                    raise CameraDown(STALLED) from None
                 continue
             if isinstance(arrival, Exception):
                 raise arrival
+            heard = self._clock.now()
             yield arrival
 
     def close(self) -> None:
@@ -57,20 +60,17 @@ class Reader:
 
     def _run(self, camera: CameraSettings, source: SecretStr) -> None:
         try:
-            self.video = connect(camera, source)
+            with connect(camera, source) as self.video:
+                try:
+                    cause = self._read()
+                except (av.error.ExitError, TimeoutError):
+                    cause = STALLED
+                except Exception as error:  # its own text would repeat the URL
+                    cause = f"its connection broke ({getattr(error, 'strerror', 'no cause')})"
+                self._arrivals.put(CameraDown(cause))
+                self._closed.wait()  # packets still point into the container
         except Exception as error:
             self._arrivals.put(error)
-            return
-        try:
-            cause = self._read()
-        except (av.error.ExitError, TimeoutError):
-            cause = "it has stalled: no data comes"
-        except Exception as error:  # its own text would repeat the URL
-            cause = f"its connection broke ({getattr(error, 'strerror', 'no cause')})"
-        self._arrivals.put(CameraDown(cause))
-        self._closed.wait()  # packets still point into the container
-        with suppress(av.FFmpegError):
-            self.video.container.close()
 
     def _rest(self, wanted: float) -> None:
         if self._light:

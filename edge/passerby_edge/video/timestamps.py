@@ -24,7 +24,8 @@ class Stamp(NamedTuple):
     run: int  # counts the times that the file's clock went back
     seconds: float
     key: bool
-    head: bytes = b""  # the packet's first bytes, if they are needed
+    unreferenced: bool = False  # set only where the decoder cannot be left to skip such frames
+    position: int = -1  # of a key frame, in the file's bytes
 
 
 class Reorderer:
@@ -38,7 +39,14 @@ class Reorderer:
         self._decoded_at: float | None = None
         self._delay: float | None = None  # of display after decoding
 
-    def add(self, pts: float | None, dts: float | None, key: bool, head: bytes = b"") -> Stamp:
+    def add(
+        self,
+        pts: float | None,
+        dts: float | None,
+        key: bool,
+        unreferenced: bool = False,
+        position: int = -1,
+    ) -> Stamp:
         last = self._last
         run = last.run if last else 0
         if dts is not None:
@@ -54,7 +62,7 @@ class Reorderer:
             seconds = None
         if seconds is None or (last and seconds == last.seconds):
             seconds = last.seconds + self._step if last else 0.0
-        self._last = Stamp(run, seconds, key, head)
+        self._last = Stamp(run, seconds, key, unreferenced, position)
         heapq.heappush(self._waiting, self._last)
         return self._last
 
@@ -79,22 +87,30 @@ class Clock:
     closed, unless the recorder `pauses` and the leap ends in a key frame.
     """
 
-    def __init__(self, step: float, resets: bool, pauses: bool) -> None:
+    def __init__(
+        self, step: float, resets: bool, pauses: bool, origin: float | None = None
+    ) -> None:
+        """`origin` is the first frame's stamp, if reading begins after it."""
+        self.origin = origin
         self.step, self._resets, self._pauses = step, resets, pauses
         self.now = 0.0
         self.jumps: list[float] = []  # when
-        self._shift = 0.0
+        self._shift, self._earliest = -(origin or 0), math.inf
         self._last: Stamp | None = None
 
     def foresee(self, seconds: float) -> float:
-        """The latest time that a coming stamp will get; infinity if the file's clock went back."""
+        """The latest time that a coming stamp will get; infinity if that cannot be told."""
+        if self.origin is None:  # no frame has been shown yet
+            self._earliest = min(self._earliest, seconds)
+            return seconds - self._earliest + SHORTEST_STEP
         ahead = seconds + self._shift
         return ahead + SHORTEST_STEP if ahead > self.now else math.inf
 
     def tick(self, stamp: Stamp, near_loss: bool = False) -> float:
         last, self._last = self._last, stamp
         if last is None:
-            self._shift = -stamp.seconds
+            self.origin = stamp.seconds if self.origin is None else self.origin
+            self._shift, self.now = -self.origin, round(stamp.seconds - self.origin, 6)
             return self.now
         leap = stamp.seconds - last.seconds
         patience = STREAM_PATIENCE if self._resets and not near_loss else FILE_PATIENCE

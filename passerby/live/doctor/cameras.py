@@ -1,33 +1,33 @@
 """Watches each camera briefly, and works out whether this machine can carry them all."""
 
-import multiprocessing
 import os
 import resource
-import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from passerby.live.doctor.finding import Finding
+from passerby.replay.worker_pool import process_pool
+from passerby_edge.core import EdgeCore
 from passerby_edge.detection.detector import Detector
 from passerby_edge.features.extractor import FeatureExtractor
 from passerby_edge.parameters import PARAMETERS
 from passerby_edge.transport.clock import WorkerClock
+from passerby_edge.video.camera import camera_frames
 from passerby_edge.video.connection import OPEN_SECONDS
 from passerby_edge.video.frames import Frame
 from passerby_edge.video.health import HealthMonitor
 from passerby_edge.video.stream import KEY_FRAME_SECONDS
-from passerby_edge.worker import camera_frames, open_networks
+from passerby_edge.worker import open_networks
 from passerby_shared.config.settings import CameraSettings, Site
 from passerby_shared.cores import usable_cores
 from passerby_shared.errors import PasserbyError
 
-BUSY_CROPS = 2  # described at each look of a busy scene
+BUSY_CROPS = 2  # described at each sample of a busy scene
 USABLE_SHARE = 0.8  # of the cores; the rest is for the hub, and for bursts
 LEAST_RATE = 3  # frames a second below which tracks break
 
@@ -38,49 +38,48 @@ class Trial:
     rate: float  # frames a second
     first_frame: float  # seconds
     decoding: float  # cores
-    looking: float  # cores, while the scene is busy
+    detecting: float  # cores, while the scene is busy
     memory: float  # bytes
+    problems: list[str]  # why the core cannot work well on it
+
+
+class _NeverIdle(EdgeCore):
+    idle = False  # so that the trial measures full decoding
 
 
 def check_cameras(site: Site, seconds: float) -> Iterator[Finding]:
     cores, trials = _cores(), []
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(max(round(2 * cores), 4), spawn) as pool:
-        # The children inherit this mask: Ctrl-C is for us, and we stop them.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    with process_pool(min(max(round(2 * cores), 4), len(site.camera) or 1)) as pool:
         results = [pool.submit(_try_camera, camera, seconds) for camera in site.camera]
-        try:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-            for camera, future in zip(site.camera, results, strict=True):
-                if isinstance(result := future.result(), str):
-                    yield Finding("FAIL", camera.name, result)
-                else:
-                    trials.append(result)
-                    yield _describe(camera, result)
-        except KeyboardInterrupt:
-            for child in multiprocessing.active_children():
-                child.terminate()
-            raise
+        for camera, future in zip(site.camera, results, strict=True):
+            if isinstance(result := future.result(), str):
+                yield Finding("FAIL", camera.name, result)
+            else:
+                trials.append(result)
+                yield _describe(camera, result)
     if trials:
         yield _weigh(trials, cores)
 
 
 def _try_camera(camera: CameraSettings, seconds: float) -> Trial | str:
-    gauge, stop = HealthMonitor(camera.name), threading.Event()
-    deadline = threading.Timer(OPEN_SECONDS + KEY_FRAME_SECONDS + seconds, stop.set)
+    health, stop = HealthMonitor(camera.name), threading.Event()
+    deadline = threading.Timer(2 * OPEN_SECONDS + KEY_FRAME_SECONDS + seconds, stop.set)
     deadline.start()
     try:
         networks = open_networks(camera)
-        began, wanted = time.monotonic(), 0.0
-        frames = camera_frames(camera, WorkerClock(), gauge, stop, lambda: wanted)
+        core = _NeverIdle(*networks, camera.masks, rotate=camera.rotate)
+        began, stepping = time.monotonic(), 0.0
+        frames = camera_frames(camera, WorkerClock(), health, stop, core)
         if not (frame := next(frames, None)):
             return "it sends no picture: check it in a player"
-        first, cpu, count = time.monotonic(), time.process_time(), gauge.frames
+        first, cpu, count = time.monotonic(), time.process_time(), health.frames
         for later in frames:
-            wanted = later.time + PARAMETERS.interval
+            stepping -= time.thread_time()
+            core.step(later)
+            stepping += time.thread_time()
             if time.monotonic() - first >= seconds:
                 stop.set()
-        elapsed, decoding = time.monotonic() - first, time.process_time() - cpu
+        elapsed, decoding = time.monotonic() - first, time.process_time() - cpu - stepping
     except (PasserbyError, OSError) as error:
         return str(error)
     finally:
@@ -88,16 +87,17 @@ def _try_camera(camera: CameraSettings, seconds: float) -> Trial | str:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return Trial(
         size=frame.size,
-        rate=(gauge.frames - count) / elapsed,
+        rate=(health.frames - count) / elapsed,
         first_frame=first - began,
         decoding=decoding / elapsed,
-        looking=min(_busy_look(frame, *networks) for _ in range(3)) / PARAMETERS.interval,
+        detecting=min(_busy_sample(frame, *networks) for _ in range(3)) / PARAMETERS.interval,
         memory=peak * (1 if sys.platform == "darwin" else 1024),
+        problems=core.problems(),
     )
 
 
-def _busy_look(frame: Frame, detector: Detector, extractor: FeatureExtractor) -> float:
-    """CPU seconds for the closest look at a whole frame, with people in it."""
+def _busy_sample(frame: Frame, detector: Detector, extractor: FeatureExtractor) -> float:
+    """CPU seconds for a whole frame with people in it, at the detector's highest resolution."""
     start, (width, height) = time.process_time(), frame.size
     image = frame.colour(min((PARAMETERS.most_pixels / (width * height)) ** 0.5, 1))
     detector(image, 0.5)
@@ -108,11 +108,15 @@ def _busy_look(frame: Frame, detector: Detector, extractor: FeatureExtractor) ->
 def _describe(camera: CameraSettings, trial: Trial) -> Finding:
     text = (
         f"{trial.size[0]}x{trial.size[1]} at {trial.rate:.0f} frames a second, the first after "
-        f"{trial.first_frame:.1f} s; {trial.decoding:.1%} of a core when still, "
-        f"{trial.decoding + trial.looking:.1%} when busy"
+        f"{trial.first_frame:.1f} s; {trial.decoding:.1%} of a core to decode, "
+        f"{trial.decoding + trial.detecting:.1%} when busy"
     )
     for applies, advice in (
-        (trial.decoding + trial.looking > USABLE_SHARE, "a worker has one core: use a sub-stream"),
+        (
+            trial.decoding + trial.detecting > USABLE_SHARE,
+            "a worker has one core: use a sub-stream",
+        ),
+        (bool(trial.problems), " ".join(trial.problems)),
         (trial.rate < LEAST_RATE, "tracks will break: set the camera to 5 or more a second"),
         (trial.first_frame > 10, "each break is that long: set a shorter key frame interval"),
     ):
@@ -122,15 +126,15 @@ def _describe(camera: CameraSettings, trial: Trial) -> Finding:
 
 
 def _weigh(trials: list[Trial], cores: float) -> Finding:
-    still = sum(trial.decoding for trial in trials)
-    busy = still + sum(trial.looking for trial in trials)
+    decoding = sum(trial.decoding for trial in trials)
+    busy = decoding + sum(trial.detecting for trial in trials)
     memory = sum(trial.memory for trial in trials)
     text = (
-        f"{len(trials)} cameras need {still:.2f} of {cores:g} cores when still, {busy:.2f} when "
+        f"{len(trials)} cameras need {decoding:.2f} of {cores:g} cores to decode, {busy:.2f} when "
         f"all are busy, and up to {memory / 1e9:.1f} GB of memory"
     )
     advice = "use sub-streams, or move cameras to another machine with `passerby edge`"
-    if still > USABLE_SHARE * cores:
+    if decoding > USABLE_SHARE * cores:
         return Finding("FAIL", "capacity", f"{text}: {advice}")
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if busy > USABLE_SHARE * cores or memory > installed:

@@ -1,7 +1,6 @@
 """A device's channels, and which of each one's streams suits tracking."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 
 import av
@@ -69,8 +68,9 @@ def best_stream(channel: Channel, login: Login) -> Stream:
 
 def _measured(stream: Stream, login: Login) -> Stream:
     camera = CameraSettings(name="new", url=SecretStr(stream.url))
-    video = connect(camera, resolve(camera.url, SecretStr(login.username), login.password))
-    with closing(video.container) as container:
+    with connect(camera, resolve(camera.url, SecretStr(login.username), login.password)) as video:
+        container = video.container
+        assert isinstance(container, av.container.InputContainer)
         try:
             for _, packet in zip(range(MAX_PACKETS), container.demux(video), strict=False):
                 for picture in packet.decode() if packet.is_keyframe else ():

@@ -32,6 +32,8 @@ def _fault(url: str) -> str:
     if scheme := scheme_of(url):
         known = ", ".join(f"{each}://" for each in SCHEMES)
         return "" if scheme in SCHEMES else f"start it with one of {known}"
+    if re.match(r"([\w.-]{2,}|\[[0-9a-fA-F:]+\]):\d{1,5}(/|$)|(\d{1,3}\.){3}\d{1,3}$", url):
+        return 'start an address with its protocol, as in "rtsp://HOST:554/PATH"'
     if not url or re.match(rf"(?i)({'|'.join(SCHEMES)})[:;]|[^/\\]*:.*@|.*://|.*\?.*=", url):
         return 'write a URL such as "rtsp://HOST/PATH", a file, or "/dev/video0"'
     return ""

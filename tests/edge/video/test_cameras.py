@@ -2,11 +2,8 @@
 
 import signal
 import socket
-import threading
 import time
 from base64 import b64encode
-from contextlib import closing, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice, pairwise
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
@@ -17,15 +14,12 @@ import pytest
 
 from bench.processes import free_port
 from bench.rtsp import encode_ramp
-from passerby_edge.transport.clock import WorkerClock
 from passerby_edge.video import connection, reader, stream
 from passerby_edge.video.connection import CameraDown, LoginRefused
 from passerby_edge.video.health import HealthMonitor
-from passerby_edge.worker import camera_frames
-from passerby_shared.config.settings import CameraSettings
+from tests.fixtures.cameras import H264, first_frames, http_camera, sampling, trickle, watching
 
 PASSWORD = "p@ss:w/0#r?d%zz &+'\"\\"
-H264 = ("libx264", {"g": "5", "bf": "0", "preset": "ultrafast"})
 
 
 @pytest.fixture(scope="module")
@@ -38,59 +32,6 @@ def rtsp(start_rtsp, clip, certificate):
     with start_rtsp(certificate=certificate) as server:
         server.publish("plain", clip)
         yield server
-
-
-@contextmanager
-def watching(url, gauge=None, wanted=lambda: 0, **settings):
-    stop = threading.Event()
-    deadline = threading.Timer(30, stop.set)
-    deadline.start()
-    camera = CameraSettings(name="test", url=url, **settings)
-    try:
-        frames = camera_frames(camera, WorkerClock(), gauge or HealthMonitor("test"), stop, wanted)
-        with closing(frames):
-            yield frames
-    finally:
-        deadline.cancel()
-
-
-def first_frames(url, count=3, **settings):
-    with watching(url, **settings) as frames:
-        taken = list(islice(frames, count))
-    assert len(taken) == count
-    assert all(earlier.time < later.time for earlier, later in pairwise(taken))
-    assert all(frame.colour(1).std() > 30 for frame in taken)  # the ramp, and no grey
-    assert abs(taken[-1].time - time.time()) < 5
-    return taken
-
-
-@contextmanager
-def http_camera(respond):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            try:
-                respond(self)
-            except OSError:
-                return
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
-
-
-def trickle(request, content_type, pieces, pause):
-    request.send_response(200)
-    request.send_header("Content-Type", content_type)
-    request.end_headers()
-    for piece in pieces:
-        request.wfile.write(piece)
-        time.sleep(pause)
 
 
 def test_h264_comes_over_tcp_and_on_request_over_udp(rtsp, start_rtsp, clip):
@@ -215,14 +156,14 @@ def test_a_stall_is_noticed(rtsp, monkeypatch):
 
 
 def test_a_slow_reader_gets_fresh_frames_and_the_rest_are_counted(rtsp):
-    gauge = HealthMonitor("test")
-    with watching(rtsp.url("plain"), gauge) as frames:
+    health = HealthMonitor("test")
+    with watching(rtsp.url("plain"), health) as frames:
         for _ in range(2):
             next(frames)
             time.sleep(1.2)
         resumed = time.time()
         assert next(frames).time > resumed - 0.8
-    assert gauge.dropped > 30
+    assert health.dropped > 30
 
 
 @pytest.mark.parametrize(
@@ -242,7 +183,7 @@ def test_only_wanted_frames_come_and_a_light_stream_is_slept_through_meanwhile(
     monkeypatch.setattr(reader, "time", napping)
     monkeypatch.setattr(reader, "SOCKET_BYTES", room)
     url = rtsp.publish("paced", encode_ramp(tmp_path / "clip.mkv", codec, options, frames=100))
-    with watching(url, wanted=lambda: times[-1] + 0.3) as frames:
+    with watching(url, core=sampling(lambda: times[-1] + 0.3)) as frames:
         for frame in islice(frames, 5):
             assert frame.colour(1).std() > 30
             times.append(frame.time)
@@ -252,7 +193,7 @@ def test_only_wanted_frames_come_and_a_light_stream_is_slept_through_meanwhile(
 
 
 def test_each_fault_is_named(rtsp, monkeypatch):
-    monkeypatch.setattr(connection, "STALL_SECONDS", 0.3)
+    monkeypatch.setattr(connection, "OPEN_SECONDS", 0.5)
     noise = [np.random.default_rng(0).bytes(1 << 20)] * 2
     with (
         socket.create_server(("127.0.0.1", 0)) as mute,
@@ -260,7 +201,9 @@ def test_each_fault_is_named(rtsp, monkeypatch):
     ):
         for url, cause in (
             (f"rtsp://127.0.0.1:{free_port()}/a", "refused the connection"),
-            (f"rtsp://127.0.0.1:{mute.getsockname()[1]}/a", "no video"),
+            (f"rtsp://127.0.0.1:{mute.getsockname()[1]}/a", "does not answer|no video"),
+            (f"http://127.0.0.1:{mute.getsockname()[1]}/a", "does not answer"),
+            (f"http://127.0.0.1:{free_port()}/a", "refused the connection"),
             (rtsp.url("absent"), "no stream at that path"),
             (garbage, "no video"),
             ("/dev/video-absent", "no such device"),

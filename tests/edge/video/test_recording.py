@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from passerby_edge.video import file
 from passerby_edge.video.file import open_recording
 from passerby_edge.video.recording import Unreadable
 from passerby_edge.video.timestamps import Clock, Reorderer
@@ -15,6 +16,7 @@ from passerby_shared.errors import PasserbyError
 from tests.fixtures.videos import H264, H265, KINDS, TONE, Kind
 
 STEP = 1 / 25
+SOUGHT = ("mp4", "mkv", "flv", "avi", "ts", "ps", "raw-h265", "late", "clock-wraps", "frames-png")
 
 
 def index_shown(image):
@@ -144,6 +146,22 @@ def test_a_cheap_cameras_card_is_read_at_its_own_pace(
     assert seen[:, 2] == pytest.approx(np.arange(100) * 0.08, abs=1e-3)
     assert recording.faults() == []
     assert recording.header().seconds == (8 if indexed else None)
+
+
+@pytest.mark.parametrize("seek", [True, False])
+@pytest.mark.parametrize("name", [name for name in KINDS if name.startswith(SOUGHT)])
+def test_reading_from_a_moment_gives_the_same_frames(
+    name, seek, counting, convert, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(file, "SEEK_SECONDS", 1)
+    recording = open_recording(convert(counting, KINDS[name], tmp_path / "cam"), 1000.0)
+    frames = recording.frames(every=True, since=1002.5, until=1003.1, seek=seek)
+    seen = np.array([(index_shown(frame.grey(1)), frame.time - 1000) for frame in frames])
+    assert seen[:, 0].tolist() == list(range(63, 78))
+    assert seen[:, 1] == pytest.approx(seen[:, 0] * STEP, abs=1e-3)
+    assert recording.faults() == []
+    if seek and name in ("mp4", "mkv", "flv", "frames-png"):
+        assert recording.times[0] > 1.5
 
 
 def test_a_raw_stream_runs_at_the_rate_that_it_states(counting, ffmpeg, tmp_path):

@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 
 import passerby
+from bench.processes import until
 from passerby import PasserbyError
 from passerby.browsing.viewing import open_replay
 from passerby.replay import parts
@@ -293,10 +294,11 @@ def test_an_interrupted_run_resumes_with_what_has_not_changed(clean, demo_footag
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the worker through /proc")
 def test_a_killed_worker_stops_the_run_with_advice(demo_footage, tmp_path):
     def children():
-        return set(Path(f"/proc/self/task/{os.getpid()}/children").read_text().split())
+        pids = " ".join(path.read_text() for path in Path("/proc/self/task").glob("*/children"))
+        return {p for p in pids.split() if "popen_loky" in Path(f"/proc/{p}/cmdline").read_text()}
 
     def kill():
-        [worker] = children() - others
+        [worker] = until(lambda: children() - others)
         os.kill(int(worker), signal.SIGKILL)
 
     others = children()

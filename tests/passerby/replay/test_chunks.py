@@ -1,0 +1,83 @@
+"""A long file is watched in chunks, and comes out as if it had been watched in one go."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import passerby
+from passerby.replay import parts
+from passerby.replay.progress import Progress
+from tests.fixtures.videos import H264, answers
+
+
+class Stages(Progress):
+    def __init__(self):
+        self.names, self.left = [], 0.0
+
+    def begin(self, stage, seconds, done=0.0):
+        assert stage != "Matching" or self.left == pytest.approx(0, abs=0.1)
+        self.names.append(stage)
+        self.left = seconds - done
+
+    def advance(self, seconds):
+        self.left -= seconds
+
+
+@pytest.fixture
+def cut(monkeypatch):
+    """Replays in chunks of about 7 s, so that most people in the demo's hall cross a seam."""
+
+    def replay(footage, out, **options):
+        with monkeypatch.context() as patch:
+            patch.setattr(parts, "LONG_SECONDS", 10)
+            patch.setattr(parts, "CHUNK_SECONDS", 7)
+            return passerby.replay(footage, out, progress=(stages := Stages()), **options), stages
+
+    return replay
+
+
+def track_count(replay):
+    with closing(sqlite3.connect(replay.out / "hub.db")) as db:
+        return db.execute("SELECT count(*) FROM tracks").fetchone()[0]
+
+
+@pytest.fixture(scope="module")
+def hall(demo_footage):
+    return demo_footage / "hall.mp4"
+
+
+@pytest.fixture(scope="module")
+def whole(hall, tmp_path_factory):
+    return passerby.replay(hall, tmp_path_factory.mktemp("whole") / "out")
+
+
+def test_tracks_go_on_across_seams_on_any_number_of_cores(
+    cut, hall, whole, tracks, agreement, tmp_path
+):
+    (one, stages), (two, _) = (cut(hall, tmp_path / str(n), workers=n) for n in (1, 2))
+    assert stages.names == ["Watching", "Matching"]
+    assert answers(one.out) == answers(two.out)
+    assert track_count(one) == track_count(whole) > 2
+    assert agreement(tracks(one, "hall"), tracks(whole, "hall")) > 0.97
+    assert (one.seconds, one.notes) == (pytest.approx(whole.seconds), ())
+
+
+def test_numbered_files_that_follow_each_other_are_cut_too(
+    cut, hall, whole, ffmpeg, tracks, tmp_path
+):
+    ffmpeg(hall, "-c copy -f segment -segment_time 6", tmp_path / "in/hall/%d.ts")
+    replay, stages = cut(tmp_path / "in", tmp_path / "out", layout="parts", workers=1)
+    assert stages.names == ["Watching", "Matching"]
+    assert abs(track_count(replay) - track_count(whole)) <= 1  # four would be cut in two
+    found, expected = (np.unique(tracks(each, "hall")[:, 0]) for each in (replay, whole))
+    assert len(np.setxor1d(found, expected)) < 15
+
+
+def test_a_file_whose_clock_goes_back_is_watched_again_in_one_piece(cut, hall, ffmpeg, tmp_path):
+    once = ffmpeg(hall, f"-t 14 -vf scale=160:90 {H264}", tmp_path / "once.ts").read_bytes()
+    (tmp_path / "cam.ts").write_bytes(once * 2)
+    replay, stages = cut(tmp_path / "cam.ts", tmp_path / "out", workers=1)
+    assert np.isclose(replay.seconds, 28, atol=0.2)
+    assert "clock jumps" in " ".join(replay.notes) and "in one piece" in stages.names[1]
