@@ -188,7 +188,7 @@ def _count_inside(db: sqlite3.Connection, times: np.ndarray, staff: bool) -> np.
             CROSS JOIN persons ON person = persons.id
         WHERE kind = 'line' AND marked AND time BETWEEN ? AND ? AND (? OR person NOT IN ({STAFF}))
         ORDER BY time"""
-    rows = db.execute(query, (times[0] - DAY, times[-1], staff)).fetchall()
+    rows = db.execute(query, (float(times[0]) - DAY, float(times[-1]), staff)).fetchall()
     time, direction, person, last_seen = np.array(rows).reshape(-1, 4).T
     return occupancy(Crossings(time, direction.astype(int), person, last_seen), times)
 
