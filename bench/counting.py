@@ -72,7 +72,7 @@ def row(name: str, counts: Counter, true_dwells: list[float], found_dwells: list
     true, given = counts["true in"] + counts["true out"], counts["in"] + counts["out"]
     cells = [f"{counts[way]} / {counts[f'true {way}']}" for way in ("in", "out")]
     cells += [f"{100 * counts['matched'] / max(whole, 1):.1f}%" for whole in (given, true)]
-    cells += [" / ".join(f"{median(d or [0]):.2f}" for d in (found_dwells, true_dwells))]
+    cells += [" / ".join(f"{median(some):.2f}" for some in (found_dwells, true_dwells) if some)]
     print(f"| {name} |", " | ".join(cells), "|", flush=True)
 
 
@@ -91,19 +91,24 @@ def main() -> None:
     asked = parser.parse_args()
     print("| found / true | in | out | found that match | true that match | median dwell, s |")
     print("| --- " * 6 + "|")
-    pooled: tuple[Counter, list[float], list[float]] = Counter(), [], []
+    upright, level, all_true, all_found = Counter(), Counter(), [], []
     with tempfile.TemporaryDirectory() as scratch:
         for scene in asked.scenes:
             counts, true_dwells, found_dwells = Counter(), [], []
             for camera, found in found_in(scene, Path(asked.keep or scratch, scene.name)).items():
                 truth = truth_of(scene / f"{camera}.mp4")
                 for line in LINES:
-                    counts += count_crossings(crossings(truth[0], line), crossings(found[0], line))
+                    own = count_crossings(crossings(truth[0], line), crossings(found[0], line))
+                    counts += own
+                    (upright if line[0][0] == line[1][0] else level).update(own)
                 true_dwells += dwells(truth)
                 found_dwells += dwells(found)
             row(scene.name, counts, true_dwells, found_dwells)
-            pooled = pooled[0] + counts, pooled[1] + true_dwells, pooled[2] + found_dwells
-    row("pooled", *pooled)
+            all_true += true_dwells
+            all_found += found_dwells
+    row("vertical lines", upright, [], [])
+    row("horizontal lines", level, [], [])
+    row("pooled", upright + level, all_true, all_found)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,8 @@ from passerby_hub.analytics.periods import DAY, HOUR, Range
 from passerby_hub.hub import Hub
 from passerby_hub.reid.labels import groups
 from passerby_hub.reid.model import Model
-from passerby_hub.store.queries.places import measure_transit, read_now
+from passerby_hub.store.queries.places import measure_transit
+from passerby_hub.store.queries.presence import read_now
 from passerby_hub.store.shapes import draw
 from passerby_shared.config.drawing import Drawing
 from passerby_shared.config.rules import Rules

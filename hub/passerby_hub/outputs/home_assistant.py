@@ -14,7 +14,7 @@ from passerby_hub.analytics.periods import Range, midnight
 from passerby_hub.analytics.visitors import people_in_view
 from passerby_hub.host import CameraHealth
 from passerby_hub.store.passages import read_shapes
-from passerby_hub.store.queries.places import read_now
+from passerby_hub.store.queries.presence import entrance_cameras, read_now
 from passerby_hub.store.shapes import publishes_arrivals
 from passerby_hub.store.totals import VISITORS, Measure, count_periods, site_zone
 from passerby_shared.config.outputs import Mqtt
@@ -114,7 +114,7 @@ def _counts(db: sqlite3.Connection, cameras: Sequence[CameraHealth]) -> Iterator
     totals = {measure: round(hours[hours > 0].sum()) for measure, hours in by_hour.items()}
     present = read_now(db, now, working, staff=False)
     yield Entity(None, "sensor", "visitors", "Visitors today", DAILY, totals[VISITORS])
-    if entrances := sorted({s.camera for s in shapes if s.kind == "line" and s.marked}):
+    if entrances := sorted(entrance_cameras(db)):
         yield Entity(None, "sensor", "inside", "Inside", PRESENT, present.inside, entrances)
     for camera, name in ((s.camera, s.name) for s in shapes if s.kind == "line"):
         yield _event(camera, "crossed")

@@ -47,6 +47,10 @@ def draw(db: sqlite3.Connection, camera: str, drawing: Drawing) -> None:
             count_the_past(db, camera, new)
 
 
+def has_staff_zone(db: sqlite3.Connection) -> bool:
+    return any(shape.kind == "zone" and shape.marked for shape in read_shapes(db).values())
+
+
 def publishes_arrivals(db: sqlite3.Connection) -> bool:
     """True of any site with a line or a zone, whose subscribers must know the newer events."""
     query = "SELECT EXISTS (SELECT 1 FROM shapes UNION ALL SELECT 1 FROM counting WHERE arrivals)"

@@ -136,7 +136,11 @@ def _read_packed(
         SELECT group_concat(((2 * person + (direction < 0)) << {TENTHS_BITS})
             + iif(direction, 0, min(10 * (until - time) + 0.5, {(1 << TENTHS_BITS) - 1}) | 0))
         FROM passages WHERE shape = ? AND time >= ? AND time < ?"""
-    texts = [db.execute(query, (shape, *period)).fetchone()[0] for period in periods]
+    [(oldest,)] = db.execute("SELECT min(time) FROM passages WHERE shape = ?", (shape,))
+    texts = [
+        db.execute(query, (shape, start, end)).fetchone()[0] if end > (oldest or 0) else None
+        for start, end in periods
+    ]
     lengths = [text.count(",") + 1 if text else 0 for text in texts]
     codes = np.fromstring(",".join(filter(None, texts)), np.int64, sep=",")
     return np.repeat(np.arange(len(periods)), lengths), codes

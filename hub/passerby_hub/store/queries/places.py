@@ -1,20 +1,17 @@
-"""Who is where now, where people walk, and how long they take in and between places."""
+"""Where people walk, and how long they take in and between places."""
 
 import sqlite3
 from collections.abc import Sequence
-from datetime import datetime
 from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
 from pydantic import BaseModel
 
-from passerby_hub.analytics.occupancy import Crossings, occupancy
 from passerby_hub.analytics.paths import Paths, heat_map
 from passerby_hub.analytics.periods import DAY, Range, midnight
 from passerby_hub.analytics.visits import Span, join_tracks, transits_between
 from passerby_hub.store.passages import PATHS, STAFF, read_shapes
-from passerby_hub.store.totals import watched_shares
 from passerby_shared.errors import PasserbyError
 
 SAMPLE = 4000  # beyond this many visits or paths, only a sample is read: more is exacter and slower
@@ -22,7 +19,6 @@ LEAST_SAMPLE = 300  # of one zone among many
 # Multiples of the golden ratio spread any run of numbers evenly over 0..1 (Knuth's hash).
 DRAWN = "({}) * 2654435761 % 4294967296 < :share * 4294967296"
 HEAT_COLUMNS, HEAT_ROWS = 64, 36
-OCCUPANCY_POINTS, OCCUPANCY_STEPS = 300, (1, 5, 15, 60, 300, 600)  # at most; seconds between them
 
 
 class Times(BaseModel, frozen=True):
@@ -41,22 +37,6 @@ class ZoneDwell(Times, frozen=True):
 class Transit(Times, frozen=True):
     people: int  # who were at the origin
     share: float | None  # of them who were followed to the destination
-
-
-class Occupancy(BaseModel, frozen=True):
-    times: list[datetime]
-    inside: list[int | None]  # None while an entrance was not watched
-
-
-class ZoneNow(BaseModel, frozen=True):
-    camera: str
-    name: str
-    persons: list[int] | None  # None while the camera is down
-
-
-class Now(BaseModel, frozen=True):
-    inside: int | None  # None with no entrance, or while one's camera is down
-    zones: list[ZoneNow]
 
 
 class Place:
@@ -128,69 +108,6 @@ def read_heat(db: sqlite3.Connection, asked: Range, camera: str) -> list[list[fl
                 AND {DRAWN.format("id")} AND (:staff OR person NOT IN ({STAFF}))"""
     paths = db.execute(query, vars(asked) | {"camera": camera, "share": share}).fetchall()
     return (heat_map(Paths.unpack(paths), HEAT_COLUMNS, HEAT_ROWS) / share).round(1).tolist()
-
-
-def read_occupancy(db: sqlite3.Connection, asked: Range) -> Occupancy:
-    """At evenly spaced times; at none if the site has no entrance."""
-    asked.check_length("day", 2)
-    if not (cameras := _entrance_cameras(db)) or asked.until <= asked.since:
-        return Occupancy(times=[], inside=[])
-    step = next(s for s in OCCUPANCY_STEPS if asked.until - asked.since <= s * OCCUPANCY_POINTS)
-    edges = np.append(np.arange(asked.since - step, asked.until - 1e-3, step), asked.until)
-    [(kept_since,)] = db.execute(
-        "SELECT ifnull(max(hour) + 3600, 0) FROM totals WHERE staff = 0 AND hour < ?",
-        (asked.until,),
-    )
-    shares = watched_shares(db, edges.tolist())
-    known = np.all([shares.get(camera, 0 * edges[1:]) > 0 for camera in cameras], axis=0)
-    known &= edges[1:] > kept_since
-    counts = _count_inside(db, edges[1:], asked.staff).tolist()
-    return Occupancy(
-        times=list(map(asked.moment, edges[1:].tolist())),
-        inside=[count if is_known else None for count, is_known in zip(counts, known, strict=True)],
-    )
-
-
-def read_now(db: sqlite3.Connection, now: float, working: set[str], staff: bool) -> Now:
-    """`working` names the cameras that are up."""
-    query = f"""SELECT DISTINCT person FROM passages INDEXED BY ongoing_passages
-                WHERE shape = ? AND ongoing AND (? OR person NOT IN ({STAFF}))"""
-    zones = [
-        ZoneNow(
-            camera=zone.camera,
-            name=zone.name,
-            persons=[p for (p,) in db.execute(query, (id, staff))]
-            if zone.camera in working
-            else None,
-        )
-        for id, zone in read_shapes(db).items()
-        if zone.kind == "zone"
-    ]
-    cameras = _entrance_cameras(db)
-    is_known = cameras and cameras <= working
-    return Now(
-        inside=_count_inside(db, np.array([now]), staff)[0] if is_known else None, zones=zones
-    )
-
-
-def has_staff_zone(db: sqlite3.Connection) -> bool:
-    return any(shape.kind == "zone" and shape.marked for shape in read_shapes(db).values())
-
-
-def _entrance_cameras(db: sqlite3.Connection) -> set[str]:
-    return {s.camera for s in read_shapes(db).values() if s.kind == "line" and s.marked}
-
-
-def _count_inside(db: sqlite3.Connection, times: np.ndarray, staff: bool) -> np.ndarray:
-    query = f"""
-        SELECT time, direction, person, last_seen
-        FROM shapes CROSS JOIN passages ON shape = shapes.id
-            CROSS JOIN persons ON person = persons.id
-        WHERE kind = 'line' AND marked AND time BETWEEN ? AND ? AND (? OR person NOT IN ({STAFF}))
-        ORDER BY time"""
-    rows = db.execute(query, (float(times[0]) - DAY, float(times[-1]), staff)).fetchall()
-    time, direction, person, last_seen = np.array(rows).reshape(-1, 4).T
-    return occupancy(Crossings(time, direction.astype(int), person, last_seen), times)
 
 
 def _times(seconds: Sequence[float], share: float) -> Times:

@@ -1,6 +1,7 @@
 """A camera's lines, zones and masks, and its heat map."""
 
 import threading
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -21,9 +22,9 @@ _saving = threading.Lock()
 
 
 class Saved(BaseModel):
-    counting: bool  # whether the lines and zones are in use now
+    counting: bool = True  # whether the lines and zones are in use now
     note: str  # what was done, and what is left to the user
-    paste: str | None  # the text for a [[camera]] table that the hub could not write
+    paste: str | None = None  # the text for a [[camera]] table that the hub could not write
 
 
 @router.get("/drawing")
@@ -37,33 +38,18 @@ def drawing(context: Given, camera: Camera) -> Drawing:
 @router.put("/drawing")
 def save(context: Given, camera: Camera, wanted: Drawing) -> Saved:
     """Replaces them. New lines and zones count the past at once."""
-    host, path, text = context.host, context.host.settings.path, drawing_text(wanted)
     with _saving:
-        table = _table(context, camera)
-        new_masks = wanted.masks != (table.masks if table else ())
-        if not (path and table):
-            host.call(lambda hub, _: draw(hub.db, camera, wanted))
-            if context.recorded:
-                note = "Counted. For later replays, and for masks, put this in your site.toml."
-            else:
-                note = "Saved at the hub. Masks go in the site.toml of the camera's own worker."
-            return Saved(
-                counting=True, note=note, paste=text if context.recorded or new_masks else None
-            )
-        try:
-            save_drawings(path, _implied_entrances(context) | {camera: wanted})
-        except PasserbyError as error:
-            return Saved(counting=False, note=f"Not saved: {error}.", paste=text)
-        site = host.settings.refresh()
-        host.call(lambda hub, _: configure(hub.db, site))
-    if host.settings.trouble:
-        return Saved(
-            counting=False, note=f"Saved to {path}, but {host.settings.trouble}.", paste=None
-        )
-    if new_masks and site.hub.listen:
-        note = f"Saved to {path}. A worker on another machine needs the masks in its own site.toml."
-        return Saved(counting=True, note=note, paste=text)
-    return Saved(counting=True, note=f"Saved to {path}.", paste=None)
+        table, path = _table(context, camera), context.host.settings.path
+        if table and path:
+            return _save_to_file(context, path, table, wanted)
+        context.host.call(lambda hub, _: draw(hub.db, camera, wanted))
+    if context.recorded:
+        note = "Counted. For later replays, and for masks, put this in your site.toml."
+        return Saved(note=note, paste=drawing_text(wanted))
+    if wanted.masks:
+        note = "Lines and zones are saved at the hub. Masks go in the worker's own site.toml."
+        return Saved(note=note, paste=drawing_text(Drawing(masks=wanted.masks)))
+    return Saved(note="Saved at the hub.")
 
 
 @router.get("/heat")
@@ -76,6 +62,22 @@ def heat(context: Given, camera: Camera, asked: Asked) -> list[list[float]]:
 def _table(context: Context, camera: str) -> CameraSettings | None:
     found(next((c for c in context.host.cameras() if c.name == camera), None), "such camera")
     return next((t for t in context.host.settings.refresh().camera if t.name == camera), None)
+
+
+def _save_to_file(context: Context, path: Path, table: CameraSettings, wanted: Drawing) -> Saved:
+    host = context.host
+    try:
+        save_drawings(path, _implied_entrances(context) | {table.name: wanted})
+    except PasserbyError as error:
+        return Saved(counting=False, note=f"Not saved: {error}.", paste=drawing_text(wanted))
+    site = host.settings.refresh()
+    if host.settings.trouble:
+        return Saved(counting=False, note=f"Saved to {path}, but {host.settings.trouble}.")
+    host.call(lambda hub, _: configure(hub.db, site))
+    if wanted.masks != table.masks and site.hub.listen:
+        note = f"Saved to {path}. A worker on another machine needs the masks in its own site.toml."
+        return Saved(note=note, paste=drawing_text(Drawing(masks=wanted.masks)) or "masks = []")
+    return Saved(note=f"Saved to {path}.")
 
 
 def _implied_entrances(context: Context) -> dict[str, Drawing]:

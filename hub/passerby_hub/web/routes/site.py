@@ -15,9 +15,10 @@ from pydantic import BaseModel
 
 from passerby_hub.analytics.periods import DAY, Range, Step, midnight
 from passerby_hub.analytics.visitors import Visitors, count_visitors
-from passerby_hub.store.queries import places, site
+from passerby_hub.store.queries import places, presence, site
 from passerby_hub.store.queries.report import Report, read_report
 from passerby_hub.store.queries.tracks import latest_time
+from passerby_hub.store.shapes import has_staff_zone
 from passerby_hub.web.context import Context, Given, Moment
 from passerby_shared.errors import PasserbyError
 from passerby_shared.spreadsheet import BYTE_ORDER_MARK, csv_text
@@ -49,7 +50,7 @@ def present(context: Context) -> float:
 
 def _counts_staff(context: Given, staff: Staff = None) -> bool:
     with context.reading() as db:
-        return not places.has_staff_zone(db) if staff is None else staff
+        return not has_staff_zone(db) if staff is None else staff
 
 
 def _zone(
@@ -108,18 +109,18 @@ def report(context: Given, asked: Asked, step: Step = "hour") -> Report:
 
 
 @router.get("/now")
-def now(context: Given, staff: Annotated[bool, Depends(_counts_staff)]) -> places.Now:
+def now(context: Given, staff: Annotated[bool, Depends(_counts_staff)]) -> presence.Now:
     """How many are inside the site, and who is in each zone."""
     working = {camera.name for camera in context.host.cameras() if camera.up}
     with context.reading() as db:
-        return places.read_now(db, time.time(), working, staff)
+        return presence.read_now(db, time.time(), working, staff)
 
 
 @router.get("/occupancy")
-def occupancy(context: Given, asked: Asked) -> places.Occupancy:
+def occupancy(context: Given, asked: Asked) -> presence.Occupancy:
     """How many were inside the site, through a range of up to two days."""
     with context.reading() as db:
-        return places.read_occupancy(db, asked)
+        return presence.read_occupancy(db, asked)
 
 
 @router.get("/dwell")

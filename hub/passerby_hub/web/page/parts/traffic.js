@@ -38,7 +38,7 @@ function timesTable(titles, rows) {
   ];
 }
 
-export function trafficPanels(traffic, asked) {
+function trafficPanels(traffic, asked) {
   const dwells = traffic.dwells
     .filter((dwell) => dwell.seconds)
     .toSorted((a, b) => b.visits - a.visits)
@@ -76,6 +76,15 @@ export function trafficPanels(traffic, asked) {
   );
 }
 
+/** A part of the view that loads by itself, so that the rest need not wait for it. */
+function later(className, load, signal) {
+  return Object.assign(region(load, signal, null), { className });
+}
+
+/** `asking` gives the range as it is at each refresh. */
+export const trafficPart = (asking, signal) =>
+  later("panels", async () => trafficPanels(await get("traffic", asking()), asking()), signal);
+
 /** A place is [camera], [camera, zone] or [camera, line, direction]. */
 export function getTransit(asked, origin, destination) {
   const names = Object.entries({ origin, destination }).flatMap(([end, place]) =>
@@ -87,10 +96,10 @@ export function getTransit(asked, origin, destination) {
 const placeName = ([camera, name, direction]) =>
   name ? `${name}${direction ? ` ${direction}` : ""} (${camera})` : `camera ${camera}`;
 
-/** `ends` holds the origin and the destination, and is changed by the user's choice. */
-export function transitPanel(asked, places, ends, signal) {
+/** `ends` are the origin and the destination to start with. */
+export function transitPart(asking, places, ends, signal) {
   const load = async () => {
-    const found = await getTransit(asked, ...ends);
+    const found = await getTransit(asking(), ...ends);
     const fact = (label, value) => h("", null, h("dt.muted", null, label), h("dd", null, value));
     return found.count
       ? [
@@ -108,8 +117,7 @@ export function transitPanel(asked, places, ends, signal) {
         ]
       : h("p.muted", null, "Nobody was followed from the one to the other.");
   };
-  const result = region(load, signal, null);
-  result.className = "result";
+  const result = later("result", load, signal);
   const names = places.map(placeName);
   const pick = (label, end) =>
     h(
@@ -122,5 +130,6 @@ export function transitPanel(asked, places, ends, signal) {
       }),
     );
   const form = h(".ends", null, pick("From", 0), pick("To", 1));
-  return panel("transit", "Time from one place to another", null, form, result);
+  const element = panel("transit", "Time from one place to another", null, form, result);
+  return Object.assign(element, { refresh: result.refresh });
 }

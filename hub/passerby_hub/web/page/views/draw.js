@@ -183,7 +183,7 @@ async function editor(camera, signal) {
       if (answer.paste === null) return notice(answer.note, { failed: !answer.counting });
       dialog("For site.toml", [
         h("p", null, answer.note),
-        note(`In the [[camera]] table of “${camera}”, in place of any masks, lines and zones:`),
+        note(`For the [[camera]] table of “${camera}”. Keep any masks there that this page lacks.`),
         h("code.block.paste", null, answer.paste),
       ]);
     } catch (error) {
@@ -204,7 +204,9 @@ async function editor(camera, signal) {
       "",
       null,
       picture,
-      h("label.check", null, toggle, "Heat map: where people stood and walked"),
+      heat.flat().some(Boolean)
+        ? h("label.check", null, toggle, "Heat map: where people stood and walked")
+        : note("The hub has no recent paths from this camera, so there is no heat map."),
       editable &&
         note(
           "Add a shape, then drag on the picture to draw it. Move it by its name, and its points ",

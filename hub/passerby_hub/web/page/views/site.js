@@ -8,7 +8,7 @@ import { barChart, weekGrid } from "../parts/chart.js";
 import { amount, choice, csv, figure, length, note, panel, table } from "../parts/panels.js";
 import { EARLIER, earlierOf, rangeControls, rangeOf } from "../parts/range.js";
 import { empty, heading, region } from "../parts/states.js";
-import { getTransit, middleHalf, transitPanel, trafficPanels } from "../parts/traffic.js";
+import { getTransit, middleHalf, trafficPart, transitPart } from "../parts/traffic.js";
 
 const REFRESH_MS = 15000; // the figures cost too much to follow each event
 const COMPARABLE = 0.9; // two ranges are compared if they were watched about as long
@@ -155,17 +155,7 @@ function occupancyPanel({ times, inside }) {
   );
 }
 
-/** The busiest way in and the busiest way out, if the site has an entrance. */
-function doors(lines) {
-  const entrances = lines.filter((line) => line.entrance);
-  const busiest = (side, direction) => {
-    const [{ camera, name }] = entrances.toSorted((a, b) => b[side].total - a[side].total);
-    return [camera, name, direction];
-  };
-  return entrances.length > 0 && [busiest("inward", "in"), busiest("outward", "out")];
-}
-
-function headline(view, report, visitorChange, traffic, stay) {
+function headline(view, report, visitorChange, stay) {
   const { estimate, low, high } = report.visitors;
   const most = Math.max(...estimate.values);
   const busiest = report.starts[estimate.values.indexOf(most)];
@@ -173,7 +163,7 @@ function headline(view, report, visitorChange, traffic, stay) {
   return h(
     "dl.figures",
     null,
-    stay &&
+    report.lines.some((line) => line.entrance) &&
       !hub.status.recorded &&
       figure(
         "Inside now",
@@ -193,57 +183,79 @@ function headline(view, report, visitorChange, traffic, stay) {
         number(most),
         `visitors, ${byDay ? day(busiest) : moment(busiest, minute)}`,
       ),
-    stay?.count > 0
-      ? figure("Typical stay", duration(stay.median_seconds), "from coming in to going out")
-      : traffic.stay && figure("Typical stay", duration(traffic.stay.median), middleHalf(traffic.stay)),
+    stay,
   );
+}
+
+/** From coming in to going out; without an entrance, from first sight to last. */
+async function typicalStay(asked, lines) {
+  const entrances = lines.filter((line) => line.entrance);
+  if (!entrances.length) {
+    const { stay } = await get("traffic", asked);
+    return stay && figure("Typical stay", duration(stay.median), middleHalf(stay));
+  }
+  const busiest = (side, direction) => {
+    const [{ camera, name }] = entrances.toSorted((a, b) => b[side].total - a[side].total);
+    return [camera, name, direction];
+  };
+  const found = await getTransit(asked, busiest("inward", "in"), busiest("outward", "out"));
+  const median = length(found.median_seconds);
+  return found.count > 0 && figure("Typical stay", median, "from coming in to going out");
+}
+
+/** They keep their elements, and so the user's choices, from one refresh to the next. */
+function laterParts(view, { lines, zones }, signal) {
+  const places = [
+    ...lines.flatMap(({ camera, name }) => ["in", "out"].map((way) => [camera, name, way])),
+    ...zones.map(({ camera, name }) => [camera, name]),
+    ...hub.status.cameras.map(({ name }) => [name]),
+  ];
+  const ends = [places[0], places[(zones.length && 2 * lines.length) || 1]];
+  const asking = () => view.asked;
+  view.parts?.forEach((part) => part?.refresh());
+  return (view.parts ??= [
+    ends[1] && transitPart(asking, places, ends, signal),
+    trafficPart(asking, signal),
+  ]);
 }
 
 async function figures(view, signal) {
   const { asked } = view;
   const reporting = get("report", asked);
-  const [report, before, dwells, traffic, occupancy, stay] = await Promise.all([
+  const [report, before, dwells, occupancy, stay] = await Promise.all([
     reporting,
     !hub.status.origin && get("report", { ...asked, earlier: view.earlier }),
     get("dwell", asked),
-    get("traffic", asked),
     reporting.then(
       ({ since, until }) => secondsBetween(since, until) <= 2 * 86400 && get("occupancy", asked),
     ),
-    reporting.then(({ lines }) => doors(lines) && getTransit(asked, ...doors(lines))),
+    reporting.then(({ lines }) => typicalStay(asked, lines)),
   ]);
-  const { lines, zones } = report;
   view.followers = [];
   view.controls.showStaff(report.staff);
   view.range.textContent = hub.status.origin
     ? "Who came, where they went, and how long they stayed."
     : `${spanText(report)} (${zoneName()})`;
-  if (!report.visitors.estimate.total && !traffic.stay && !lines.length && !zones.length)
+  const [current, earlier] = [measures(report), before ? measures(before) : []];
+  if (current.length === 1 && !current[0].total && !stay)
     return empty(
       "site",
       "Nobody in this period",
       "Visitors, flows and dwell times appear here once the cameras have seen people.",
     );
-  const [current, earlier] = [measures(report), before ? measures(before) : []];
   const changes = current.map((measure, at) => change(measure, earlier[at]));
-  const places = [
-    ...lines.flatMap(({ camera, name }) => ["in", "out"].map((way) => [camera, name, way])),
-    ...zones.map(({ camera, name }) => [camera, name]),
-    ...traffic.dwells.map(({ camera }) => [camera]),
-  ];
-  const firstZone = zones.length ? 2 * lines.length : 0;
-  view.ends ??= places.length > 1 ? [places[0], places[firstZone || 1]] : null;
+  const [transit, traffic] = laterParts(view, report, signal);
   return [
-    headline(view, report, changes[0], traffic, stay),
+    headline(view, report, changes[0], stay),
     h(
       ".panels",
       null,
       chartPanel(view, report, current, earlier),
       shapePanels(view, report, dwells, changes),
       occupancy && occupancyPanel(occupancy),
-      view.ends && traffic.stay && transitPanel(asked, places, view.ends, signal),
+      transit,
     ),
-    h(".panels", null, trafficPanels(traffic, asked)),
+    traffic,
   ];
 }
 
