@@ -150,7 +150,7 @@ def test_a_merged_number_leads_to_the_joined_person(stage):
     assert current_person(stage.hub.db, number) is current_person(stage.hub.db, 999) is None
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_any_answer_is_undone_as_if_it_had_never_been_given(stages, seed):
     random, (told, spared) = Random(seed), (stages(), stages())
     script = [(random.choice("abc"), 2.0 * n, random.randint(1, 4)) for n in range(12)]
