@@ -12,8 +12,7 @@ import numpy as np
 from passerby.replay.parts import Part
 from passerby.replay.watched import Watched
 from passerby_edge.detection.masks import Polygon
-from passerby_shared.errors import PasserbyError
-from passerby_shared.formats import check_format
+from passerby_shared.errors import PasserbyError, check_format
 from passerby_shared.private import atomic_write
 
 FORMAT_VERSION = 1

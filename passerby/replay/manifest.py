@@ -8,8 +8,7 @@ from typing import Self
 from passerby.replay.timeline.clips import ORIGIN, Timeline
 from passerby.replay.timeline.zones import read_zone
 from passerby.replay.watched import Source
-from passerby_shared.errors import PasserbyError
-from passerby_shared.formats import check_format
+from passerby_shared.errors import PasserbyError, check_format
 from passerby_shared.private import write_private
 
 FORMAT_VERSION = 1

@@ -1,4 +1,4 @@
-"""The one exception that users are meant to see."""
+"""The one exception that users are meant to see, and the check that every stored file passes."""
 
 
 class PasserbyError(Exception):
@@ -14,3 +14,11 @@ class PasserbyError(Exception):
 
 class FootageMoved(PasserbyError):
     """A file is no longer where a replay read it."""
+
+
+def check_format(path: object, version: int, newest_known: int) -> None:
+    if version > newest_known:
+        raise PasserbyError(
+            f"{path} has format {version}, and this release reads up to {newest_known}: "
+            "upgrade passerby"
+        )

@@ -17,7 +17,7 @@ from passerby_edge.transport.spool import (
     format_of,
     read_entry,
 )
-from passerby_shared.formats import check_format
+from passerby_shared.errors import check_format
 from passerby_shared.private import sync_folder
 from passerby_shared.protocol.messages import BadMessage, Message, decode
 

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from passerby_shared.errors import PasserbyError
-from passerby_shared.formats import check_format
+from passerby_shared.errors import PasserbyError, check_format
 from passerby_shared.protocol.messages import MAX_MESSAGE_BYTES, Body, Message, decode, encode
 
 FORMAT_VERSION = 2  # laid out as 1, but a release that reads only 1 would lose its messages

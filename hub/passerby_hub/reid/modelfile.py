@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field, PositiveInt, field_validator, model_valid
 from passerby_hub.reid.calibration import Calibration
 from passerby_hub.reid.olmans import Adaptation
 from passerby_hub.reid.vectors import Distance
-from passerby_shared.formats import check_format
+from passerby_shared.errors import check_format
 from passerby_shared.protocol.features import DESCRIPTOR_SIZES, EMBEDDING, Signature
 
 FORMAT_VERSION = 1

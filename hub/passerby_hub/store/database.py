@@ -8,8 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from passerby_hub.store.migration import FORMAT_VERSION, SCHEMA, add_views, migrate
-from passerby_shared.errors import PasserbyError
-from passerby_shared.formats import check_format
+from passerby_shared.errors import PasserbyError, check_format
 from passerby_shared.private import atomic_write
 
 DATABASE_NAME = "hub.db"  # in a hub's data folder, and in a replay's output folder
