@@ -16,7 +16,7 @@ Point = tuple[float, float]
 # The band's reach, in widths and heights of the box. More ignores wider swaying, and misses more
 # of those who step over and turn back.
 BAND_WIDTHS, BAND_HEIGHTS = 0.6, 0.12
-SHORTEST_STAY = 1.0  # seconds; less is brushing past
+SHORTEST_STAY = 1.0  # seconds in a zone, or beyond a line; less is brushing past, or a box's jump
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,7 @@ def crossings(paths: Paths, line: Sequence[Point]) -> Passages:
     clear = np.abs(depth) > np.hypot(
         dy * BAND_WIDTHS * paths.width, dx * BAND_HEIGHTS * paths.height
     )
+    clear &= _is_lasting(paths, inner)
     # Every change of side that is between the line's two ends.
     at = np.flatnonzero((inner[:-1] != inner[1:]) & ~paths.last[:-1])
     share = depth[at] / (depth[at] - depth[at + 1])
@@ -88,6 +89,14 @@ def stays(paths: Paths, zone: Sequence[Point]) -> Passages:
     ongoing = np.isin(run[last], run[paths.last & ~paths.final])
     found = Passages(paths.index[first], entry, np.zeros(len(first), int), exit, ongoing)
     return Passages(*(column[exit - entry >= SHORTEST_STAY] for column in found))
+
+
+def _is_lasting(paths: Paths, side: np.ndarray) -> np.ndarray:
+    """Whether each point is in a stretch on one side that lasts, or that starts or ends a track."""
+    begins = paths.first | (side != np.roll(side, 1))
+    first, last = np.flatnonzero(begins), np.flatnonzero(np.roll(begins, -1))
+    lasts = paths.time[last] - paths.time[first] >= SHORTEST_STAY
+    return np.repeat(lasts | paths.first[first] | paths.final[last], last - first + 1)
 
 
 def _edges(polygon: Sequence[Point]) -> list[tuple[Point, Point]]:

@@ -35,8 +35,15 @@ def stayed(*paths):
 
 
 def test_in_is_downwards_over_a_line_drawn_rightwards_and_rightwards_over_one_drawn_upwards():
-    assert crossed(ACROSS, path([(0.5, 0.4), (0.5, 0.8), (0.5, 0.4)])) == [(1, 0.5), (-1, 1.5)]
+    assert crossed(ACROSS, path([(0.5, 0.4), *[(0.5, 0.8)] * 2, (0.5, 0.4)])) == [
+        (1, 0.5),
+        (-1, 2.5),
+    ]
     assert crossed(UPWARDS, path([(0.3, 0.5), (0.7, 0.5)])) == [(1, 0.5)]
+
+
+def test_a_box_that_jumps_over_a_line_for_a_moment_does_not_cross_it():
+    assert not crossed(ACROSS, path([(0.5, 0.4), (0.5, 0.7), (0.5, 0.4)]))
 
 
 def test_a_walk_around_the_end_of_a_line_does_not_cross_it():
