@@ -11,7 +11,6 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -34,10 +33,6 @@ from passerby_shared.protocol.messages import Body, Message, Sighting, TrackEnd
 BOX = (0.4, 0.2, 0.5, 0.8)
 SPACING = 20  # seconds between visits
 DAYS = 3  # drawn for each set
-
-
-def for_single_crops(model: Model) -> Model:
-    return replace(model, calibration=model.calibration.model_copy(update={"pooled_offset": 0}))
 
 
 def feed(hub: Hub, data: Described, rows: Sequence[int], start: float = 0) -> list[bool]:
@@ -115,7 +110,7 @@ def main(stills: Path, names: Sequence[str]) -> None:
     print("| set | taught by | people | log loss | precision / recall / rank-1 before | after |")
     print("| --- " * 6 + "|")
     for name in names:
-        data, model = describe(stills / name), for_single_crops(model_without(name, stills))
+        data, model = describe(stills / name), model_without(name, stills)
         first, second = np.array_split(
             np.random.default_rng(0).permutation(data.labels.paired()), 2
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from platformdirs import user_cache_path
 
 LOW_RATE = 10
 FILTERS = {
@@ -50,6 +51,14 @@ def write_variant(scene: Path, variant: str, out: Path) -> None:
                 rows = rows[shown]
             (out / truth.parent.name).mkdir(exist_ok=True)
             np.savetxt(out / truth.relative_to(scene), rows, fmt="%g", delimiter=",")
+
+
+def variant_of(scene: Path, variant: str) -> Path:
+    """Written once, into the user's cache."""
+    folder = user_cache_path("passerby") / "variants" / variant / scene.name
+    if not (folder / "gt").exists():
+        write_variant(scene, variant, folder)
+    return folder
 
 
 def main() -> None:

@@ -7,9 +7,10 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from passerby_hub.analytics.records import Crossing, Stay
-from passerby_hub.analytics.visitors import Visitors, count_visitors
+from passerby_hub.analytics.visitors import Visitors
 from passerby_hub.store.journeys import event_lines, linked_stays
 from passerby_hub.store.passages import read_crossings, read_stays
+from passerby_hub.store.visitors import count_visitors
 from passerby_shared.protocol.events import EVENT, Event, Match
 
 

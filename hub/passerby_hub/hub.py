@@ -254,7 +254,7 @@ class Hub:
 
     def _recall(self, person: Person) -> None:
         """Brings a person back into the gallery; they age out again by themselves."""
-        self.state.gallery.put(person, person.tracks)
+        self.state.recall(person)
         self._drop_negatives([person.id])
         return_to_gallery(self.db, person.id)
         if self._converted:

@@ -19,12 +19,12 @@ from passerby.replay.timeline.clips import Timeline
 from passerby.replay.timeline.zones import zone_name
 from passerby.replay.tracks import revise_tracks, write_tracks
 from passerby.replay.watched import Watched
-from passerby_hub.analytics.visitors import count_visitors
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
 from passerby_hub.store.journeys import event_lines
 from passerby_hub.store.passages import read_crossings, read_shapes, read_stays
 from passerby_hub.store.queries import begin_snapshot
 from passerby_hub.store.queries.tracks import persons_by_track, tracks_by_number
+from passerby_hub.store.visitors import count_visitors
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.events import EVENT
 

@@ -123,7 +123,7 @@ def test_a_database_of_format_1_opens_whole(tmp_path):
         }
         assert len(persons) == 5 and sum(event.type == "match" for event in events) == 8
         assert all(track.vector.any() for person in persons for track in person.tracks)
-        assert hub.state.routes.transits["entrance", "hall"]
+        assert hub.state.routes.found["entrance", "hall"].any()
 
 
 def test_a_camera_may_be_turned_before_it_has_seen_anyone(stage):

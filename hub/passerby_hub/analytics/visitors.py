@@ -1,4 +1,4 @@
-"""How many different people came, and how many are in view.
+"""How many different people came.
 
 A count of person ids is too high, since each missed link makes two ids of one human. So each id
 counts as its novelty p, the probability that it is nobody seen earlier. Taken as independent
@@ -9,14 +9,14 @@ also allows for all their odds being off by one factor.
 """
 
 import math
-import sqlite3
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from passerby_hub.store.passages import STAFF
-from passerby_shared.protocol.messages import LATEST_TIME
+from passerby_hub.matching.records import MOST_FRAYED_SECONDS
 
 DEVIATIONS = 1.96  # cover 95% of the trials' outcomes
-MISCALIBRATION = 4.0  # that factor
+MISCALIBRATION = 3.0  # that factor
 
 
 @dataclass(frozen=True)
@@ -33,22 +33,27 @@ class Visitors:
     ids: int  # the plain count
 
 
-def count_visitors(
-    db: sqlite3.Connection, since: float = 0, until: float = LATEST_TIME, staff: bool = True
-) -> Visitors:
-    """The people first seen from `since` to just before `until`, with or without the staff."""
-    query = f"""
-        SELECT count(*), total(novelty), total(novelty * (1 - novelty)),
-            total(novelty / (novelty + ?4 * (1 - novelty))),
-            total(novelty / (novelty + (1 - novelty) / ?4))
-        FROM persons WHERE first_seen >= ?1 AND first_seen < ?2 AND (?3 OR id NOT IN ({STAFF}))
-    """
-    values = since, until, staff, MISCALIBRATION
-    ids, mean, variance, least, most = db.execute(query, values).fetchone()
+def interval(mean: float, variance: float, least: float, most: float) -> tuple[int, int]:
+    """`least` and `most` are the mean with all odds divided and multiplied by MISCALIBRATION. That
+    error and the trials' are independent, so they add in squares."""
     reach = DEVIATIONS * math.sqrt(variance)
-    return Visitors(mean, max(round(least - reach), 0), min(round(most + reach), ids), ids)
+    low, high = mean - math.hypot(mean - least, reach), mean + math.hypot(most - mean, reach)
+    return round(low), round(high)
 
 
-def people_in_view(db: sqlite3.Connection) -> dict[str, int]:
-    """By camera, for those that see anybody."""
-    return dict(db.execute("SELECT camera, count(*) FROM tracks WHERE NOT ended GROUP BY camera"))
+def most_at_once(tracks: Iterable[tuple[str, int, float, float]]) -> int:
+    """The most persons in one camera at one time, given (camera, person, started, last seen).
+
+    A moment's overlap may be the two ends of a cut, so it does not count.
+    """
+    changes = []
+    for camera, person, started, last_seen in tracks:
+        if (until := last_seen - MOST_FRAYED_SECONDS) > started:
+            changes += [(camera, started, 1, person), (camera, until, -1, person)]
+    in_view, most = Counter[int](), 0
+    for _, _, change, person in sorted(changes):
+        in_view[person] += change
+        if not in_view[person]:
+            del in_view[person]
+        most = max(most, len(in_view))
+    return most

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from math import prod
-from statistics import fmean
 
 import numpy as np
 
 from passerby_hub.matching.parameters import MatcherParameters
+from passerby_shared.centring import CameraMean, known_share
 
-FEWEST_NEIGHBOURS = 24
-DUPLICATE_COSINES = (0.7, 0.85)  # cosines over which two persons turn from distinct into duplicates
+FADING = 0.15  # of cosine, over which two persons turn from distinct into duplicates
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,18 +31,17 @@ class Bias:
         self.mean = np.zeros(size, np.float32)
         self.unknown = 1.0  # the share of the camera's true bias that `mean` does not take out yet
         self._members: dict[int, tuple[float, float, np.ndarray]] = {}  # row: time, share, vector
-        self._usual, self._neighbourhoods = 0.0, 0
-        self._sum, self._count = np.zeros(size), 0.0
+        self._mean = CameraMean(size)
 
     def rows(self) -> list[int]:
         return list(self._members)
 
     def add(
-        self, row: int, time: float, vector: np.ndarray, trust: float, cosines: np.ndarray
+        self, row: int, time: float, vector: np.ndarray, trust: float, apart: np.ndarray
     ) -> list[int]:
-        """`cosines` are with the other members. Returns the rows that it pushed out."""
-        low, high = DUPLICATE_COSINES
-        share = trust * prod(max(high - c, 0) / (high - low) for c in cosines.tolist() if c > low)
+        """`apart` is how far its cosines with other members fall short of a duplicate's. Returns
+        the rows that it pushed out."""
+        share = trust * prod(max(gap, 0) / FADING for gap in apart.tolist() if gap < FADING)
         self._members[row] = time, share, vector
         self._shift(share, vector)
         pushed_out, parameters = [], self._parameters
@@ -58,24 +56,11 @@ class Bias:
             pushed_out.append(oldest)
         return pushed_out
 
-    def commonness(self, cosines: np.ndarray) -> float:
-        """How much nearer than usual a template's neighbours are, given its cosines with the
-        members. The very nearest is left out, since it may be the same person."""
-        if len(cosines) < FEWEST_NEIGHBOURS:
-            return 0.0
-        nearness = fmean(np.sort(cosines)[-2 - len(cosines) // 24 : -1].tolist())
-        self._neighbourhoods = min(self._neighbourhoods + 1, self._parameters.bias_persons)
-        self._usual += (nearness - self._usual) / self._neighbourhoods
-        return nearness - self._usual
-
     def drop(self, row: int) -> None:
         if row in self._members:
             _, share, vector = self._members.pop(row)
             self._shift(-share, vector)
 
     def _shift(self, share: float, vector: np.ndarray) -> None:
-        self._count += share
-        self._sum += share * vector
-        shrinkage = self._parameters.bias_shrinkage
-        self.unknown = shrinkage / (self._count + shrinkage)
-        self.mean = (self._sum / (self._count + shrinkage)).astype(np.float32)
+        self._mean.add(vector, share)
+        self.mean, self.unknown = self._mean.mean, 1 - known_share(self._mean.count)

@@ -1,37 +1,88 @@
-"""What the matcher knows of one camera's traffic."""
+"""What the matcher knows of one camera's traffic: how often strangers come, and where people do."""
 
+from bisect import bisect, bisect_left, insort
 from dataclasses import dataclass, field
-from math import fsum
+from operator import attrgetter
 
+import numpy as np
+
+from passerby_hub.matching.parameters import MatcherParameters
 from passerby_hub.matching.records import Track
 from passerby_shared.protocol.messages import Box
 
-REMEMBERED = 128  # arrivals
-PRIOR_ARRIVALS = 4.0  # imagined, half of them new
-FEWEST_NEW, MOST_NEW = 0.2, 0.99  # so that neither estimate can feed itself up to certainty
-PRIOR_RETURNS, PRIOR_UNTIMELY = 2.0, 0.05  # imagined, and the share of them that keep no timetable
+# Entry zones are cells of a grid over the picture. A box that touches the picture's border falls
+# into an outer ring of cells, which count as half as large.
+COLUMNS, ROWS, BORDER = 8, 6, 0.015
+RING = np.pad(np.zeros((ROWS, COLUMNS), bool), 1, constant_values=True)
+AREAS = np.where(RING, 0.5, 1) / (ROWS * COLUMNS)
+START = attrgetter("started")
 
 
 @dataclass(eq=False)
 class CameraState:
-    """`arrivals` holds, by track, the probabilities of being new, and of being someone known who
-    came at a time that the routes do not explain. Each estimate leaves the probe's own out."""
-
     since: float  # when it began to look where it looks now
-    arrivals: dict[int, tuple[float, float]] = field(default_factory=dict)
+    entries: np.ndarray = field(default_factory=lambda: np.zeros(RING.shape))  # by cell
+    tracks: list[Track] = field(default_factory=list)  # those in the gallery, by start
     open: dict[tuple[str, int], Track] = field(default_factory=dict)  # by (spool, number)
     # When and where the hub ended tracks for a silent worker, which may yet go on with them.
     cut_short: dict[tuple[str, int], tuple[float, Box]] = field(default_factory=dict)
 
-    def note(self, track: int, new: float, untimely: float) -> None:
-        self.arrivals[track] = new, untimely
-        if len(self.arrivals) > REMEMBERED:
-            del self.arrivals[min(self.arrivals)]
+    def add(self, track: Track) -> None:
+        if track.last_seen >= self.since or not track.ended:
+            insort(self.tracks, track, key=START)
 
-    def habits(self, besides: int) -> tuple[float, float]:
-        """The share of arrivals that are new, and the share of the others that are untimely."""
-        others = [shares for track, shares in self.arrivals.items() if track != besides]
-        new, untimely = map(fsum, zip((0.0, 0.0), *others, strict=True))
-        newcomers = (new + PRIOR_ARRIVALS / 2) / (len(others) + PRIOR_ARRIVALS)
-        untimely = (untimely + PRIOR_RETURNS * PRIOR_UNTIMELY) / (len(others) - new + PRIOR_RETURNS)
-        return min(max(newcomers, FEWEST_NEW), MOST_NEW), untimely
+    def drop(self, track: Track) -> None:
+        if (at := self.place_of(track)) is not None:
+            del self.tracks[at]
+
+    def place_of(self, track: Track) -> int | None:
+        """In `tracks`. None for one from before the camera was turned."""
+        low, high = (find(self.tracks, track.started, key=START) for find in (bisect_left, bisect))
+        return next((at for at in range(low, high) if self.tracks[at] is track), None)
+
+    def around(self, time: float, before: int, after: int = 0) -> list[Track]:
+        """So many tracks that started before that time, and so many from then on."""
+        at = bisect_left(self.tracks, time, key=START)
+        return self.tracks[max(at - before, 0) : at + after]
+
+    def newcomer_rate(
+        self, track: Track, site_since: float, parameters: MatcherParameters
+    ) -> float:
+        """People new to the site who arrive here per second, at about the time of that track: the
+        share of newcomers among many arrivals, times the rate of the nearest few."""
+        many, few, time = parameters.share_arrivals, parameters.rate_arrivals, track.started
+        others = [t for t in self.around(time, many, many) if t is not track]
+        prior = parameters.share_prior
+        share = (sum(t.arrival.novelty for t in others) + prior / 2) / (len(others) + prior)
+        near = [t.started for t in self.around(time, few, few + 1) if t is not track]
+        start = near[0] if len(near) >= few and near[few - 1] < time else min(site_since, time)
+        seconds = max([*near[-1:], time]) - start
+        return share * (len(near) + 1) / (seconds + parameters.rate_seconds)
+
+    def enter(self, box: Box, weight: float) -> None:
+        """A negative weight takes an entry back."""
+        cell = _cell(box)
+        self.entries[cell] = max(self.entries[cell] + weight, 0)
+
+    def entry_density(self, box: Box, besides: float, parameters: MatcherParameters) -> float:
+        """Of people coming into view there, per area of the picture. People leave where they come,
+        so it serves for exits too. `besides` is what the track itself added."""
+        row, column = cell = _cell(box)
+        around = slice(max(row - 1, 0), row + 2), slice(max(column - 1, 0), column + 2)
+        share = parameters.border_share
+        guess = share / RING.sum() if RING[cell] else (1 - share) / (ROWS * COLUMNS)
+        count = (self.entries[cell] - besides) / 2 + (self.entries[around].sum() - besides) / 18
+        total = self.entries.sum() - besides
+        prior = parameters.entry_prior
+        return float((max(count, 0) + prior * guess) / (max(total, 0) + prior) / AREAS[cell])
+
+
+def _cell(box: Box) -> tuple[int, int]:
+    left, top, right, bottom = box
+    return _place(top, bottom, ROWS), _place(left, right, COLUMNS)
+
+
+def _place(low: float, high: float, cells: int) -> int:
+    if (low < BORDER) != (high > 1 - BORDER):
+        return 0 if low < BORDER else cells + 1
+    return 1 + min(int((low + high) / 2 * cells), cells - 1)

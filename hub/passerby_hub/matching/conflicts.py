@@ -5,6 +5,8 @@ from itertools import pairwise
 from passerby_hub.matching.records import RECENT_TRACKS, Person
 from passerby_hub.matching.state import MatcherState
 
+NEARBY_TRACKS = 8  # of one person, on each side of a time
+
 
 def conflict(state: MatcherState, one: Person, other: Person) -> bool:
     if side_by_side(one, other) or state.labels.part(one, other):
@@ -31,9 +33,10 @@ def _too_long_apart(one: Person, other: Person, seconds: float) -> bool:
 
 def side_by_side(one: Person, other: Person) -> bool:
     """Whether one camera saw both at once."""
-    theirs = other.tracks[-RECENT_TRACKS:]
+    if len(one.tracks) > len(other.tracks):
+        one, other = other, one
     for ours in reversed(one.tracks[-RECENT_TRACKS:]):
-        for track in theirs:
-            if ours.camera == track.camera and ours.is_beside(track):
+        for theirs in other.tracks_around(ours.started, NEARBY_TRACKS):
+            if ours.camera == theirs.camera and ours.is_beside(theirs):
                 return True
     return False

@@ -19,7 +19,6 @@ ROW = np.dtype(
         ("camera", "i4"),
         ("grey", "?"),
         ("weight", "f4"),
-        ("common", "f4"),
         ("left", "f8"),
     ],
     align=True,
@@ -91,15 +90,13 @@ class Gallery:
         centres = [self._centres[row] for row in rows]
         return self._centred([self._vectors[row] for row in rows], centres, self._rows[rows])
 
-    def templates(
-        self, persons: Sequence[Person], most: int | None = None
-    ) -> tuple[Templates, np.ndarray]:
-        """Each person's latest templates in turn, and how many each has. Those of a person who is
+    def templates(self, persons: Sequence[Person]) -> tuple[Templates, np.ndarray]:
+        """Each person's templates in turn, and how many each has. Those of a person who is
         not in the gallery are made from their tracks."""
-        most = most or self._parameters.most_templates
+        most = self._parameters.most_templates
         rows, counts, made = [], [], {}
         for person in persons:
-            own = list(person.rows.values())[-most:]
+            own = list(person.rows.values())
             if not own:
                 keys = list(dict.fromkeys((t.camera, t.grey) for t in reversed(person.tracks)))
                 made |= {len(rows) + i: (person, key) for i, key in enumerate(keys[:most])}
@@ -116,8 +113,7 @@ class Gallery:
             centres[at] = (
                 self._biases.get(key, self._unbiased) if row is None else self._centres[row]
             )
-            common = 0 if row is None else self._rows["common"][row]
-            facts[at] = person.id, self._numbers[key[0]], key[1], weight, common, np.nan
+            facts[at] = person.id, self._numbers[key[0]], key[1], weight, np.nan
         return self._centred(vectors, centres, facts), np.array(counts)
 
     def nearest(self, probes: np.ndarray, count: int) -> list[np.ndarray]:
@@ -148,7 +144,7 @@ class Gallery:
         vector, weight = _mean(tracks)
         row = person.rows[key] = self._claim()
         self._vectors[row] = vector
-        self._rows[row] = person.id, self._numbers[key[0]], key[1], weight, 0, np.nan
+        self._rows[row] = person.id, self._numbers[key[0]], key[1], weight, np.nan
         if not weight:  # the row only tells when they left
             self._centres[row] = self._unbiased
             return
@@ -158,9 +154,9 @@ class Gallery:
         members = bias.rows()
         peers = self.model.unit([vector, *(self._vectors[r] for r in members[-16:])])
         trust = min(weight / FULL_WEIGHT, 1)
-        self._fix(bias.add(row, tracks[0].last_seen, vector, trust, peers[1:] @ peers[0]), bias)
+        apart = self.model.matching.duplicate_cosine - peers[1:] @ peers[0]
+        self._fix(bias.add(row, tracks[0].last_seen, vector, trust, apart), bias)
         self._scan.put(row, self.model.unit(vector - bias.mean))
-        self._rows["common"][row] = bias.commonness(self._scan.cosines(row, members))
 
     def _fix(self, rows: list[int], bias: Bias) -> None:
         for row in rows:
@@ -181,7 +177,7 @@ class Gallery:
     def _release(self, row: int) -> None:
         if isinstance(bias := self._centres[row], Bias):
             bias.drop(row)
-        self._rows[row] = 0, 0, False, 0, 0, np.nan
+        self._rows[row] = 0, 0, False, 0, np.nan
         self._scan.drop(row)
         self._vectors[row], self._centres[row] = VACANT.mean, VACANT
         self._free.append(row)

@@ -5,14 +5,16 @@ from dataclasses import replace
 
 from passerby_hub.matching.appearance import by_block, shortlists
 from passerby_hub.matching.changes import Why
-from passerby_hub.matching.records import Candidate, Person, Track
+from passerby_hub.matching.motion import WHOLE_PICTURE
+from passerby_hub.matching.records import RECENT_TRACKS, Candidate, Person, Track
 from passerby_hub.matching.scoring import Scores, score
 from passerby_hub.matching.state import MatcherState
+from passerby_hub.matching.timing import LAG_SECONDS
 from passerby_hub.matching.topology import transit_time
 from passerby_shared.protocol.events import Match
 
 DOUBTFUL, KEPT_CANDIDATES = 0.02, 3  # candidates from this probability up can be looked up
-LAG_SECONDS = 1.5  # a camera says who is in view once a second
+MOST_ROUNDS = 16  # of work that leads to more work; a handful is usual
 CHALLENGED_TRACKS = 8  # the latest of the other person
 
 
@@ -24,14 +26,22 @@ class Linker:
     def run(self) -> None:
         """Does the work that is due, as far as the budget allows."""
         for track, challenger in self._scheduler.take_reviews():
-            self._review(track, self._persons.get(challenger))
+            self._review_link(track, self._persons.get(challenger))
         while due := self._scheduler.take_queries():
             probes = [self._persons[id] for id in due if id in self._persons]
             merged: dict[int, int] = {}
             for probe, ids in zip(probes, shortlists(self._state, probes), strict=True):
-                shortlist = self._listed({merged.get(id, id) for id in ids} - {probe.id})
+                shortlist = self._shortlist(probe, {merged.get(id, id) for id in ids})
                 if best := self._query(probe, shortlist, due[probe.id]):
                     merged[probe.id] = best.id
+
+    def run_out(self) -> None:
+        """Does all pending work, and what that leads to, without waiting for its time."""
+        for _ in range(MOST_ROUNDS):
+            if self._scheduler:
+                times = (time for time, _ in self._scheduler.due.values())
+                self._scheduler.advance(max(times, default=self._state.time))
+                self.run()
 
     def wake(self, person: int, delay: float = 1.0) -> None:
         """Asks for another query for someone whose own crops have not changed."""
@@ -41,6 +51,17 @@ class Linker:
 
     def _listed(self, ids: set[int]) -> list[Person]:
         return [self._persons[id] for id in sorted(ids) if id in self._persons]
+
+    def _shortlist(self, probe: Person, ids: set[int]) -> list[Person]:
+        """Those who look like the probe, and those whom time and place alone make likely."""
+        state, first = self._state, probe.first
+        if first.origin != WHOLE_PICTURE:
+            count, longest = self._parameters.neighbours, self._parameters.longest_hidden
+            near = state.cameras[first.camera].around(first.started, count)
+            for name in state.overlaps.partners(first.camera):
+                near += state.cameras[name].around(first.started, count)
+            ids = ids | {track.person for track in near if transit_time(track, first) < longest}
+        return self._listed(ids - {first.person})
 
     def _query(self, probe: Person, shortlist: list[Person], round: int) -> Person | None:
         """Returns the person whom the probe became, if any."""
@@ -59,7 +80,7 @@ class Linker:
             if candidate.probability >= DOUBTFUL
         ]
         delays = self._parameters.repeat_delays
-        if 1 - scores.novelty >= self._parameters.promising and round < len(delays):
+        if 1 - probe.novelty >= self._parameters.promising and round < len(delays):
             self._scheduler.soon(probe, delays[round], round + 1)
         return None
 
@@ -73,9 +94,8 @@ class Linker:
             claimed.claims = {i: o for i, o in claimed.claims.items() if i in self._persons}
             claimed.claims[probe.id] = odds
         probe.guesses = {c.person.id: c.probability for c in scores.candidates}
-        probe.novelty = scores.novelty
-        state.cameras[first.camera].note(first.id, scores.novelty, scores.untimely)
-        state.changes.cameras.add(first.camera)
+        probe.novelty = scores.arrival.novelty
+        state.learn(first, scores.arrival)
         state.changes.persons[probe.id] = probe
 
     def _is_ripe(self, probe: Person, best: Candidate) -> bool:
@@ -93,52 +113,63 @@ class Linker:
             self._scheduler.review(rivals[0], probe.id)
             self._scheduler.review(min(linked, key=lambda t: t.probability or 1), probe.id)
 
-    def _review(self, track: Track, challenger: Person | None) -> None:
-        """Scores the track, with those linked through it, as if it stood apart from its person.
-        Only if it would not come back does anything change."""
-        state, person = self._state, self._persons[track.person]
+    def _review_link(self, track: Track, challenger: Person | None) -> None:
+        """Those linked through the track go with it, unless a challenger may take it."""
         claimed = challenger and not any(map(track.is_beside, challenger.tracks))
-        group = [t for t in person.tracks if t is track or (t.via == track.id and not claimed)]
-        if person.first in group or any(t.by_operator or state.labels.binds(t) for t in group):
-            return
-        alone = Person(0, group)
-        rest = replace(person, tracks=[t for t in person.tracks if t not in group], rows={})
+        around = self._persons[track.person].tracks_around(track.started, RECENT_TRACKS)
+        group = [t for t in around if t is track or (t.via == track.id and not claimed)]
+        if track in group:
+            self.review(group, challenger)
 
-        def scores(probe: Person, *hypotheses: Person) -> Scores:
-            [ids] = shortlists(state, [probe])
-            others = self._listed(set(ids) - {probe.id, person.id})
-            return score(state, probe, [*others, *hypotheses])
-
-        claim = None
+    def review(self, group: list[Track], challenger: Person | None = None) -> Scores | None:
+        """Scores some of a person's tracks as if they stood apart, and parts them if they would
+        not come back. If the link holds, nothing changes, and their scores are returned."""
+        state, person = self._state, self._persons[group[0].person]
+        if person.first in group or any(map(self._is_fixed, group)):
+            return None
+        leaving = set(group)
+        rest = replace(person, tracks=[t for t in person.tracks if t not in leaving], rows={})
+        alone, claim = Person(0, group), None
         if challenger:
-            rival = scores(challenger, rest, alone)
+            rival = self._hypothetical(person, challenger, rest, alone)
             rest.claims = rest.claims | {challenger.id: rival.claims.get(rest.id, 0)}
-            claim = next((c for c in rival.candidates[:1] if c.person is alone), None)
-        back = next((c for c in scores(alone, rest).candidates if c.person is rest), None)
-        least = self._parameters.outbid + (back.appearance if back else 0)
-        if not (
-            challenger and claim and claim.appearance > least and self._is_ripe(challenger, claim)
-        ):
+            if rival.candidates and self._is_ripe(challenger, best := rival.candidates[0]):
+                claim = best if best.person is alone else None
+        scores = self._hypothetical(person, alone, rest)
+        back = next((c for c in scores.candidates if c.person is rest), None)
+        if claim and claim.appearance < self._parameters.outbid + (back.appearance if back else 0):
             claim = None
         # Above the least probability, it would be linked again at once.
         kept = min(self._parameters.kept_link, state.rules.least_probability)
         if back and back.probability >= kept and not claim:
-            return
+            return scores
         alone = state.membership.split(person, group)
-        track.probability, track.via = None, 0
+        alone.first.probability, alone.first.via = None, 0
         state.membership.correct(group, person.id)
         if challenger and claim:
             self._link(challenger, replace(claim, person=alone))
         elif challenger:
             self._scheduler.now(challenger)
         self._scheduler.now(alone)
+        return None
+
+    def _is_fixed(self, track: Track) -> bool:
+        """An operator's word stands, and so does a link whose evidence is no longer at hand."""
+        state = self._state
+        lost = state.overlaps.has_lost(track) or not track.vector.any()
+        return lost or track.by_operator or state.labels.binds(track)
+
+    def _hypothetical(self, person: Person, probe: Person, *parts: Person) -> Scores:
+        """Scores the probe as if `parts` stood in the gallery in that person's place."""
+        [ids] = shortlists(self._state, [probe])
+        others = [other for other in self._shortlist(probe, set(ids)) if other is not person]
+        return score(self._state, probe, [*others, *parts])
 
     def _link(self, probe: Person, best: Candidate) -> None:
         state, first, previous = self._state, probe.first, best.previous
         crossed = previous.camera != first.camera
         why = self._why(probe, best) if crossed else {}
         state.membership.merge(probe, best.person)
-        state.learn_route(previous, first)
         state.changes.candidates[first.id] = []
         state.changes.overlaps |= state.overlaps.learn_from(best.person)
         first.probability, first.via = best.probability, previous.id

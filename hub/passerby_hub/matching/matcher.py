@@ -6,7 +6,9 @@ import numpy as np
 
 from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.linker import Linker
+from passerby_hub.matching.motion import follow
 from passerby_hub.matching.records import Track
+from passerby_hub.matching.second_pass import second_pass
 from passerby_hub.matching.state import MatcherState
 from passerby_shared.protocol.events import Appeared, Left
 from passerby_shared.protocol.messages import (
@@ -20,7 +22,6 @@ from passerby_shared.protocol.messages import (
 )
 
 LOST_SECONDS = 300.0  # a track that its camera has left out for this long had its end lost
-CLOSING_SECONDS = 64  # seconds after the last message for which timers run on
 QUEUE_CAMERAS = 24  # in one live batch: so many pile up only at a hub that is falling behind
 
 
@@ -28,6 +29,7 @@ class Matcher:
     def __init__(self, state: MatcherState) -> None:
         self.state = state
         self.linker = Linker(state)
+        self._stored = state.changes.last_track  # later tracks get the second pass
 
     def step(self, messages: Sequence[Message], now: float | None = None) -> Changes:
         """The gallery ages against `now`, a live hub's clock. A replay leaves it to the latest
@@ -52,19 +54,16 @@ class Matcher:
                     if hello.moved:
                         self.state.move_camera(message.camera, message.time)
         self.linker.run()
-        state.overlaps.expire(state.time)
         state.retire(now - 3600 * state.rules.gallery_hours)
         return state.changes.take()
 
     def finish(self) -> Changes:
-        """No more messages will come: ends all tracks, and lets the timers run out."""
+        """No more messages will come: ends all tracks, lets the timers run out, and makes the
+        second pass."""
         for name in self.state.cameras:
             self.close_camera(name)
-        scheduler = self.state.scheduler
-        latest = max((time for time, _ in scheduler.due.values()), default=0)
-        for delay in range(CLOSING_SECONDS):
-            scheduler.advance(max(self.state.time, latest - CLOSING_SECONDS / 2) + delay)
-            self.linker.run()
+        self.linker.run_out()
+        second_pass(self.state, self.linker, self._stored)
         return self.state.changes.take()
 
     def close_camera(self, name: str) -> None:
@@ -93,7 +92,7 @@ class Matcher:
                 last_seen=max(sighting.taken, started),
                 ended=False,
                 origin=origin,
-                box=sighting.box,
+                box=origin,
                 probability=None,
                 sightings=1,
                 weight=sighting.quality,
@@ -101,7 +100,9 @@ class Matcher:
                 vector=vector.copy(),
                 checked_weight=sighting.quality,
                 in_view=True,
+                box_time=started,
             )
+            camera.add(track)
             state.scheduler.now(state.membership.found([track]))
             state.changes.say_of(Appeared, track.started, track)
         else:
@@ -128,7 +129,7 @@ class Matcher:
         for number, time, box, _ in boxes.positions:
             if track := camera.open.get((message.spool, number)):
                 state.overlaps.follow(track, time, box)
-                track.box = box
+                follow(track, time, box)
         for number, last_seen, in_view in boxes.open:
             if track := camera.open.get((message.spool, number)):
                 person = state.gallery.persons[track.person]
@@ -153,10 +154,8 @@ class Matcher:
         track.ended, track.in_view = True, False
         self._touch(track)
         self.state.changes.say_of(Left, track.last_seen, track)
-        self.state.changes.routes.update(self.state.routes.depart(track.camera))
+        self.state.changes.routes.update(self.state.routes.depart(track))
         self.state.changes.cameras.add(track.camera)
-        while track.successors:
-            self.state.learn_route(track, track.successors.pop())
         person, scheduler = self.state.gallery.persons[track.person], self.state.scheduler
         scheduler.review(track)
         if track is person.first and track.sightings > 1:

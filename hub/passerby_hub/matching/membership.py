@@ -1,21 +1,19 @@
 """Which tracks make up which person. Every change here is told as an event."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.gallery import Gallery
-from passerby_hub.matching.overlaps import Overlaps
 from passerby_hub.matching.records import Person, Track
-from passerby_hub.matching.topology import Routes
 from passerby_shared.protocol.events import Correction
 
 
 class Membership:
     def __init__(
-        self, gallery: Gallery, routes: Routes, overlaps: Overlaps, changes: Changes
+        self, gallery: Gallery, changes: Changes, unlink: Callable[[list[Track], list[Track]], None]
     ) -> None:
-        self._gallery, self._routes, self._overlaps = gallery, routes, overlaps
-        self._changes = changes
+        """`unlink` is told the two sides whenever a person is parted."""
+        self._gallery, self._changes, self._unlearn = gallery, changes, unlink
 
     def found(self, tracks: list[Track]) -> Person:
         """A new person made of these tracks. The caller says so."""
@@ -65,11 +63,8 @@ class Membership:
             self._changes.say_of(Correction, when, track, previous_person=previous)
 
     def _unlink(self, person: Person, tracks: Sequence[Track]) -> None:
-        """Also unlearns what the links between the two sides taught of routes and shared ground."""
         self.take_from(person, tracks)
-        sides = {track.id for track in tracks}, {track.id for track in person.tracks}
-        self._changes.routes.update(self._routes.unlink(*sides))
-        self._changes.overlaps.update(self._overlaps.unlink(*sides))
+        self._unlearn(list(tracks), person.tracks)
 
     def _join(self, person: Person, tracks: list[Track]) -> None:
         for track in tracks:

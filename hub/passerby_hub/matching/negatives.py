@@ -2,19 +2,19 @@
 
 import numpy as np
 
+from passerby_hub.reid.model import Model
 from passerby_hub.reid.olmans import Negatives
-
-RETURNING_COSINE = 0.6  # a newer negative this close to an older one takes its place
 
 
 class RollingNegatives:
     """The model's negatives stay. The site's own follow them, and the oldest gives way."""
 
-    def __init__(self, shipped: np.ndarray, capacity: int) -> None:
-        self._first, self._capacity = len(shipped), capacity
+    def __init__(self, model: Model, capacity: int) -> None:
+        self._first, self._capacity = len(model.negatives), capacity
+        self._returning_cosine = model.matching.returning_cosine
         self._places: dict[int, tuple[int, float]] = {}  # person -> row, time; oldest first
         self._free: list[int] = []
-        self.table = Negatives(shipped)
+        self.table = Negatives(model.negatives)
 
     def __len__(self) -> int:
         return len(self._places)
@@ -23,7 +23,7 @@ class RollingNegatives:
         """Returns the persons whose negatives it replaced. A regular thus holds one place."""
         cosines = self.table.rows[self._first :] @ template
         replaced = []
-        if cosines.max(initial=0) > RETURNING_COSINE:
+        if cosines.max(initial=0) > self._returning_cosine:
             nearest = self._first + cosines.argmax()
             replaced = [old for old, (row, _) in self._places.items() if row == nearest]
         elif len(self._places) == self._capacity:

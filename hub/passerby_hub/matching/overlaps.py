@@ -9,17 +9,18 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from passerby_hub.matching.parameters import MatcherParameters
 from passerby_hub.matching.records import Person, Track
 from passerby_shared.protocol.messages import Box
 
 STEP = 0.4  # seconds between the points of a path
-PATH_SECONDS = 90.0  # paths are kept this long
-MOST_PAIRS, FEWEST_PAIRS = 400, 24  # of correspondences, per pair of cameras
+PATH_SECONDS = 90.0  # of each path, the latest
+MOST_PATHS = 1000  # those of the latest tracks
+MOST_PAIRS = 400  # correspondences, for each two cameras
+TAUGHT_AT_ONCE = 8  # of them, so that a homography is not fitted at every step
 LEAST_AGREEING = 0.7  # the share of them that a map must explain
 LEAST_SPREAD = 0.25  # body heights; correspondences along one line fix no map
-SAME_SPOT = 0.14  # body heights between two views of one person, at most
 PATCHES = 14  # cells along each side of a view
-STRENGTH = 3.0  # log odds of one clear correspondence, for or against
 SECONDS_PER_WITNESS, MOST_WITNESSES = 2.0, 3.5  # correspondences close in time say the same thing
 RECENT_TRACKS = 12  # of one person; older ones rarely still have a path
 
@@ -35,7 +36,8 @@ class GroundHomography:
 
 
 class Overlaps:
-    def __init__(self) -> None:
+    def __init__(self, parameters: MatcherParameters) -> None:
+        self._parameters = parameters
         # Rows of one person in both cameras at once: x, y and height in each, then the two tracks.
         self.correspondences: dict[Pair, np.ndarray] = {}
         self.cameras: set[str] = set()  # those that share ground with another
@@ -49,6 +51,8 @@ class Overlaps:
         since, before = self._last.pop(track.id, (time, box))
         self._last[track.id] = time, box
         path = self._paths.setdefault(track.id, {})
+        if len(self._last) > MOST_PATHS:
+            self.drop(next(iter(self._last)))
         if time - since > 3 * STEP or max(before[3], box[3]) > 0.99:  # hidden, or feet out of view
             return
         for step in range(int(since / STEP) + 1, int(time / STEP) + 1):
@@ -60,9 +64,15 @@ class Overlaps:
             if len(path) > PATH_SECONDS / STEP:
                 del path[next(iter(path))]
 
-    def expire(self, now: float) -> None:
-        while self._last and (oldest := next(iter(self._last.items())))[1][0] < now - PATH_SECONDS:
-            self.drop(oldest[0])
+    def partners(self, camera: str) -> list[str]:
+        """The cameras that share ground with this one."""
+        if camera not in self.cameras:
+            return []
+        return [a if b == camera else b for a, b in self._homographies if camera in (a, b)]
+
+    def has_lost(self, track: Track) -> bool:
+        """Whether the track's place may have counted for its link, and is no longer known."""
+        return track.camera in self.cameras and track.id not in self._paths
 
     def drop(self, track: int) -> None:
         for table in (self._last, self._paths, self._taught):
@@ -74,7 +84,7 @@ class Overlaps:
         for one, other in self._concurrent(person, person):
             taught = self._taught.setdefault(one.id, {})
             steps = [s for s in self._common(one, other) if s > taught.get(other.id, -1)]
-            if len(steps) >= FEWEST_PAIRS // 3:
+            if len(steps) >= TAUGHT_AT_ONCE:
                 taught[other.id] = steps[-1]
                 pair = one.camera, other.camera
                 known = self.correspondences.get(pair, np.empty((0, 8)))
@@ -85,7 +95,7 @@ class Overlaps:
     def put(self, pair: Pair, correspondences: np.ndarray) -> None:
         self.correspondences[pair] = correspondences
         self._homographies.pop(pair, None)
-        if ground := _fit(correspondences):
+        if ground := _fit(correspondences, self._parameters):
             self._homographies[pair] = ground
         self.cameras = {camera for pair in self._homographies for camera in pair}
 
@@ -109,7 +119,7 @@ class Overlaps:
         """What their places, while both were in view, say for their being one person."""
         if not self._homographies:
             return 0.0
-        total, count = 0.0, 0
+        total, count, odds = 0.0, 0, self._parameters.spot_odds
         for a, b in (*self._concurrent(probe, other), *self._concurrent(other, probe)):
             ground = self._homographies.get((a.camera, b.camera))
             if ground and (steps := self._common(a, b)):
@@ -117,7 +127,7 @@ class Overlaps:
                 apart = _apart(ground.homography, ground.inverse, correspondences)[
                     ground.familiar[_patches(correspondences)].any(axis=0)
                 ]
-                total += np.clip(STRENGTH * 2 * (1 - apart / SAME_SPOT), -STRENGTH, STRENGTH).sum()
+                total += odds * np.clip(2 * (1 - apart / self._parameters.same_spot), -1, 1).sum()
                 count += len(apart)
         if not count:
             return 0.0
@@ -126,9 +136,12 @@ class Overlaps:
         )
 
     def _concurrent(self, one: Person, other: Person) -> Iterator[tuple[Track, Track]]:
-        for a in one.tracks[-RECENT_TRACKS:]:
-            if a.id in self._paths:
-                for b in other.tracks[-RECENT_TRACKS:]:
+        since = max(one.first.started, other.first.started)
+        until = min(one.tracks[-1].started, other.tracks[-1].started)
+        ours, theirs = (person.tracks_around(until, RECENT_TRACKS) for person in (one, other))
+        for a in ours:
+            if a.last_seen > since and a.id in self._paths:
+                for b in theirs:
                     if a.camera < b.camera and a.started < b.last_seen and b.started < a.last_seen:
                         yield a, b
 
@@ -140,17 +153,17 @@ class Overlaps:
         return np.array([(*ours[step], *theirs[step], one.id, other.id) for step in steps])
 
 
-def _fit(correspondences: np.ndarray) -> GroundHomography | None:
-    if len(correspondences) < FEWEST_PAIRS:
+def _fit(correspondences: np.ndarray, parameters: MatcherParameters) -> GroundHomography | None:
+    if len(correspondences) < parameters.fewest_correspondences:
         return None
-    tolerance = SAME_SPOT * float(np.median(correspondences[:, 5]))
+    tolerance = parameters.same_spot * float(np.median(correspondences[:, 5]))
     homography, _ = cv2.findHomography(
         correspondences[:, :2], correspondences[:, 3:5], cv2.RANSAC, tolerance, maxIters=100
     )
     if homography is None or np.linalg.matrix_rank(homography) < 3:
         return None
     inverse = np.linalg.inv(homography)
-    known = correspondences[_apart(homography, inverse, correspondences) < SAME_SPOT]
+    known = correspondences[_apart(homography, inverse, correspondences) < parameters.same_spot]
     if len(known) < LEAST_AGREEING * len(correspondences):
         return None
     spreads = [

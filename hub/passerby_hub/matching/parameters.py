@@ -6,7 +6,6 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class MatcherParameters:
     # Camera bias
-    bias_shrinkage: float = 3.0  # imagined unbiased persons; fewer mistakes appearance for light
     bias_persons: int = 128  # the most that a camera's mean is taken over
     bias_fewest_persons: int = 16
     bias_seconds: float = 7200.0  # beyond the fewest, older persons were seen in another light
@@ -14,9 +13,57 @@ class MatcherParameters:
     # Gallery
     pooled_tracks: int = 8  # the latest of one person in one camera make a template
     most_templates: int = 6  # per person; the cameras that saw them longest ago give way
-    probe_templates: int = 3  # the latest cameras that saw the probe
-    shortlist: int = 24  # templates re-ranked for each of the probe's
+    shortlist: int = 24  # templates re-ranked for each probe
+    neighbours: int = 12  # the latest tracks of the probe's camera are scored too
     site_negatives: int = 1000  # beside the model's own; each costs time at every query
+    # Crops of this summed quality show someone else, or nobody, half of the time.
+    outlier_weight: float = 0.05
+    temper: float = 0.5
+
+    # Routes. Before anything is learned, the hazard of turning up anywhere after t seconds is
+    # return_rate / (t + return_seconds).
+    return_rate: float = 0.35
+    return_seconds: float = 10.0
+    overlap_share: float = 0.5  # a factor on it for someone who is still in view elsewhere
+    bandwidths: tuple[float, float] = (0.7, 0.15)  # coarse and fine, on the log scale of time
+    route_prior: float = 1.0  # links' worth of belief in the coarser estimate
+    remembered_departures: int = 2000  # from one camera; then their counts are halved
+
+    # Newcomers
+    share_arrivals: int = 64  # on each side of the probe, for the share that is new
+    share_prior: float = 2.0  # imagined arrivals, half of them new
+    rate_arrivals: int = 8  # on each side, for their rate; fewer follow a rush sooner
+    rate_seconds: float = 20.0  # imagined, with one arrival
+    # Strangers who turn up just when someone known is due, for each time that they do: by a route,
+    # and out of hiding. So timing alone never gives odds above the inverse.
+    company: float = 0.05
+    hidden_company: float = 0.005
+    # Where two persons' tracks alternate, this many changes between them are weighed, each with
+    # log odds of at most handover_cap: one misplaced track must not decide.
+    handovers: int = 12
+    handover_cap: float = 3.0
+    plausible_ratio: float = -2.0  # the log ratio by appearance below which none are
+
+    # Entry zones
+    border_share: float = 0.7  # of entries, before anything is learned
+    entry_prior: float = 10.0  # entries' worth of belief in that
+    loss_density: float = 0.7  # of entries, at which a track's end is as likely a loss as an exit
+
+    # Motion across a gap. Lengths are in body heights.
+    hidden_seconds: float = 2.0  # the median gap
+    longest_hidden: float = 30.0
+    jitter: float = 0.15  # of a box's place
+    straying: float = 0.12  # a second, from a known course
+    speed: float = 0.4  # a second, on an unknown one
+    velocity_doubt: float = 0.5  # squared seconds of path that tell half of the course
+    turning: float = 0.2  # a second, by which a velocity changes across a short gap
+    heading_seconds: float = 5.0  # for which a course holds
+    growth: float = 0.25  # of the log of a box's height
+
+    # Shared ground
+    fewest_correspondences: int = 24  # for a homography
+    same_spot: float = 0.14  # body heights between two views of one person, at most
+    spot_odds: float = 3.0  # the log odds of one clear correspondence, for or against
 
     # Scoring
     negligible_odds: float = 0.004  # of a candidate not worth scoring further
@@ -26,14 +73,18 @@ class MatcherParameters:
     lookalike_share: float = 0.1
     lookalike_cap: float = 4.0
     bridge: float = 0.7  # how far a probe that resembles two candidates says that they are one
+    cohort: float = 0.0
+    cohort_cap: float = 30.0
+    cohort_prior: float = 50.0
 
     # Linking
     promising: float = 0.1  # the probability of being someone earlier that earns repeat queries
     repeat_delays: tuple[float, ...] = (2.0, 6.0, 24.0)  # seconds before each of them
-    kept_link: float = 0.7  # a link is taken back below this
+    kept_link: float = 0.5  # a link is taken back below this
     requery_growth: float = 1.3  # in a track's weight, that earns its person another query
     review_growth: float = 2.0  # that puts an earlier link to the test
     overlap_seconds: float = 4.0  # between queries for someone on ground that two cameras share
     most_challenges: int = 3  # reviews of others' links that one person may ask for
     outbid: float = 4.0  # the log ratio by which a challenger must resemble a track more to take it
     optional_queries: float = 60.0  # a second, in a live hub; the rest wait
+    passes: int = 2  # over every person, once the footage has ended

@@ -4,6 +4,7 @@ from bisect import bisect
 from dataclasses import dataclass, field
 from math import inf
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,22 @@ from passerby_shared.protocol.messages import Box
 # ends of a cut.
 FRAYED_SECONDS, FRAYED_SHARE, MOST_FRAYED_SECONDS = 0.25, 0.15, 1.2
 RECENT_TRACKS = 40  # of one person: no question about them reads further back
+
+
+class Transit(NamedTuple):
+    origin: str
+    destination: str
+    step: int  # of the transit time: see topology.py
+    share: float  # the probability that the arrival came this way
+
+
+class Arrival(NamedTuple):
+    """How a track came to start, by its last scoring. The site's statistics are sums of these, so
+    a new opinion replaces the old one's part in them."""
+
+    novelty: float = 1.0  # the probability of being nobody seen before
+    entered: float = 0.0  # that of having come into view, rather than out of hiding
+    transits: tuple[Transit, ...] = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -36,7 +53,10 @@ class Track:
     via: int = 0  # the track that it was linked through
     by_operator: bool = False  # an operator gave it its person, so no review may change that
     in_view: bool = False
-    successors: list["Track"] = field(default_factory=list)  # linked from it while it was open
+    arrival: Arrival = field(default_factory=Arrival)
+    box_time: float = 0.0
+    first_velocity: complex = 0j  # of the head, x + iy, in heights of the picture a second
+    velocity: complex = 0j
 
     def is_beside(self, other: "Track") -> bool:
         if self.camera != other.camera:
@@ -74,6 +94,13 @@ class Person:
             return self.tracks[0]
         end = max(bisect(self.tracks, started_by, key=attrgetter("started")), 1)
         return max(self.tracks[max(end - RECENT_TRACKS, 0) : end], key=attrgetter("last_seen"))
+
+    def tracks_around(self, time: float, count: int) -> list[Track]:
+        """So many that started by then, and so many after."""
+        if len(self.tracks) <= count:
+            return self.tracks
+        at = bisect(self.tracks, time, key=attrgetter("started"))
+        return self.tracks[max(at - count, 0) : at + count]
 
     def precedes(self, other: "Person") -> bool:
         ours, theirs = self.tracks[0], other.tracks[0]

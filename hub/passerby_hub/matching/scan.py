@@ -36,9 +36,6 @@ class Scan:
         leads, rests, facts = self._codes
         leads[row], rests[row], facts[row] = 0, 0, np.nan
 
-    def cosines(self, row: int, others: list[int]) -> np.ndarray:
-        return _cosines(self._codes, row, np.array(others, np.intp))
-
     def nearest(self, probes: np.ndarray, count: int) -> np.ndarray:
         """(probes, count) rows. At least `count` must be in use."""
         codes = self._blank(len(probes), np.int16)
@@ -62,15 +59,6 @@ def _put(codes: Codes, row: int, template: np.ndarray, start: int, stop: int) ->
     facts[row, LEAD_SCALE] = round_into(leads[row], template[start:stop], 127)
     facts[row, REST_SCALE] = round_into(rests[row], rest, 127)
     facts[row, REST_LENGTH] = np.sqrt(dot(rests[row], rests[row])) * facts[row, REST_SCALE]
-
-
-@compiled
-def _cosines(codes: Codes, row: int, others: np.ndarray) -> np.ndarray:
-    cosines, facts = np.zeros(len(others), np.float32), codes[2]
-    for part, scale in ((codes[0], LEAD_SCALE), (codes[1], REST_SCALE)):
-        for i, other in enumerate(others):
-            cosines[i] += dot(part[row], part[other]) * facts[row, scale] * facts[other, scale]
-    return cosines
 
 
 @compiled

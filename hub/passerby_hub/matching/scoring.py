@@ -13,16 +13,16 @@ import numpy as np
 
 from passerby_hub.matching.appearance import log_ratios
 from passerby_hub.matching.conflicts import conflict
-from passerby_hub.matching.records import Candidate, Person
+from passerby_hub.matching.records import Arrival, Candidate, Person, Transit
 from passerby_hub.matching.state import MatcherState
-from passerby_hub.matching.timing import arrivals
+from passerby_hub.matching.timing import timing
+from passerby_hub.matching.topology import RESUMED
 
 
 @dataclass(frozen=True)
 class Scores:
     candidates: list[Candidate] = field(default_factory=list)  # likeliest first
-    novelty: float = 1.0  # the probability of being none of them
-    untimely: float = 0.0  # that of being one of them, at a time that no route explains
+    arrival: Arrival = field(default_factory=lambda: Arrival(entered=1))
     claims: dict[int, float] = field(default_factory=dict)  # candidate -> odds, for rivals to see
     later: list[Person] = field(default_factory=list)  # may be the probe: their own query decides
     lookalikes: list[Person] = field(default_factory=list)  # cannot be the probe
@@ -38,7 +38,10 @@ def score(
         return Scores()
     earlier, later, lookalikes = {}, [], []
     common, crowd = 0.0, len(state.gallery.persons)
-    for other, ratio in zip(shortlist, log_ratios(state, probe, shortlist).tolist(), strict=True):
+    ratios = log_ratios(state, probe, shortlist)
+    cohort = np.exp(np.sort(ratios)[:-1]).clip(max=max(parameters.cohort_cap, crowd / 20)).sum()
+    ratios -= log1p(parameters.cohort * cohort / (crowd + parameters.cohort_prior))
+    for other, ratio in zip(shortlist, ratios.tolist(), strict=True):
         if other not in possible:
             common += exp(min(ratio, parameters.lookalike_cap))
             if ratio > parameters.notable_ratio:
@@ -52,7 +55,7 @@ def score(
         ):
             later.append(other)
     commonness = log1p(parameters.lookalike_share * common / crowd)
-    scores = _candidates(state, probe, earlier, shortlist, commonness) if earlier else Scores()
+    scores = _candidates(state, probe, earlier, commonness) if earlier else Scores()
     return replace(scores, later=later, lookalikes=lookalikes)
 
 
@@ -60,21 +63,24 @@ def _candidates(
     state: MatcherState,
     probe: Person,
     earlier: dict[Person, tuple[float, float]],
-    shortlist: list[Person],
     commonness: float,
 ) -> Scores:
     """`earlier` gives each one's log ratios by appearance, and by place on shared ground."""
     persons, (ratios, places) = list(earlier), np.array(list(earlier.values())).T
-    camera, fit = state.cameras[probe.first.camera], arrivals(state, probe, persons, shortlist)
-    newcomers, untimely = camera.habits(besides=probe.first.id)
-    timely = untimely + (1 - untimely) * fit.timeliness
-    timing = np.log(timely * fit.nearness) + places
-    prior = log((1 - newcomers) / newcomers / fit.crowd) - commonness
-    alone, likeness = np.exp(ratios + timing + prior), ratios + places
+    fit, camera = (
+        timing(
+            state, probe, persons, (ratios + places > state.parameters.plausible_ratio).tolist()
+        ),
+        probe.first.camera,
+    )
+    rates = fit.routed + fit.resumed
+    prior = -commonness
+    times = np.log(rates / fit.newcomers) + fit.onward + places
+    alone, likeness = np.exp((ratios + times + prior).clip(max=60)), ratios + places
     likely = np.flatnonzero(alone > state.parameters.negligible_odds).tolist()
     odds = {i: float(alone[i]) / (1 + _rivalry(state, probe, persons[i])) for i in likely}
     total = sum(odds.values())
-    candidates = []
+    candidates, transits, hidden = [], [], 0.0
     for i in likely:
         # Missed links leave one human as several persons, who should not split the vote.
         support = odds[i] + sum(
@@ -82,12 +88,18 @@ def _candidates(
             for k in likely
             if k != i and odds[k] <= odds[i]
         )
-        terms = float(ratios[i]), float(timing[i]), prior
-        candidates.append(Candidate(persons[i], fit.previous[i], support / (1 + total), *terms))
+        terms = float(ratios[i]), float(times[i]), prior
+        share, resumed = odds[i] / (1 + total), float(fit.resumed[i] / rates[i])
+        previous = (resumed > 0.5 and fit.lost[i]) or fit.previous[i]
+        candidates.append(Candidate(persons[i], previous, support / (1 + total), *terms))
+        transits.append(
+            Transit(fit.previous[i].camera, camera, fit.steps[i], share * (1 - resumed))
+        )
+        hidden += share * resumed
+    transits.append(Transit(camera, RESUMED, 1, hidden))
     return Scores(
         sorted(candidates, key=lambda candidate: -candidate.probability),
-        1 / (1 + total),
-        sum(odds[i] * untimely / float(timely[i]) for i in likely) / (1 + total),
+        Arrival(1 / (1 + total), 1 - hidden, tuple(t for t in transits if t.share > 1e-3)),
         {persons[i].id: float(alone[i]) / (1 + max(total - odds[i], 0)) for i in likely},
     )
 

@@ -1,6 +1,7 @@
 """All that the matcher holds about a site."""
 
 from collections.abc import Collection
+from math import inf
 
 from passerby_hub.matching.cameras import CameraState
 from passerby_hub.matching.changes import Changes
@@ -10,9 +11,9 @@ from passerby_hub.matching.membership import Membership
 from passerby_hub.matching.negatives import RollingNegatives
 from passerby_hub.matching.overlaps import Overlaps
 from passerby_hub.matching.parameters import MatcherParameters
-from passerby_hub.matching.records import Person, Track
+from passerby_hub.matching.records import Arrival, Person, Track
 from passerby_hub.matching.scheduler import Scheduler
-from passerby_hub.matching.topology import Routes, Transit, transit_time
+from passerby_hub.matching.topology import SURE_SHARE, Routes
 from passerby_hub.reid.model import Model
 from passerby_shared.config.rules import Rules
 
@@ -24,13 +25,14 @@ class MatcherState:
         self.model, self.rules = model, rules
         self.parameters = parameters = parameters or MatcherParameters()
         self.time = 0.0  # the latest capture time in the batch at hand
+        self.since = inf  # when the first camera began
         self.changes = Changes()
         self.cameras: dict[str, CameraState] = {}
-        self.routes = Routes(rules.routes)
+        self.routes = Routes(rules.routes, parameters)
         self.gallery = Gallery(model, self.routes.numbers, parameters)
-        self.negatives = RollingNegatives(model.negatives, parameters.site_negatives)
-        self.overlaps = Overlaps()
-        self.membership = Membership(self.gallery, self.routes, self.overlaps, self.changes)
+        self.negatives = RollingNegatives(model, parameters.site_negatives)
+        self.overlaps = Overlaps(parameters)
+        self.membership = Membership(self.gallery, self.changes, self._unlink)
         self.labels = OperatorLabels()
         self.scheduler = Scheduler(parameters.optional_queries, self.changes)
         self._reserved: set[tuple[str, int]] = set()  # (spool, number) of tracks yet to come
@@ -52,6 +54,7 @@ class MatcherState:
     def camera(self, name: str, time: float) -> CameraState:
         if name not in self.cameras:
             self.cameras[name] = CameraState(time)
+            self.since = min(self.since, time)
             self.routes.number(name)
             self.changes.cameras.add(name)
         return self.cameras[name]
@@ -64,15 +67,23 @@ class MatcherState:
         self.changes.routes.update(self.routes.unlearn(name))
         self.changes.overlaps.update(self.overlaps.unlearn(name))
 
-    def learn_route(self, previous: Track, track: Track) -> None:
-        """The transit time is not known until the previous track has ended."""
-        if not previous.ended:
-            if track not in previous.successors:
-                previous.successors.append(track)
-        elif previous.person == track.person:
-            pair = previous.camera, track.camera
-            self.routes.learn(pair, [Transit(transit_time(previous, track), previous.id, track.id)])
-            self.changes.routes.add(pair)
+    def learn(self, track: Track, arrival: Arrival) -> None:
+        """Replaces what the track has taught of routes and entry zones."""
+        camera, old, changes = self.cameras[track.camera], track.arrival, self.changes
+        track.arrival = arrival
+        changes.tracks[track.id] = track
+        if camera.place_of(track) is not None:
+            camera.enter(track.origin, arrival.entered - old.entered)
+            changes.routes.update(self.routes.learn(old.transits, -1))
+            changes.routes.update(self.routes.learn(arrival.transits))
+            sure = (t.origin for t in (*old.transits, *arrival.transits) if t.share > SURE_SHARE)
+            changes.cameras.update((track.camera, *sure))
+
+    def recall(self, person: Person) -> None:
+        """Puts someone who had left the gallery back into it."""
+        for track in person.tracks:
+            self.camera(track.camera, track.started).add(track)
+        self.gallery.put(person, person.tracks)
 
     def retire(self, before: float) -> None:
         """Persons unseen since then leave the gallery, and roll into the negatives."""
@@ -104,12 +115,21 @@ class MatcherState:
             return
         self.membership.take_from(person, tracks)
         self._let_go(tracks)
-        for track in tracks:
-            track.person = 0  # an open track may still list it as a successor
+
+    def _unlink(self, one: list[Track], other: list[Track]) -> None:
+        """Unlearns what the links between two sets of tracks taught."""
+        ours, theirs = ({track.id for track in tracks} for tracks in (one, other))
+        for tracks, parted in ((one, theirs), (other, ours)):
+            for track in tracks:
+                # Whichever side starts later has no predecessor now, even if `via` is unknown.
+                if track.via in parted or (track is tracks[0] and track.probability is not None):
+                    self.learn(track, Arrival(entered=track.arrival.entered))
+        self.changes.overlaps.update(self.overlaps.unlink(ours, theirs))
 
     def _let_go(self, tracks: list[Track]) -> None:
         for track in tracks:
             self.labels.drop(track.id)
+            self.cameras[track.camera].drop(track)
             self.scheduler.reviews.pop(track, None)
             self.overlaps.drop(track.id)
             if not track.ended:  # else its number may have gone on as another track

@@ -1,87 +1,113 @@
-"""How well the time and place of an arrival fit each earlier person's departure."""
+"""How well the time and place of an arrival fit each earlier person, before appearance.
 
+Arrivals are a point process. Newcomers come at the camera's own rate, and each earlier person adds
+a rate of their own: by a route from where they were last seen or, if they were lost in this very
+camera, by turning up nearby. A candidate's prior odds are their rate over the newcomers'.
+"""
+
+from bisect import bisect
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import exp, hypot
+from itertools import islice, pairwise
+from operator import attrgetter
 
 import numpy as np
 
+from passerby_hub.matching.motion import WHOLE_PICTURE, reappearance
 from passerby_hub.matching.records import Person, Track
 from passerby_hub.matching.state import MatcherState
-from passerby_hub.matching.topology import transit_time
-from passerby_shared.compiled import compiled
+from passerby_hub.matching.topology import step_of, transit_time
 
-# Within one camera, a track that starts where another just ended is probably its continuation.
-NEARBY = 60.0  # the odds for that; higher rejoins more cuts, and joins people who pass in a door
-AT_EDGE = 0.1  # a factor on it at the picture's side, where one may leave as another enters
-FAR = 0.3  # the odds for turning up out of reach
-RETURN_SECONDS = 3.0  # over which NEARBY fades
-SLACK, STRAYING = 0.4, 0.35  # the reach in body heights, and its growth a second
-# Departures older than this, or from where no known route leads here, fit an arrival weakly and
-# about alike, so this many speak for all.
-RECENT_SECONDS, SAMPLED = 300.0, 1000
-VIEW_SHAPE = 1.5  # a usual picture's width over its height
+LAG_SECONDS = 1.5  # a camera says who is in view once a second
+SEARCHED_TRACKS = 8  # of one person, for the last in the same camera
+Way = tuple[Track, Track | None, Track]  # last seen anywhere, last seen in that camera, arrival
 
 
 @dataclass(frozen=True)
-class Arrivals:
-    """Each array has an entry for each of the persons asked about."""
+class Timing:
+    """Each list or array has an entry for each person asked about."""
 
-    previous: list[Track]  # the track that they would have come from
-    timeliness: np.ndarray  # how much likelier than the average person they are to arrive now
-    nearness: np.ndarray
-    crowd: int  # the persons that the average is over
-
-
-def arrivals(
-    state: MatcherState, probe: Person, earlier: list[Person], shortlist: list[Person]
-) -> Arrivals:
-    """`earlier` are those of the shortlist whom the probe may be. One term stands for the rest."""
-    track, rows = probe.first, state.gallery.rows
-    previous = [person.latest_track(track.started) for person in earlier]
-    origins = np.array([state.routes.numbers[t.camera] for t in previous], np.int32)
-    seconds = np.array([transit_time(t, track) for t in previous])
-    owners = {person.first.person for person in (probe, *shortlist)}  # in the gallery
-    listed = [row for id in owners for row in state.gallery.persons[id].rows.values()]
-    routed = state.routes.origins(track.camera)
-    rest = _departures(rows, np.array(listed), routed, track.started)
-    densities = state.routes.densities(
-        np.concatenate((origins, rest[0])), np.concatenate((seconds, rest[1])), track.camera
-    )
-    asked = densities[: len(earlier)]
-    crowd = len(earlier) + len(state.gallery.persons) - len(owners)
-    timeliness = crowd * asked / (asked.sum() + densities[len(earlier) :] @ rest[2])
-    return Arrivals(previous, timeliness, np.array([_nearness(t, track) for t in previous]), crowd)
+    previous: list[Track]  # the last that they were seen in
+    steps: list[int]  # of the transit time from there
+    routed: np.ndarray  # arrivals per second by that route
+    lost: list[Track | None]  # their last in the arrival's camera
+    resumed: np.ndarray  # arrivals per second by turning up again near its end
+    onward: np.ndarray  # ln of how much better the later tracks of both fit one journey than two
+    newcomers: float  # per second
 
 
-@compiled
-def _departures(
-    rows: np.ndarray, listed: np.ndarray, routed: np.ndarray, now: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The camera, transit time and weight of each departure in the gallery rows, but for those
-    `listed`; NaN is no departure. In a large gallery, a sample stands for the old and the
-    not `routed`."""
-    stride, weights = len(rows) // SAMPLED + 1, np.zeros(len(rows), np.int32)
-    for at in range(0, len(rows), stride):
-        weights[at] = stride
-    for at in range(len(rows) if stride > 1 and routed.any() else 0):
-        if routed[rows[at].camera] and now - rows[at].left <= RECENT_SECONDS:
-            weights[at] = 1
-    for at in listed:
-        weights[at] = 0
-    (taken,) = weights.nonzero()
-    cameras, seconds = np.empty(len(taken), np.int32), np.empty(len(taken))
-    for i, row in enumerate(taken):
-        cameras[i], seconds[i] = rows[row].camera, now - rows[row].left
-    return cameras, seconds, weights[taken]
+def timing(
+    state: MatcherState, probe: Person, earlier: Sequence[Person], likely: Sequence[bool]
+) -> Timing:
+    """Only for those who are `likely` is it worth weighing the later tracks."""
+    track, parameters = probe.first, state.parameters
+    ways = [(*_last_seen(person, track), track) for person in earlier]
+    owners = []
+    for index, person in enumerate(earlier):
+        if likely[index] and person.tracks[-1].started > track.started:
+            for both in islice(_handovers(probe, person), parameters.handovers):
+                ways += both
+                owners.append(index)
+    steps = [_step(previous, arrival) for previous, _, arrival in ways]
+    pairs = [(previous.camera, arrival.camera) for previous, _, arrival in ways]
+    routed = state.routes.hazards(pairs, steps, track.arrival.transits)
+    resumed = np.array([_resumed(state, lost, arrival) for _, lost, arrival in ways])
+    count, cap = len(earlier), parameters.handover_cap
+    rates = np.log(routed[count:] + resumed[count:])
+    onward = np.bincount(np.array(owners, int), (rates[1::2] - rates[::2]).clip(-cap, cap), count)
+    newcomers = state.cameras[track.camera].newcomer_rate(track, state.since, parameters)
+    # Whenever someone known is due, so is a stranger who came with them, or was missed before.
+    newcomers += parameters.company * routed[:count].sum()
+    newcomers += parameters.hidden_company * resumed[:count].sum()
+    previous, lost, _ = map(list, zip(*ways[:count], strict=True))
+    return Timing(previous, steps[:count], routed[:count], lost, resumed[:count], onward, newcomers)
 
 
-def _nearness(previous: Track, track: Track) -> float:
-    if previous.camera != track.camera or (0, 0, 1, 1) in (tuple(previous.box), track.origin):
-        return 1.0
-    before, after, gap = previous.box, track.origin, max(transit_time(previous, track), 0)
-    height = max(before[3] - before[1], after[3] - after[1], 0.01)
-    across = (after[0] + after[2] - before[0] - before[2]) / 2 * VIEW_SHAPE
-    down = (after[1] + after[3] - before[1] - before[3]) / 2
-    near = exp(-0.5 * (hypot(across, down) / height / (SLACK + STRAYING * gap)) ** 2)
-    nearby = NEARBY * (AT_EDGE if after[0] < 0.02 or after[2] > 0.98 else 1)
-    return FAR + (1 - FAR + nearby * exp(-gap / RETURN_SECONDS)) * near
+def _handovers(probe: Person, person: Person) -> Iterator[tuple[Way, Way]]:
+    """Were the two one, some later tracks would follow on from the other's. For each of those:
+    the way that it comes by now, and the way that it would."""
+    since, most = probe.first.started, SEARCHED_TRACKS * 4
+    theirs = [(t, person) for t in person.tracks_around(since, most) if t.started > since]
+    merged = sorted([(t, probe) for t in probe.tracks[:most]] + theirs, key=lambda t: t[0].started)
+    for (_, other), (arrival, owner) in pairwise(merged):
+        if owner is not other:
+            (own, own_here), (new, new_here) = (_last_seen(p, arrival) for p in (owner, other))
+            here = max(filter(None, (own_here, new_here)), key=_end, default=None)
+            yield (own, own_here, arrival), (max(own, new, key=_end), here, arrival)
+
+
+def _end(track: Track) -> float:
+    return track.last_seen
+
+
+def _last_seen(person: Person, arrival: Track) -> tuple[Track, Track | None]:
+    """Of the person's tracks before the arrival: the last anywhere, and the last in its camera."""
+    if len(person.tracks) == 1:
+        return person.first, person.first if person.first.camera == arrival.camera else None
+    end = bisect(person.tracks, arrival.started, key=attrgetter("started"))
+    tracks = [t for t in person.tracks[max(end - SEARCHED_TRACKS, 0) : end] if t is not arrival]
+    here = (track for track in tracks if track.camera == arrival.camera)
+    return max(tracks, key=_end, default=person.first), max(here, key=_end, default=None)
+
+
+def _step(previous: Track, track: Track) -> int:
+    seconds = transit_time(previous, track)
+    if previous.camera == track.camera:
+        return step_of(max(seconds, 0))
+    return 0 if previous.in_view and seconds < LAG_SECONDS else step_of(seconds)
+
+
+def _resumed(state: MatcherState, lost: Track | None, track: Track) -> float:
+    """Relative to the density of entries where the track starts, which routes and newcomers share.
+    So it is high in mid-picture, where nobody appears from nothing."""
+    parameters = state.parameters
+    if (
+        lost is None
+        or transit_time(lost, track) > parameters.longest_hidden
+        or WHOLE_PICTURE in (lost.box, track.origin)
+    ):
+        return 0.0
+    camera = state.cameras[track.camera]
+    hidden = 1 / (1 + camera.entry_density(lost.box, 0, parameters) / parameters.loss_density)
+    entries = camera.entry_density(track.origin, track.arrival.entered, parameters)
+    return hidden * reappearance(lost, track, parameters) / entries

@@ -1,114 +1,124 @@
-"""How long people take from one camera to another: learned from links, or stated by the user.
+"""The camera topology: how soon someone who left one camera turns up in another.
 
-A transit time is the seconds from one track's end to the next one's start: negative if both
-cameras saw the person at once. Times are compared on the scale asinh(t / 2 s), which is even near
-zero and logarithmic far from it.
+It is a hazard: the chance per second of turning up at that transit time, for someone who has not
+turned up anywhere yet. Each arrival is shared among its candidates by their probabilities, and
+divided by the time that departures spent waiting (a smoothed Nelson-Aalen estimate, fitted by
+online EM). So a route that nobody takes is learned too, and so is a site where nobody returns.
+
+Transit times fall into steps on the scale asinh(t / 2 s), which is even near zero and logarithmic
+far from it. Step 0 stands for "still in view".
 """
 
-from collections.abc import Sequence, Set
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from math import asinh, inf
 
 import numpy as np
 
-from passerby_hub.matching.records import Track
-from passerby_shared.compiled import compiled
+from passerby_hub.matching.parameters import MatcherParameters
+from passerby_hub.matching.records import Track, Transit
 from passerby_shared.config.rules import Route
 
-UNIT_SECONDS, STEP, LOWEST, HIGHEST = 2.0, 0.05, -7.0, 12.0
-GRID = np.arange(LOWEST, HIGHEST, STEP) + STEP / 2
-GRID_SECONDS = UNIT_SECONDS * np.sinh(GRID)
-SECONDS_PER_STEP = UNIT_SECONDS * np.cosh(GRID) * STEP
+Pair = tuple[str, str]  # origin, destination
+RESUMED = ""  # the destination of a track that was lost in mid-view, and found again
 
-REMEMBERED = 400  # departures from a camera; then the older half is forgotten
-LINKED_SHARE = 0.5  # of departures, where people do turn up again
-PRIOR_LINKS = 4.0  # the weight of the first guess against the links made from a camera
-STATED_LINKS = 20.0  # the weight of a route that the user stated
-PATIENCE_SECONDS = 30.0  # in the first guess, all transit times up to about this are alike
-OVERLAP_SHARE = 0.5  # the first guess's density for someone still in view elsewhere
-NARROWEST, WIDEST = 0.07, 0.5  # bandwidths
-STRAGGLERS, STRAGGLING = 0.25, 1.0  # the share of each link that is spread wide, and how wide
+UNIT_SECONDS, STEP, STEPS = 2.0, 0.1, 128
+EDGES = UNIT_SECONDS * np.sinh(STEP * np.arange(STEPS))
+SECONDS = np.r_[-1, (EDGES[:-1] + EDGES[1:]) / 2]  # that each step stands for
+WIDTHS = np.r_[0, np.diff(EDGES)]
 CLOCK_SLACK = 1.0  # seconds by which two cameras' times may disagree
-
-_guess = np.interp(GRID_SECONDS, (-2, 0), (OVERLAP_SHARE, 1)) / (
-    abs(GRID_SECONDS) + PATIENCE_SECONDS
-)
-FIRST_GUESS = _guess / (_guess @ SECONDS_PER_STEP)  # per second
-
-
-class Transit(NamedTuple):
-    """What one link taught. Its tracks are 0 where they were not stored."""
-
-    seconds: float
-    previous: int
-    track: int
+SURE_SHARE = 0.85  # an arrival that is this sure of its person ends their wait
+NOBODY = np.zeros(STEPS)
 
 
 def transit_time(previous: Track, track: Track) -> float:
+    """Negative if both were in view at once."""
     return track.started - previous.last_seen
 
 
+def step_of(seconds: float) -> int:
+    return 0 if seconds < 0 else min(1 + int(asinh(seconds / UNIT_SECONDS) / STEP), STEPS - 1)
+
+
+@dataclass(eq=False)
+class Departures:
+    """The tracks that ended in one camera, or in all."""
+
+    count: float = 0.0
+    seconds_in_view: float = 0.0
+    first: float = inf  # the times of the earliest and the latest
+    last: float = -inf
+    gone: np.ndarray = field(default_factory=NOBODY.copy)  # by step: those who turned up again
+
+    def add(self, other: "Departures", factor: float = 1) -> None:
+        self.first, self.last = min(self.first, other.first), max(self.last, other.last)
+        self.count += factor * other.count
+        self.seconds_in_view += factor * other.seconds_in_view
+        self.gone = self.gone + factor * other.gone
+
+
 class Routes:
-    def __init__(self, stated: Sequence[Route]) -> None:
+    def __init__(self, stated: Sequence[Route], parameters: MatcherParameters) -> None:
         self.numbers: dict[str, int] = {}  # of the cameras
-        self.transits: dict[tuple[str, str], list[Transit]] = {}
+        self.found: dict[Pair, np.ndarray] = {}  # arrivals by step
+        self.departures: dict[str, Departures] = {}
+        self._all_found, self._all_departures = NOBODY.copy(), Departures()
+        self._parameters = parameters
         self._stated = {route.between: route for route in stated}
         self._stated |= {(end, start): route for (start, end), route in self._stated.items()}
-        self._tables: dict[str, dict[int, np.ndarray]] = {}  # links per second, by end and start
-        self.departures = np.zeros(0)  # from each camera
-        self._stated_links = np.zeros(0)
-        for pair, route in self._stated.items():
-            self._tabulate(pair)
-            self._stated_links[self.numbers[pair[0]]] += STATED_LINKS * bool(
-                route.seconds or route.overlap
-            )
+        self._least = {pair: _stated_hazard(route) for pair, route in self._stated.items()}
+        self._guess = parameters.return_rate / (SECONDS.clip(0) + parameters.return_seconds)
+        self._guess[0] *= parameters.overlap_share
+        apart = STEP * (np.arange(STEPS) - np.arange(STEPS)[:, None])
+        self._kernels = [np.exp(-0.5 * (apart / width) ** 2) for width in parameters.bandwidths]
 
     def number(self, camera: str) -> int:
         if camera not in self.numbers:
-            self.numbers[camera] = len(self.numbers)
-            self.departures = np.append(self.departures, 0)
-            self._stated_links = np.append(self._stated_links, 0)
+            self.numbers[camera], self.departures[camera] = len(self.numbers), Departures()
         return self.numbers[camera]
 
-    def learn(self, pair: tuple[str, str], transits: Sequence[Transit]) -> None:
-        self.transits[pair] = [*self.transits.get(pair, ()), *transits][-REMEMBERED:]
-        self._tabulate(pair)
-
-    def depart(self, camera: str) -> list[tuple[str, str]]:
+    def depart(self, track: Track) -> list[Pair]:
         """Counts a track's end. Returns the routes that forgot something."""
-        origin = self.number(camera)
-        self.departures[origin] += 1
-        if self.departures[origin] < REMEMBERED:
-            return []
-        self.departures[origin] /= 2
-        pairs = [(camera, end) for end in self.numbers if self.transits.get((camera, end))]
-        for pair in pairs:
-            del self.transits[pair][: (len(self.transits[pair]) + 1) // 2]
-            self._tabulate(pair)
-        return pairs
+        end = track.last_seen
+        self.add_departures(track.camera, Departures(1, end - track.started, end, end))
+        full = self.departures[track.camera].count >= self._parameters.remembered_departures
+        return self._forget(track.camera, 0.5) if full else []
 
-    def unlearn(self, camera: str) -> list[tuple[str, str]]:
-        number = self.number(camera)  # a new camera replaces the array
-        self.departures[number] = 0
-        pairs = [pair for pair in self.transits if camera in pair]
-        for pair in pairs:
-            del self.transits[pair]
-            self._tabulate(pair)
-        return pairs
+    def add_departures(self, camera: str, departures: Departures, factor: float = 1) -> None:
+        self.number(camera)
+        self._all_departures.add(departures, factor)
+        self.departures[camera].add(departures, factor)
 
-    def unlink(self, one: Set[int], other: Set[int]) -> list[tuple[str, str]]:
-        """Forgets the transits between two sets of tracks. Returns the routes that changed."""
-        both, pairs = one | other, []
-        for pair, transits in self.transits.items():
-            kept = [
-                t
-                for t in transits
-                if not (t.track in both and t.previous in (other if t.track in one else one))
-            ]
-            if len(kept) < len(transits):
-                self.transits[pair] = kept
-                self._tabulate(pair)
-                pairs.append(pair)
-        return pairs
+    def add_found(self, pair: Pair, counts: np.ndarray) -> None:
+        for camera in pair:
+            self.number(camera)
+        self._all_found += counts
+        self.found[pair] = self.found.get(pair, NOBODY) + counts
+
+    def learn(self, transits: Iterable[Transit], sign: int = 1) -> set[Pair]:
+        """A `sign` of -1 takes them back, unless forgotten. Returns the routes that changed."""
+        changed = set()
+        for origin, destination, step, share in transits:
+            if share > SURE_SHARE:
+                change = max(sign, -self.departures[origin].gone[step])
+                self.departures[origin].gone[step] += change
+                self._all_departures.gone[step] += change
+            if destination != RESUMED:
+                if (pair := (origin, destination)) not in self.found:
+                    self.found[pair] = NOBODY.copy()
+                found = max(sign * share, -self.found[pair][step])
+                self.found[pair][step] += found
+                self._all_found[step] += found
+                changed.add(pair)
+        return changed
+
+    def unlearn(self, camera: str) -> list[Pair]:
+        """Forgets all routes from and to a camera. Returns them."""
+        self.number(camera)
+        into = [pair for pair in self.found if pair[1] == camera]
+        for pair in into:
+            self.add_found(pair, -self.found[pair])
+        return into + self._forget(camera, 1)
 
     def forbids(self, previous: Track, track: Track) -> bool:
         """Whether the user ruled out going straight from one to the other in that time."""
@@ -117,80 +127,64 @@ class Routes:
             return False
         least = route.seconds[0] / 2 if route.seconds else 0  # a runner halves a usual time
         apart = route.overlap is False or least > 0
-        return route.never or (apart and track.started - previous.last_seen < least - CLOCK_SLACK)
+        return route.never or (apart and transit_time(previous, track) < least - CLOCK_SLACK)
 
-    def origins(self, camera: str) -> np.ndarray:
-        """For each camera's number, whether a learned or stated route leads from it to this one."""
-        routed = np.zeros(len(self.numbers), bool)
-        routed[list(self._tables.get(camera, ()))] = True
-        return routed
+    def hazards(
+        self, pairs: Sequence[Pair], steps: Sequence[int], besides: Iterable[Transit]
+    ) -> np.ndarray:
+        """Per second, for each route at its step. `besides` is what the arrival itself taught.
 
-    def densities(self, origins: np.ndarray, seconds: np.ndarray, camera: str) -> np.ndarray:
-        """The chance per second that someone who does turn up again does so here and now."""
-        learned = self._tables.get(camera, {})
-        index = np.full(len(self.numbers), -1)
-        index[list(learned)] = range(len(learned))
-        tables = np.array(list(learned.values())).reshape(-1, len(GRID))
-        guess = FIRST_GUESS * (PRIOR_LINKS / len(self.numbers))
-        return _densities(
-            origins,
-            seconds,
-            index,
-            tables,
-            guess,
-            LINKED_SHARE * self.departures + self._stated_links + PRIOR_LINKS,
-        )
-
-    def _tabulate(self, pair: tuple[str, str]) -> None:
-        origin, _ = map(self.number, pair)
-        seconds = np.array([transit.seconds for transit in self.transits.get(pair, ())])
-        counts = _smooth(np.arcsinh(seconds / UNIT_SECONDS))
-        route = self._stated.get(pair)
-        if route and (route.seconds or route.overlap):
-            least, most = route.seconds or (0, 0)
-            inside = (least - CLOCK_SLACK < GRID_SECONDS) & (
-                1.1 * most + CLOCK_SLACK > GRID_SECONDS
+        A first guess is corrected by the whole site's transits, then by the route's, coarsely and
+        finely. Each correction is (found + prior) / (expected + prior), near that step.
+        """
+        routes = {pair: row for row, pair in enumerate(dict.fromkeys(pairs))}
+        found = np.array([*(self.found.get(pair, NOBODY) for pair in routes), self._all_found])
+        for origin, destination, step, share in besides:
+            found[-1, step] -= share * (destination != RESUMED)
+            if (origin, destination) in routes:
+                found[routes[origin, destination], step] -= share
+        found = found.clip(0)
+        origins = [*(self.departures[origin] for origin, _ in routes), self._all_departures]
+        expected = _waiting_seconds(origins) * self._guess
+        rows, prior = [routes[pair] for pair in pairs], self._parameters.route_prior
+        coarse, fine = (kernel[steps] for kernel in self._kernels)
+        factor = (coarse @ found[-1] + prior) / (coarse @ expected[-1] + prior) / len(self.numbers)
+        if self._least:
+            least = [self._least.get(p, NOBODY)[s] for p, s in zip(pairs, steps, strict=True)]
+            factor = np.maximum(factor, least / self._guess[steps])
+        found, expected = found[rows], expected[rows]
+        for near in (coarse, fine):
+            factor *= (np.vecdot(near, found) + prior) / (
+                factor * np.vecdot(near, expected) + prior
             )
-            stated = (
-                (inside | (GRID_SECONDS < 0) & bool(route.overlap)) * FIRST_GUESS * SECONDS_PER_STEP
-            )
-            counts += STATED_LINKS * stated / (stated.sum() or 1)
-        self._tables.setdefault(pair[1], {})[origin] = counts / SECONDS_PER_STEP
+        return factor * self._guess[steps]
+
+    def _forget(self, camera: str, share: float) -> list[Pair]:
+        self.add_departures(camera, self.departures[camera], -share)
+        pairs = [pair for pair in self.found if pair[0] == camera]
+        for pair in pairs:
+            self.add_found(pair, -share * self.found[pair])
+        return pairs
 
 
-def _smooth(points: np.ndarray) -> np.ndarray:
-    """Counts on the grid. Each point spreads about as far as its nearest few neighbours."""
-    if not len(points):
-        return np.zeros(len(GRID))
-    points = points.clip(GRID[0], GRID[-1])
-    rank = max(round(len(points) ** 0.5), 2)
-    apart = np.sort(abs(points - points[:, None]), axis=1)
-    reach = apart[:, rank] if rank < len(points) else np.full(len(points), WIDEST)
-    widths = reach.clip(NARROWEST, WIDEST)[:, None]
-    return (1 - STRAGGLERS) * _bumps(points, widths) + STRAGGLERS * _bumps(points, STRAGGLING)
+def _waiting_seconds(origins: Sequence[Departures]) -> np.ndarray:
+    """(origins, steps): the time that departures spent in each step without having turned up."""
+    totals = [(each.count, each.seconds_in_view, each.last - each.first) for each in origins]
+    count, in_view, span = np.array(totals).T
+    turned_up = np.array([each.gone for each in origins])
+    turned_up[:, 0] = 0  # whoever is still in view has yet to leave
+    gone = turned_up.cumsum(axis=1) - turned_up / 2
+    old_enough = (1 - SECONDS / span.clip(1)[:, None]).clip(0)
+    # Missed and doubled links make the count of those still to come rough, so a tenth always wait.
+    waiting = np.maximum(count[:, None] - gone, count[:, None] / 10) * old_enough * WIDTHS
+    waiting[:, 0] = in_view
+    return waiting
 
 
-def _bumps(points: np.ndarray, widths: np.ndarray | float) -> np.ndarray:
-    bumps = np.exp(-0.5 * ((GRID - points[:, None]) / widths) ** 2)
-    return (bumps / bumps.sum(axis=1, keepdims=True)).sum(axis=0)
-
-
-@compiled
-def _densities(
-    origins: np.ndarray,
-    seconds: np.ndarray,
-    index: np.ndarray,
-    tables: np.ndarray,
-    guess: np.ndarray,
-    totals: np.ndarray,
-) -> np.ndarray:
-    densities = np.zeros(len(origins))
-    for i in range(len(origins)):
-        if seconds[i] == seconds[i]:  # not NaN
-            half = abs(seconds[i]) / UNIT_SECONDS
-            point = np.sign(seconds[i]) * np.log(half + np.sqrt(half * half + 1))
-            step = min(max(int((point - LOWEST) / STEP), 0), len(guess) - 1)
-            route = index[origins[i]]
-            learned = tables[route, step] if route >= 0 else 0.0
-            densities[i] = (learned + guess[step]) / totals[origins[i]]
-    return densities
+def _stated_hazard(route: Route) -> np.ndarray:
+    """Such that most of those who take the route have arrived by the end of its usual time."""
+    least, most = route.seconds or (0, 0)
+    least, most = least - CLOCK_SLACK, 1.1 * most + CLOCK_SLACK
+    usual = (least < EDGES) & (most > EDGES - WIDTHS) & bool(route.seconds or route.overlap)
+    usual[0] = bool(route.overlap)
+    return usual * min(1 / (most - least), 0.1)

@@ -11,12 +11,12 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from passerby_hub.analytics.periods import Range, midnight
-from passerby_hub.analytics.visitors import people_in_view
 from passerby_hub.host import CameraHealth
 from passerby_hub.store.passages import read_shapes
 from passerby_hub.store.queries.presence import entrance_cameras, read_now
 from passerby_hub.store.shapes import publishes_arrivals
 from passerby_hub.store.totals import VISITORS, Measure, count_periods, site_zone
+from passerby_hub.store.visitors import people_in_view
 from passerby_shared.config.outputs import Mqtt
 
 ORIGIN = {"name": "passerby", "sw_version": version("passerby")}

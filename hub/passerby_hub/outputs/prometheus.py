@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from passerby_hub.analytics.visitors import people_in_view
 from passerby_hub.host import Host
 from passerby_hub.outputs.follower import Follower
 from passerby_hub.store.log import span
 from passerby_hub.store.status import database_bytes, gallery_size
+from passerby_hub.store.visitors import people_in_view
 
 Family = type[CounterMetricFamily] | type[GaugeMetricFamily]
 CAMERA_METRICS: dict[str, tuple[Family, str]] = {

@@ -1,13 +1,14 @@
 """From a score to a likelihood ratio."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, Field
 from scipy import optimize, special
 
-# Averaging a track's crops draws strangers closer too. Stills cannot teach by how much, so this
-# was fitted on video.
+# Averaging a person's crops draws strangers closer too. Stills cannot teach by how much, so this
+# was chosen on video.
 POOLED_OFFSET = -1.5
 GALLERY_SIZES = (1, 10, 100, 1000)  # the fit weighs these alike
 # The share of strangers who look most alike. Lower is nearer to where links are decided, and is
@@ -16,13 +17,34 @@ TAIL = 0.01
 # (intercept, slope) when there is no evidence, and how far evidence is expected to move them.
 PRIOR, PRIOR_SPREAD = np.array([0.0, 5.0]), 2.0
 
+LogRatio = Annotated[float, Field(ge=-100, le=100)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
 
 class Calibration(BaseModel, frozen=True, extra="forbid"):
-    """ln LR = intercept - slope x score, plus pooled_offset between means of a track's crops."""
+    """ln LR = intercept - slope x score, plus pooled_offset between means of many crops."""
 
     intercept: float = Field(default=PRIOR[0], ge=-100, le=100)
     slope: float = Field(default=PRIOR[1], ge=0, le=100)
     pooled_offset: float = Field(default=POOLED_OFFSET, ge=-100, le=100)
+
+
+class Matching(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """The matcher's constants that depend on the embedder. Training on stills cannot fit them, so
+    the defaults were chosen on footage, with the embedder that ships. All but the last three change
+    the calibration's ln LR."""
+
+    offset: LogRatio = -0.6  # lower keeps a site's lookalikes from passing for returns
+    cold: LogRatio = -1.0  # while the cameras' bias is unknown
+    same_camera: LogRatio = 1.0
+    same_camera_cold: LogRatio = -3.0  # a bias that both share makes strangers alike
+    grey: LogRatio = -2.0  # when neither has colour, after
+    grey_factor: Share = 0.85  # this factor
+    knee: LogRatio = 6.0  # above it, since everyone has a double somewhere,
+    bend: Share = 0.45  # this share is taken off
+    crop_noise: float = Field(1.5, gt=0, le=100)  # a crop's variance over that of a camera's view
+    returning_cosine: Share = 0.6  # a newer negative this close to an older one takes its place
+    duplicate_cosine: Share = 0.85  # at which two persons count as one in a camera's bias
 
 
 def carry_over(line: Calibration, old: np.ndarray, new: np.ndarray) -> Calibration:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from passerby_hub.reid.calibration import Calibration
+from passerby_hub.reid.calibration import Calibration, Matching
 from passerby_hub.reid.modelfile import (
     MAX_MODEL_BYTES,
     MAX_NEGATIVES,
@@ -97,11 +97,12 @@ class Model(Ensemble):
     olmans: Adaptation = "on"  # how scores adapt to the probe, as they did for the calibration
     trained_on: tuple[str, ...] = ()
     fingerprints: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
+    matching: Matching = field(default_factory=Matching)
 
     @cached_property
     def id(self) -> str:
         """A hash of the content: the same before saving and after loading."""
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(self._header().identity())
         for array in self._arrays().values():
             digest.update(array.tobytes())
         return digest.hexdigest()[:16]
@@ -137,7 +138,9 @@ class Model(Ensemble):
         return bool(np.isin(fingerprints(features), self.fingerprints).any())
 
     def save(self, path: Path | str) -> None:
-        write_arrays(Path(path), self._arrays())
+        header = np.frombuffer(self._header().model_dump_json().encode(), np.uint8)
+        write_arrays(Path(path), {"header": header, **self._arrays()})
+        Path(path).chmod(0o644)  # a hub may run as another user than the one who trained
 
     @classmethod
     def load(cls, path: Path | str | None = None) -> "Model":
@@ -161,27 +164,32 @@ class Model(Ensemble):
 
     def _arrays(self) -> dict[str, np.ndarray]:
         arrays = {"negatives": self.negatives.astype("<f2"), "fingerprints": self.fingerprints}
-        blocks = {}
         for name, projection in self.projections.items():
             arrays |= {f"{name}.matrix": projection.matrix, f"{name}.mean": projection.mean}
-            shape = None
             if kernel := projection.kernel:
                 arrays[f"{name}.landmarks"] = kernel.landmarks.stored()
-                shape = KernelHeader.model_validate(kernel, from_attributes=True)
+        return arrays
+
+    def _header(self) -> Header:
+        blocks = {}
+        for name, projection in self.projections.items():
+            kernel = projection.kernel
             blocks[name] = BlockHeader(
                 weight=self.weights[name],
                 ranking_weight=self.ranking_weights[name],
                 gain=projection.gain,
-                kernel=shape,
+                kernel=KernelHeader.model_validate(kernel, from_attributes=True)
+                if kernel
+                else None,
             )
-        header = Header(
+        return Header(
             signature=self.signature,
             blocks=blocks,
             calibration=self.calibration,
             olmans=self.olmans,
             trained_on=self.trained_on,
+            matching=self.matching,
         )
-        return {"header": np.frombuffer(header.model_dump_json().encode(), np.uint8), **arrays}
 
     @classmethod
     def _read(cls, archive: ModelArchive) -> "Model":
@@ -212,6 +220,7 @@ class Model(Ensemble):
             header.olmans,
             header.trained_on,
             archive.array("fingerprints", "u", range(MAX_FINGERPRINTS + 1)),
+            header.matching,
         )
 
 

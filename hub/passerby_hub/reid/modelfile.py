@@ -2,8 +2,6 @@
 
 import json
 import math
-import os
-import secrets
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,14 +10,16 @@ from typing import Annotated, Self
 import numpy as np
 from numpy.lib import format as npy
 from pydantic import BaseModel, Field, PositiveInt, field_validator, model_validator
+from pydantic_core import to_json
 
-from passerby_hub.reid.calibration import Calibration
+from passerby_hub.reid.calibration import Calibration, Matching
 from passerby_hub.reid.olmans import Adaptation
 from passerby_hub.reid.vectors import Distance
 from passerby_shared.errors import check_format
+from passerby_shared.private import atomic_write
 from passerby_shared.protocol.features import DESCRIPTOR_SIZES, EMBEDDING, Signature
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 256 << 20  # the largest that training makes has about 140 MB
 MAX_HEADER_BYTES = 1 << 16
 MAX_NEGATIVES = 5000
@@ -51,6 +51,14 @@ class Header(BaseModel, frozen=True, extra="forbid"):
     calibration: Calibration
     olmans: Adaptation
     trained_on: tuple[str, ...]
+    matching: Matching = Matching()  # format 1 had none
+
+    def identity(self) -> bytes:
+        """What a model's id is taken over: the header as format 1 wrote it, with only those
+        constants that are not the defaults. So an upgrade changes no id, and costs no store its
+        negatives."""
+        fields = self.model_dump(exclude={"matching"}) | {"version": 1}
+        return to_json(fields | self.matching.model_dump(exclude_defaults=True))
 
     @field_validator("blocks")
     @classmethod
@@ -65,18 +73,10 @@ class Header(BaseModel, frozen=True, extra="forbid"):
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     """An .npz that appears whole or not at all, with the same bytes for the same arrays."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        with partial.open("wb") as file, zipfile.ZipFile(file, "w") as archive:
-            for name, array in arrays.items():
-                with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                    npy.write_array(member, array, version=(1, 0), allow_pickle=False)
-            archive.close()
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with atomic_write(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                npy.write_array(member, array, version=(1, 0), allow_pickle=False)
 
 
 class ModelArchive:

@@ -7,9 +7,9 @@ import msgpack
 import numpy as np
 
 from passerby_hub.matching.parameters import MatcherParameters
-from passerby_hub.matching.records import Person, Track
+from passerby_hub.matching.records import Arrival, Person, Track, Transit
 from passerby_hub.matching.state import MatcherState
-from passerby_hub.matching.topology import Transit
+from passerby_hub.matching.topology import STEPS, Departures, step_of
 from passerby_hub.reid.model import Model
 from passerby_hub.store.features import project_tracks
 from passerby_shared.config.rules import Rules
@@ -30,15 +30,7 @@ def load(
     state = MatcherState(model, rules, parameters)
     counters = db.execute("SELECT last_seq, last_track, last_person FROM hub").fetchone()
     state.changes.last_seq, state.changes.last_track, state.changes.last_person = counters
-    for name, since, learned in db.execute("SELECT name, since, learned FROM cameras"):
-        traffic, camera = msgpack.unpackb(learned, use_list=False), state.camera(name, since)
-        camera.arrivals = dict(traffic["arrivals"])
-        state.routes.departures[state.routes.numbers[name]] = traffic["departures"]
-    for origin, destination, times, tracks in db.execute("SELECT * FROM routes"):
-        rows = _taught(times, 1, tracks).tolist()
-        state.routes.learn((origin, destination), [Transit(s, int(a), int(b)) for s, a, b in rows])
-    for first, second, points, tracks in db.execute("SELECT * FROM overlaps"):
-        state.overlaps.put((first, second), _taught(points, 6, tracks))
+    _load_site(db, state)
     if with_vectors:
         for person, time, vector in db.execute("SELECT * FROM negatives ORDER BY time, person"):
             state.negatives.add(person, time, np.frombuffer(vector, "<f4"))
@@ -67,22 +59,40 @@ def load_person(db: sqlite3.Connection, model: Model, id: int) -> Person:
     return Person(id, [_track(row, projected.get(row[0], blank)[1]) for row in rows], novelty)
 
 
+def _load_site(db: sqlite3.Connection, state: MatcherState) -> None:
+    """Format 1 held only the number of departures, each link's transit time, and bare points."""
+    for name, since, packed in db.execute("SELECT name, since, learned FROM cameras"):
+        camera, learned = state.camera(name, since), _unpack(packed)
+        departures = Departures(learned["departures"], first=since)
+        if "entries" in learned:
+            departures.seconds_in_view = learned["seconds_in_view"]
+            departures.first, departures.last = learned["span"]
+            departures.gone = np.frombuffer(learned["gone"], "<f8")
+            camera.entries.flat = np.frombuffer(learned["entries"], "<f8")
+        state.routes.add_departures(name, departures)
+    for origin, destination, times, counts in db.execute("SELECT * FROM routes"):
+        steps = np.array([step_of(seconds) for seconds in np.frombuffer(times, "<f8")], int)
+        weights = np.frombuffer(counts, "<f8") if counts else None
+        state.routes.add_found((origin, destination), np.bincount(steps, weights, STEPS))
+    for first, second, packed, tracks in db.execute("SELECT * FROM overlaps"):
+        points = np.frombuffer(packed, "<f8").reshape(-1, 6)
+        ids = np.frombuffer(tracks, "<i8").reshape(-1, 2) if tracks else np.zeros((len(points), 2))
+        state.overlaps.put((first, second), np.hstack((points, ids)))
+
+
 def _load_gallery(db: sqlite3.Connection, state: MatcherState) -> None:
     stored = db.execute("SELECT id, novelty, matcher FROM persons WHERE in_gallery").fetchall()
     persons = {id: Person(id, [], novelty) for id, novelty, _ in stored}
-    tracks: dict[int, Track] = {}
     blank = np.zeros(state.model.negatives.shape[1], np.float32)
     in_gallery = "person IN (SELECT id FROM persons WHERE in_gallery)"
     for row in db.execute(f"{TRACKS} WHERE {in_gallery} ORDER BY started, t.id"):
         track = _track(row, np.frombuffer(row[-1], "<f4").copy() if row[-1] else blank)
         persons[track.person].tracks.append(track)
-        tracks[track.id] = track
         if (challenger := _unpack(row[-2]).get("review")) is not None:
             state.scheduler.review(track, challenger)
-        if (previous := tracks.get(track.via)) and not previous.ended:
-            previous.successors.append(track)
+        (camera := state.camera(track.camera, track.started)).add(track)
         if not track.ended:
-            state.camera(track.camera, track.started).open[track.spool, track.number] = track
+            camera.open[track.spool, track.number] = track
     for id, _, packed in stored:
         _resume(state, persons, persons[id], _unpack(packed))
     # In order of time, so that each camera's bias moves as it did.
@@ -115,14 +125,11 @@ def _track(row: tuple, vector: np.ndarray) -> Track:
     track, saved = Track(*fields), _unpack(packed)
     track.via, track.checked_weight = via, saved.get("checked_weight", weight)
     track.by_operator, track.in_view = bool(by_operator), saved.get("in_view", False)
+    novelty, entered, transits = saved.get("arrival", (float(probability is None), 0, ()))
+    track.arrival = Arrival(novelty, entered, tuple(map(Transit._make, transits)))
+    track.box_time, *motion = saved.get("motion", (track.started, 0, 0, 0, 0))
+    track.first_velocity, track.velocity = complex(*motion[:2]), complex(*motion[2:])
     return track
-
-
-def _taught(values: bytes, width: int, tracks: bytes | None) -> np.ndarray:
-    """Rows of `width` values, then the two tracks whose link taught them: 0 if unknown."""
-    rows = np.frombuffer(values, "<f8").reshape(-1, width)
-    ids = np.frombuffer(tracks, "<i8").reshape(-1, 2) if tracks else np.zeros((len(rows), 2))
-    return np.hstack((rows, ids))
 
 
 def _unpack(packed: bytes | None) -> dict:

@@ -9,6 +9,7 @@ import numpy as np
 from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.records import Person, Track
 from passerby_hub.matching.state import MatcherState
+from passerby_hub.matching.topology import SECONDS
 
 KEPT_SIGHTINGS = 4  # the best of each track
 
@@ -119,27 +120,40 @@ def _save_learning(db: sqlite3.Connection, state: MatcherState, changes: Changes
         else:
             db.execute("DELETE FROM negatives WHERE person = ?", (person,))
     for name in sorted(changes.cameras):
-        camera, departures = state.cameras[name], state.routes.departures[state.routes.number(name)]
-        learned = msgpack.packb(
-            {"arrivals": list(camera.arrivals.items()), "departures": departures}
-        )
-        db.execute("REPLACE INTO cameras VALUES (?,?,?)", (name, camera.since, learned))
+        camera, departures = state.cameras[name], state.routes.departures[name]
+        learned = {
+            "departures": departures.count,
+            "seconds_in_view": departures.seconds_in_view,
+            "span": (departures.first, departures.last),
+            "gone": _floats(departures.gone),
+            "entries": _floats(camera.entries),
+        }
+        row = name, camera.since, msgpack.packb(learned)
+        db.execute("REPLACE INTO cameras VALUES (?,?,?)", row)
     for pair in sorted(changes.routes):
-        transits = np.array(state.routes.transits.get(pair, ()), float).reshape(-1, 3)
-        db.execute("REPLACE INTO routes VALUES (?,?,?,?)", (*pair, *_taught(transits)))
+        (steps,) = (counts := state.routes.found[pair]).nonzero()
+        values = _floats(SECONDS[steps]), _floats(counts[steps])
+        db.execute("REPLACE INTO routes VALUES (?,?,?,?)", (*pair, *values))
     for pair in sorted(changes.overlaps):
-        points = state.overlaps.correspondences[pair]
-        db.execute("REPLACE INTO overlaps VALUES (?,?,?,?)", (*pair, *_taught(points)))
+        rows = state.overlaps.correspondences[pair]
+        values = _floats(rows[:, :6]), rows[:, 6:].astype("<i8").tobytes()
+        db.execute("REPLACE INTO overlaps VALUES (?,?,?,?)", (*pair, *values))
 
 
-def _taught(rows: np.ndarray) -> tuple[bytes, bytes]:
-    """The rows' values, and their last two columns: the tracks whose link taught them."""
-    return rows[:, :-2].astype("<f8").tobytes(), rows[:, -2:].astype("<i8").tobytes()
+def _floats(values: np.ndarray) -> bytes:
+    return values.astype("<f8").tobytes()
 
 
 def _pack_track(state: MatcherState, track: Track) -> bytes:
-    saved = {"checked_weight": track.checked_weight, "in_view": track.in_view}
-    return msgpack.packb(saved | {"review": state.scheduler.reviews.get(track)})
+    first, last = track.first_velocity, track.velocity
+    saved = {
+        "checked_weight": track.checked_weight,
+        "in_view": track.in_view,
+        "review": state.scheduler.reviews.get(track),
+        "arrival": track.arrival,
+        "motion": (track.box_time, first.real, first.imag, last.real, last.imag),
+    }
+    return msgpack.packb(saved)
 
 
 def _pack_person(state: MatcherState, person: Person) -> bytes:

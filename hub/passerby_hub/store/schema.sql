@@ -22,14 +22,14 @@ CREATE TABLE cursors (                         -- the last message taken from ea
 CREATE TABLE cameras (
     name TEXT PRIMARY KEY,
     since REAL NOT NULL,                       -- when it began to look where it looks now
-    learned BLOB NOT NULL                      -- msgpack: how many of its arrivals were new
+    learned BLOB NOT NULL                      -- msgpack: its departures and entry zones
 ) WITHOUT ROWID;
 
 CREATE TABLE routes (                          -- learned transit times
     origin TEXT NOT NULL,
     destination TEXT NOT NULL,
-    transit_times BLOB NOT NULL,               -- the latest, float64: see matching/topology.py
-    tracks BLOB,                               -- int64 pairs: the link that taught each
+    transit_times BLOB NOT NULL,               -- float64 seconds: see matching/topology.py
+    counts BLOB,                               -- float64: arrivals at each; NULL for one each
     PRIMARY KEY (origin, destination)
 ) WITHOUT ROWID;
 
@@ -37,7 +37,7 @@ CREATE TABLE overlaps (                        -- spots on the floor that two ca
     first TEXT NOT NULL,
     second TEXT NOT NULL,
     correspondences BLOB NOT NULL,             -- float64 rows: see matching/overlaps.py
-    tracks BLOB,                               -- as in routes
+    tracks BLOB,                               -- int64 pairs: the link that taught each
     PRIMARY KEY (first, second)
 );
 
@@ -71,7 +71,7 @@ CREATE TABLE tracks (
     embedder TEXT,                             -- these two name what described its crops;
     descriptor_version INTEGER NOT NULL DEFAULT 1, -- format 1 did not, so embedder may be NULL
     via INTEGER NOT NULL DEFAULT 0,            -- the track that it was linked through
-    matcher BLOB                               -- msgpack: its motion and pending review
+    matcher BLOB                               -- msgpack: its motion, arrival and pending review
 );
 CREATE INDEX tracks_by_person ON tracks (person);
 CREATE INDEX tracks_by_time ON tracks (started);

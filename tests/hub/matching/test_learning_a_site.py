@@ -132,7 +132,7 @@ def test_without_olmans_the_negatives_change_nothing(stages):
         lookalike_probability(stages(plain, gallery_hours=1, least_probability=NEVER), passers)
         for passers in (in_jackets(), range(10))
     )
-    assert 1 - common == pytest.approx(1 - rare, rel=0.3) and common > 0.3
+    assert common == pytest.approx(rare, abs=0.02) and common > 0.3
 
 
 def test_the_ensembles_weights_decide_which_likeness_counts(stages):

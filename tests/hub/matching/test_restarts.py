@@ -56,13 +56,13 @@ def test_what_a_link_taught_is_unlearned_after_a_restart_too(stage):
     stage.play().restart()
     stage.hub.judge(*map(stage.track, visits), False, 100)
     stage.restart()
-    assert not stage.hub.state.routes.transits["door", "hall"]
+    assert stage.hub.state.routes.found["door", "hall"].sum() == pytest.approx(0)
 
 
 def test_tracks_that_have_lost_their_vectors_match_nobody_and_still_age_out(stages):
     stage = stages(gallery_hours=1)
     for n in range(8):
-        stage.visit("door", 10 * n, n, cast=look(77))
+        stage.visit("door", 10 * n, n, cast=0.5 * look(77))
     stage.play(settle=2)
     with stage.hub.db as db:
         db.execute("DELETE FROM vectors WHERE track > 4")

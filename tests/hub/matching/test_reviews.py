@@ -2,6 +2,8 @@
 
 import pickle
 
+import pytest
+
 from passerby_hub.matching.scoring import score
 from passerby_shared.protocol.messages import Heartbeat
 from tests.fixtures.stage import akin, look
@@ -9,6 +11,10 @@ from tests.fixtures.stage import akin, look
 
 def snapshot(state):
     return pickle.dumps((state.gallery, state.cameras, state.routes, state.changes.last_person))
+
+
+def taught(state):
+    return sum(counts.sum() for counts in state.routes.found.values())
 
 
 def test_scoring_changes_nothing(stages):
@@ -35,10 +41,10 @@ def test_a_link_that_the_matcher_takes_back_teaches_no_route(stage):
     stage.visit("door", 0, 1, likeness=1)
     yellow = akin(look(1), 0.45, 99)
     stage.visit("yard", 5, yellow, likeness=1)
-    assert stage.play(settle=2).hub.state.routes.transits["door", "yard"]
+    assert stage.play(settle=2).hub.state.routes.found["door", "yard"].sum() > 0.9
     stage.visit("hall", 12, 1, stay=6)
     stage.visit("hall", 14, yellow)
-    assert not stage.play().hub.state.routes.transits["door", "yard"]
+    assert stage.play().hub.state.routes.found["door", "yard"].sum() < 0.3
 
 
 def test_a_link_that_an_operator_takes_back_teaches_no_route_and_no_shared_ground(stage):
@@ -47,10 +53,10 @@ def test_a_link_that_an_operator_takes_back_teaches_no_route_and_no_shared_groun
 
     visits = [stage.visit(camera, 0, 1, stay=12, walk=walk) for camera in "ab"]
     state = stage.play().hub.state
-    assert len(state.overlaps.correspondences["a", "b"]) and any(state.routes.transits.values())
+    assert len(state.overlaps.correspondences["a", "b"]) and taught(state) > 0.9
     stage.hub.judge(*map(stage.track, visits), False, 100)
     assert not len(state.overlaps.correspondences["a", "b"])
-    assert not any(state.routes.transits.values())
+    assert taught(state) == pytest.approx(0)
 
 
 def test_a_late_cameras_match_bears_the_time_of_capture(stage):

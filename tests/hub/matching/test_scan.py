@@ -31,4 +31,3 @@ def test_the_scan_finds_what_exact_search_does_and_never_a_dropped_row(blocks):
     for cosines, rows in zip(exact, scan.nearest(templates[:50], 24), strict=True):
         assert len(set(rows)) == 24 and rows.min() >= 50
         assert cosines[rows - 50].min() > np.sort(cosines)[-24] - 0.002
-    assert np.allclose(scan.cosines(60, [61, 62]), templates[61:63] @ templates[60], atol=0.002)

@@ -1,20 +1,100 @@
+"""Time and place: what the matcher learns of routes and entry zones, and makes of motion."""
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passerby_hub.matching.gallery import ROW
-from passerby_hub.matching.timing import RECENT_SECONDS, SAMPLED, _departures
+from passerby_hub.matching.parameters import MatcherParameters
+from passerby_hub.matching.records import Transit
+from passerby_hub.matching.topology import SECONDS, STEPS, Departures, Routes, step_of
+from passerby_hub.store.visitors import count_visitors
+from tests.fixtures.stage import akin, look
+
+NEVER = 0.999999  # links nothing, so that every probability can be read
+TRANSITS = st.builds(
+    Transit, st.sampled_from("ab"), st.just("b"), st.integers(0, STEPS - 1), st.floats(0, 1)
+)
 
 
-@given(st.integers(0, 99), st.sampled_from([3, SAMPLED - 1, 20 * SAMPLED]))
-def test_a_sample_of_departures_stands_for_all_and_holds_each_recent_one_on_a_route(seed, count):
-    random, rows, routed = np.random.default_rng(seed), np.zeros(count, ROW), np.arange(50) == 7
-    rows["camera"], rows["left"] = random.integers(50, size=count), -random.uniform(0, 900, count)
-    listed = random.choice(count, 2, replace=False)
-    _, lapses, weights = _departures(rows, listed, routed, 0.0)
-    others = np.delete(rows, listed)
-    due = -others["left"][routed[others["camera"]] & (others["left"] >= -RECENT_SECONDS)]
-    assert set(due) <= set(lapses[weights == 1]) and set(lapses) <= set(-others["left"])
-    assert weights.sum() == pytest.approx(len(others), rel=0.02 * (count > SAMPLED))
-    assert len(lapses) <= SAMPLED + len(due)
+def routes_after(departures):
+    routes = Routes((), MatcherParameters())
+    for camera in "ab":
+        routes.add_departures(camera, Departures(departures, 4 * departures, 0, 1e5))
+    return routes
+
+
+def test_each_step_of_the_grid_holds_the_time_that_stands_for_it():
+    assert list(map(step_of, SECONDS)) == list(range(STEPS))
+
+
+@given(st.lists(TRANSITS, max_size=8), st.lists(TRANSITS, max_size=8))
+def test_transits_that_are_taken_back_leave_no_trace(kept, taken_back):
+    plain, revised = routes_after(20), routes_after(20)
+    plain.learn(kept)
+    revised.learn(taken_back + kept)
+    revised.learn(taken_back, -1)
+    asked = [("a", "b")] * STEPS, range(STEPS), ()
+    assert revised.hazards(*asked) == pytest.approx(plain.hazards(*asked))
+
+
+def test_a_known_hazard_is_recovered_and_an_unused_route_fades():
+    routes, random = routes_after(1500), np.random.default_rng(0)
+    routes.learn(Transit("a", "b", step_of(t), 1) for t in random.exponential(40, 1500))
+    steps = [step_of(seconds) for seconds in (10, 30, 60)]
+    assert routes.hazards([("a", "b")] * 3, steps, ()) == pytest.approx([1 / 40] * 3, rel=0.25)
+    assert routes.hazards([("b", "a")] * 3, steps, ()).max() < 1 / 4000
+
+
+def test_where_nobody_returns_a_lookalike_is_taken_for_a_stranger(stages):
+    def probability(passers):
+        stage = stages(least_probability=NEVER)
+        for n in range(passers):
+            stage.visit(("door", "hall")[n % 2], 20 * n, 100 + n, stay=0.6)
+        first = stage.visit("door", 20 * passers, 1, likeness=1)
+        second = stage.visit("hall", 20 * passers + 30, 1, likeness=0.45)
+        return stage.play(settle=2).probability(second, first)
+
+    assert probability(80) < 0.5 < probability(2)
+
+
+def walking(start, x, speed):
+    def box(time):
+        middle = x + speed * (time - start)
+        return middle - 0.03, 0.4, middle + 0.03, 0.6
+
+    return box
+
+
+def test_two_lookalikes_who_cross_behind_a_pillar_are_told_apart_by_their_motion(stage):
+    pieces = [
+        [
+            stage.visit("yard", t, 1, stay=4.5, likeness=0.7, walk=walking(5.5, 0.5, v))
+            for t in (0, 6.5)
+        ]
+        for v in (0.06, -0.06)
+    ]
+    stage.play()
+    assert stage.linked(*pieces[0]) and stage.linked(*pieces[1])
+
+
+def test_someone_alone_who_is_lost_in_mid_view_is_one_person_however_they_look(stage):
+    walk = walking(0, 0.2, 0.02)
+    pieces = [stage.visit("corridor", 6 * n, 1, stay=5, likeness=0.4, walk=walk) for n in range(4)]
+    assert stage.play().linked(*pieces)
+    visitors = count_visitors(stage.hub.db)
+    assert (visitors.low, visitors.high) == (1, 1)
+
+
+def test_a_door_in_mid_picture_is_learned_as_a_place_where_people_come_and_go(stages):
+    def probability(door):
+        stage = stages(least_probability=NEVER)
+        for n in range(30):
+            stage.visit("hall", 40 * n, 100 + n, stay=1.5, walk=walking(0, door, 0))
+        pair = [
+            stage.visit("hall", 1300 + 4 * n, who, likeness=1, walk=walking(0, 0.7, 0))
+            for n, who in enumerate((1, akin(look(1), 0.15, 7)))
+        ]
+        return stage.play(settle=2).probability(*reversed(pair))
+
+    assert probability(door=0.7) < 0.9 < probability(door=0.2)

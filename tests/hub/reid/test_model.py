@@ -16,6 +16,7 @@ from passerby.datasets.api import train
 from passerby_edge.features.embedder import Embedder
 from passerby_hub.hub import Hub
 from passerby_hub.reid import openset
+from passerby_hub.reid.calibration import Matching
 from passerby_hub.reid.model import DEFAULT_MODEL, Model
 from passerby_hub.reid.modelfile import MAX_MODEL_BYTES, write_arrays
 from passerby_hub.reid.olmans import Negatives
@@ -102,14 +103,21 @@ def test_the_default_model_fits_our_embedder_and_holds_no_crop():
     assert DEFAULT_MODEL.stat().st_size < 6e6
 
 
-def test_a_model_of_format_1_opens_whole():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_of_any_format_opens_whole(version):
     random = np.random.RandomState(0)  # whose stream numpy promises to keep
     features = Features(
         random.randint(0, 60, (1, DESCRIPTOR_BYTES)).astype(np.uint8),
         random.normal(0, 0.05, (1, 384)).astype(np.float32),
     )
-    model, expected = Model.load(SAMPLE), json.loads((SAMPLES / "model-1.json").read_text())
-    assert model.id == expected["id"]
+    model, expected = (
+        Model.load(SAMPLES / f"model-{version}.npz"),
+        json.loads((SAMPLES / "model-1.json").read_text()),
+    )
+    assert model.calibration.pooled_offset == -2
+    # The second is the first with one constant changed, which is all that a new id may mean.
+    assert (model.matching.knee == 7.5) == (model.id != expected["id"]) == (version == 2)
+    assert replace(model, matching=Matching()).id == expected["id"]
     assert model.trained_on == ("drawn",)
     assert model.unit(model.project(features))[0, ::16] == pytest.approx(expected["unit"], abs=1e-3)
 
@@ -123,8 +131,8 @@ def altered(tmp_path, header=None, **arrays):
 
 
 def test_a_newer_format_is_refused_by_its_number(tmp_path):
-    with pytest.raises(PasserbyError, match=r"format 2.*upgrade"):
-        Model.load(altered(tmp_path, {"version": 2, "novelty": 1}))
+    with pytest.raises(PasserbyError, match=r"format 3.*upgrade"):
+        Model.load(altered(tmp_path, {"version": 3, "novelty": 1}))
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from passerby_hub.analytics.periods import MAX_PERIODS, Range, Step
-from passerby_hub.analytics.visitors import count_visitors
 from passerby_hub.store.passages import read_shapes
 from passerby_hub.store.totals import VISITORS, Measure, count_periods, has_totals, watched_shares
+from passerby_hub.store.visitors import count_visitors
 from passerby_shared.errors import PasserbyError
 
 MAX_DAYS = 1100  # three years

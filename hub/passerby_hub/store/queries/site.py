@@ -9,11 +9,12 @@ from statistics import quantiles
 from pydantic import BaseModel
 
 from passerby_hub.analytics.periods import Range, Step
-from passerby_hub.analytics.visitors import Visitors, count_visitors
+from passerby_hub.analytics.visitors import Visitors
 from passerby_hub.analytics.visits import direct_transits, join_tracks
 from passerby_hub.store.passages import STAFF
 from passerby_hub.store.queries.places import DRAWN
 from passerby_hub.store.queries.tracks import camera_names
+from passerby_hub.store.visitors import count_visitors
 
 SAMPLE_TRACKS = 6000  # beyond this many, only a sample is read: more is exacter and slower
 EXPORT_BATCH = 2000  # tracks read in one snapshot

@@ -14,11 +14,12 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from passerby_hub.analytics.periods import DAY, Range, Step, midnight
-from passerby_hub.analytics.visitors import Visitors, count_visitors
+from passerby_hub.analytics.visitors import Visitors
 from passerby_hub.store.queries import places, presence, site
 from passerby_hub.store.queries.report import Report, read_report
 from passerby_hub.store.queries.tracks import latest_time
 from passerby_hub.store.shapes import has_staff_zone
+from passerby_hub.store.visitors import count_visitors
 from passerby_hub.web.context import Context, Given, Moment
 from passerby_shared.errors import PasserbyError
 from passerby_shared.spreadsheet import BYTE_ORDER_MARK, csv_text

@@ -8,11 +8,11 @@ from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
 
-from passerby_hub.analytics.visitors import people_in_view
 from passerby_hub.outputs.prometheus import HubCollector
 from passerby_hub.store.log import span, store_id
 from passerby_hub.store.queries.persons import last_forgotten
 from passerby_hub.store.queries.tracks import earliest_time
+from passerby_hub.store.visitors import people_in_view
 from passerby_hub.web.context import Given, found
 from passerby_hub.web.guard import OPEN_PATH
 from passerby_hub.web.routes.search import JPEG
