@@ -1,16 +1,17 @@
-"""Seconds taken by each of the smaller commands, on the demo's store and on a large one.
+"""CPU seconds taken by each of the smaller commands, on the demo's store and on a large one.
 
     python -m bench.commands [--events 1000000] [--keep FOLDER]
 
-The large store is that of bench.web; `forget` changes it. Times are by the wall clock, start-up
-included.
+The large store is that of bench.web; `forget` changes it. Start-up is included.
 """
 
 import argparse
+import resource
 import subprocess
 import tempfile
-import time
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from bench.processes import PASSERBY, running, until
@@ -18,10 +19,19 @@ from bench.web import fill
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
 
 
-def seconds(*words: object) -> str:
-    start = time.perf_counter()
-    done = subprocess.run([*PASSERBY, *map(str, words)], capture_output=True)
-    return f"{time.perf_counter() - start:.2f}" + " (refused)" * bool(done.returncode)
+def child_seconds(work: Callable[[], object]) -> float:
+    """Of the processes that end during `work`."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    work()
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def timed(*words: object) -> str:
+    command = [*PASSERBY, *map(str, words)]
+    try:
+        return f"{child_seconds(partial(subprocess.run, command, capture_output=True, check=True)):.2f}"
+    except subprocess.CalledProcessError as refusal:
+        return f"refused: {refusal.stderr.decode().strip().splitlines()[-1]:.70}"
 
 
 def measure(data: Path, scratch: Path) -> dict[str, str]:
@@ -29,27 +39,40 @@ def measure(data: Path, scratch: Path) -> dict[str, str]:
         query = """SELECT tracks.id, person, camera, thumbnail, (SELECT last_seq FROM hub)
                    FROM sightings JOIN tracks ON tracks.id = track ORDER BY sightings.id DESC"""
         track, person, camera, thumbnail, seq = db.execute(query).fetchone()
+    scratch.mkdir()
     photo, site, here = scratch / "photo.jpg", scratch / "site.toml", ("--data", data)
     photo.write_bytes(thumbnail)
     times = {
-        "--help": seconds("--help"),
-        "search --camera": seconds("search", "--camera", camera, *here),
-        "search --track": seconds("search", "--track", track, *here),
-        "search PHOTO": seconds("search", photo, *here),
-        "calibrate --dry-run": seconds("calibrate", "--dry-run", *here),
-        "keys list": seconds("keys", "list", *here),
-        "tokens list": seconds("tokens", "list", *here),
-        "forget PERSON": seconds("forget", person, *here),
+        "--help": timed("--help"),
+        "search --camera": timed("search", "--camera", camera, *here),
+        "search --track": timed("search", "--track", track, *here),
+        "search PHOTO": timed("search", photo, *here),
+        "search --upper": timed("search", "--upper", "red", *here),
+        "export PERSON": timed("export", person, *here, "--out", scratch / "export"),
+        "calibrate --dry-run": timed("calibrate", "--dry-run", *here),
+        "keys list": timed("keys", "list", *here),
+        "tokens list": timed("tokens", "list", *here),
+        "backup": timed("backup", scratch / "backup", *here),
+        "restore": timed("restore", scratch / "backup", "--data", scratch / "restored"),
+        "repair": timed("repair", "--data", scratch / "restored"),
+        "forget PERSON": timed("forget", person, *here),
     }
     site.write_text("[web]\nport = 0\n[keep]\nevents_days = 36500\n")
-    start = time.perf_counter()
-    with running(
-        *PASSERBY, "hub", site, *here, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as hub:
-        until(hub.stdout.readline)
-        times["hub, until it serves"] = f"{time.perf_counter() - start:.2f}"
+
+    def serve(*words: object, then: Callable[[], object] = lambda: None) -> None:
+        with running(
+            *PASSERBY, *words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as server:
+            until(server.stdout.readline)
+            then()
+
+    def watch() -> None:
         after = ("--after", max(seq - 100_000, 0), "--timeout", 0)
-        times["watch, up to 100,000 events"] = seconds("watch", "--json", *after, *here)
+        times["watch, up to 100,000 events"] = timed("watch", "--json", *after, *here)
+
+    times["view, until it serves"] = f"{child_seconds(partial(serve, 'view', data)):.2f}"
+    times["hub, until it serves"] = f"{child_seconds(partial(serve, 'hub', site, *here)):.2f}"
+    serve("hub", site, *here, then=watch)
     return times
 
 
@@ -61,12 +84,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         small, large = scratch / "demo", args.keep or scratch / "large"
-        print("demo:", seconds("demo", "--out", small))
+        print("demo:", timed("demo", "--out", small))
         if not (large / DATABASE_NAME).exists():
             large.mkdir(0o700, exist_ok=True)
             fill(large, args.events, days=30, cameras=40)
-        columns = measure(small, scratch), measure(large, scratch)
-    print(f"| seconds | the demo | {args.events:,} events |\n| --- | --- | --- |")
+        columns = measure(small, scratch / "a"), measure(large, scratch / "b")
+    print(f"| CPU seconds | the demo | {args.events:,} events |\n| --- | --- | --- |")
     for command in columns[0]:
         print(f"| `{command}` | {columns[0][command]} | {columns[1][command]} |")
 

@@ -1,7 +1,6 @@
 """Pairs true boxes with found ones, over all frames at once."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -57,17 +56,22 @@ def assign(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.nda
     graph = sparse.coo_array((np.ones(len(rows)), (rows, rows.max() + 1 + columns)), (size, size))
     component = sparse.csgraph.connected_components(graph, directed=False)[1][rows]
     alone = np.bincount(component)[component] == 1
-    chosen, rest = [np.flatnonzero(alone)], np.flatnonzero(~alone)
+    rest = np.flatnonzero(~alone)
     rest = rest[component[rest].argsort(kind="stable")]
-    places = [_rank_within(component[rest], side[rest]) for side in (rows, columns)]
-    bounds = np.flatnonzero(np.diff(component[rest], prepend=-1, append=-1)).tolist()
-    for start, end in pairwise(bounds):
-        edges, row, column = rest[start:end], places[0][start:end], places[1][start:end]
-        table = np.zeros((2, row.max() + 1, column.max() + 1))
-        table[:, row, column] = weights[edges], edges + 1
-        picked = table[1][linear_sum_assignment(table[0], maximize=True)]
-        chosen.append(picked[picked > 0].astype(np.intp) - 1)
-    return np.sort(np.concatenate(chosen))
+    row, column = (_rank_within(component[rest], side[rest]) for side in (rows, columns))
+    starts = np.flatnonzero(np.diff(component[rest], prepend=-1))
+    heights, widths = (np.maximum.reduceat(side, starts) + 1 for side in (row, column))
+    # The components' tables lie end to end in one array, so that the loop only slices it.
+    ends = (heights * widths).cumsum()
+    table = starts.searchsorted(np.arange(len(rest)), "right") - 1
+    cells = ends[table] - (heights[table] - row) * widths[table] + column
+    values = np.zeros(ends[-1] if len(ends) else 0)
+    values[cells], taken = weights[rest], np.zeros(len(values), bool)
+    for end, height, width in zip(ends.tolist(), heights.tolist(), widths.tolist(), strict=True):
+        span = slice(end - height * width, end)
+        best = linear_sum_assignment(values[span].reshape(height, width), maximize=True)
+        taken[span].reshape(height, width)[best] = True
+    return np.sort(np.append(np.flatnonzero(alone), rest[taken[cells]]))
 
 
 def _rank_within(groups: np.ndarray, values: np.ndarray) -> np.ndarray:

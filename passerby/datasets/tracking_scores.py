@@ -49,7 +49,7 @@ def count_scene(truth: Path, results: Path) -> Counter:
         close = overlaps[overlaps.iou >= LEAST_IOU]
         matched = close[assign(close.truth, close.found, close.iou)]
         ids = people.person[close.truth], found.person[close.found]
-        shared.append(np.unique([people.frame[close.truth], *ids], axis=1)[1:])
+        shared.append(_distinct(np.array([people.frame[close.truth], *ids]))[0][1:])
         visits += [(index, *visit) for visit in _visits(people, found, matched)]
         counts.update(
             boxes=len(people) + len(found),
@@ -129,8 +129,15 @@ def _read_camera(
 
 def _identified(shared: np.ndarray) -> int:
     """The boxes that the best one-to-one map of persons to ids explains. `shared` is (2, boxes)."""
-    pairs, boxes = np.unique(shared, axis=1, return_counts=True)
+    pairs, boxes = _distinct(shared)
     return int(boxes[assign(pairs[0], pairs[1], boxes)].sum())
+
+
+def _distinct(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct columns, and how often each occurs; many times as fast as `np.unique`."""
+    columns = columns[:, np.lexsort(columns)]
+    firsts = np.flatnonzero(np.diff(columns, prepend=columns[:, :1] - 1).any(axis=0))
+    return columns[:, firsts], np.diff(firsts, append=columns.shape[1])
 
 
 def _visits(
