@@ -27,9 +27,9 @@ def child_seconds(work: Callable[[], object]) -> float:
 
 
 def timed(*words: object) -> str:
-    command = [*PASSERBY, *map(str, words)]
+    run = partial(subprocess.run, [*PASSERBY, *map(str, words)], capture_output=True, check=True)
     try:
-        return f"{child_seconds(partial(subprocess.run, command, capture_output=True, check=True)):.2f}"
+        return f"{child_seconds(run):.2f}"
     except subprocess.CalledProcessError as refusal:
         return f"refused: {refusal.stderr.decode().strip().splitlines()[-1]:.70}"
 

@@ -242,13 +242,15 @@ def test_stored_data_expires(tmp_path):
     assert Tracker(**options).finish().person_of == {}
 
 
-def test_a_sites_lines_are_counted(tmp_path):
+def test_a_sites_lines_are_counted_and_its_masks_hide_your_boxes(tmp_path):
     (tmp_path / "site.toml").write_text("""
         [[camera]]
         name = "door"
         url = "door.mp4"
         lines = { gate = [[0.3, 1], [0.3, 0]] }
+        masks = [[[0.44, 0], [1, 0], [1, 1], [0.44, 1]]]
     """)
     with Tracker(site=tmp_path / "site.toml") as tracker:
-        walk(tracker, "door", [1], 0, 3)
+        answers = walk(tracker, "door", [1, 125], 0, 3)
+    assert {index for people in answers for index in people.index} == {0}
     assert [(each.line, each.direction) for each in tracker.finish().crossings] == [("gate", "in")]
