@@ -38,7 +38,7 @@ def main() -> None:
     videos = sorted(args.scene.glob("*.mp4"))
     truth = {video.stem: read_boxes(args.scene / "gt" / f"{video.stem}.txt") for video in videos}
     feed = (chain if args.in_turn else heapq.merge)(*map(frames, videos))
-    rows, costs, tracker = defaultdict(list), [], passerby.Tracker()
+    rows, costs, tracker = defaultdict(list), defaultdict(list), passerby.Tracker()
     for seconds, camera, number, image in feed:
         given = {}
         if args.boxes:
@@ -47,9 +47,11 @@ def main() -> None:
                 "boxes": known.xyxy,
                 "track_ids": known.person if args.boxes == "ids" else None,
             }
+        fed = tracker._feeds.get(camera)
+        skipped = fed and not given and fed.core.skips(seconds)
         start = time.thread_time()
         people = tracker.update(camera, image, seconds, **given)
-        costs.append(time.thread_time() - start)
+        costs["skipped" if skipped else "worked on"].append(time.thread_time() - start)
         for box, track, person in zip(people.xyxy, people.track, people.person, strict=True):
             rows[camera].append((number, track, person, *box[:2], *(box[2:] - box[:2])))
     person_of = tracker.finish().person_of
@@ -62,8 +64,9 @@ def main() -> None:
                 ]
                 np.savetxt(Path(folder, f"{camera}.txt"), table, "%.1f", ",")
             print(f"{title}:", passerby.score(args.scene, folder))
-    median, p75 = 1000 * np.percentile(costs, [50, 75])
-    print(f"ms a frame: mean {1000 * np.mean(costs):.2f}, median {median:.3f}, p75 {p75:.3f}")
+    for kind, times in costs.items():
+        mean, median = 1000 * np.mean(times), 1000 * np.median(times)
+        print(f"{len(times)} frames {kind}: mean {mean:.3f} ms, median {median:.3f} ms")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from passerby.library.arguments import (
+    CheckedBoxes,
     HasBoxes,
     check_boxes,
     check_camera,
@@ -144,12 +145,12 @@ class Tracker:
             raise PasserbyError(f"frame must be {LEAST_SIDE} pixels a side, not {frame.shape}")
         if boxes is None and not (scores is None and track_ids is None):
             raise PasserbyError("scores and track_ids need boxes")
-        given, rows = (None, None) if boxes is None else check_boxes(boxes, scores, track_ids)
+        given = None if boxes is None else check_boxes(boxes, scores, track_ids)
         with self._lock:
             feed = self._feed(camera, seconds)
             if given or not feed.core.skips(seconds):
-                self._step(camera, feed, image, given)
-            return self._people(camera, feed, image.shape, given, rows)
+                self._step(camera, feed, image, given.boxes if given else None)
+            return self._people(camera, feed, image.shape, given)
 
     def add_track(self, camera: str, crops: Iterable[np.ndarray], start: Time, end: Time) -> int:
         """Adds one person's finished stay in one camera, and returns the track's number.
@@ -241,25 +242,23 @@ class Tracker:
         self._hub.receive(camera, feed.stepped, bodies)
 
     def _people(
-        self,
-        camera: str,
-        feed: _Feed,
-        shape: tuple[int, ...],
-        given: GivenBoxes | None,
-        rows: np.ndarray | None,
+        self, camera: str, feed: _Feed, shape: tuple[int, ...], given: CheckedBoxes | None
     ) -> People:
+        """In plain Python: on a skipped frame, each numpy call would be a good part of the cost."""
         events, found = self._hub.take_events(), []
+        height, width = shape[:2]
         for each in feed.core.visible(max(feed.time, feed.stepped)):
-            known = self._hub.identify(camera, each.track)
-            if known and (each.index is not None or not given):
-                found.append((each.index if given else -1, *known, each.score, *each.box))
-        table = np.array(sorted(found), float).reshape(-1, 9)
-        index, track, person = table[:, :3].T.astype(np.int64)
-        if given and rows is not None:
-            xyxy, index = given.boxes[index], rows[index]
-        else:
-            xyxy = np.minimum(np.maximum(table[:, 5:], 0), shape[1::-1] * 2)
-        return People(xyxy, table[:, 4], track, person, table[:, 3], index, events)
+            if not (known := self._hub.identify(camera, each.track)):
+                continue
+            if not given:
+                left, top, right, bottom = each.box
+                box = max(left, 0), max(top, 0), min(right, width), min(bottom, height)
+                if box[0] < box[2] and box[1] < box[3]:
+                    found.append((-1, *known, each.score, box))
+            elif each.index is not None:
+                row, box = given.rows[each.index], given.boxes.boxes[each.index]
+                found.append((row, *known, each.score, box))
+        return People.of(sorted(found), events)
 
     def _check_open(self) -> None:
         if not self._close.alive:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime
 from numbers import Real
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,11 @@ class HasBoxes(Protocol):
     def xyxy(self) -> ArrayLike: ...
 
 
+class CheckedBoxes(NamedTuple):
+    boxes: GivenBoxes  # those to track
+    rows: list[int]  # which of the caller's they are
+
+
 def check_camera(camera: str) -> str:
     try:
         return CAMERA_NAME.validate_python(camera, strict=True)
@@ -36,7 +41,7 @@ def check_time(name: str, time: float | datetime) -> float:
     """Seconds since 1970. A datetime with no zone is in this machine's."""
     if isinstance(time, datetime):
         seconds = time.timestamp()
-    elif isinstance(time, float | Real) and not isinstance(time, bool):
+    elif isinstance(time, (float, Real)) and not isinstance(time, bool):
         seconds = float(time)
     else:
         raise PasserbyError(f"{name} must be seconds or a datetime, not {time!r:.60}")
@@ -54,7 +59,9 @@ def check_image(name: str, image: np.ndarray) -> np.ndarray:
     if image.dtype != np.uint8:
         raise PasserbyError(f"{name} must have dtype uint8 (0 to 255), not {image.dtype}")
     shape = image.shape
-    if len(shape) < 2 or shape[2:] not in ((3,), (), (1,), (4,)) or not image.size:
+    if shape[2:] == (3,) and image.size:
+        return image
+    if len(shape) < 2 or shape[2:] not in ((), (1,), (4,)) or not image.size:
         raise PasserbyError(f"{name} must have shape (height, width, 3), not {shape}")
     if shape[2:] in ((), (1,)):
         return np.broadcast_to(image.reshape(*shape[:2], 1), (*shape[:2], 3))
@@ -75,8 +82,7 @@ def check_crops(name: str, crops: Iterable[np.ndarray] | np.ndarray) -> list[np.
 
 def check_boxes(
     boxes: ArrayLike | HasBoxes, scores: ArrayLike | None, track_ids: ArrayLike | None
-) -> tuple[GivenBoxes, np.ndarray]:
-    """The boxes to track, and which of the caller's rows they are."""
+) -> CheckedBoxes:
     if hasattr(boxes, "xyxy"):
         scores = getattr(boxes, "confidence", None) if scores is None else scores
         track_ids = getattr(boxes, "tracker_id", None) if track_ids is None else track_ids
@@ -95,7 +101,7 @@ def check_boxes(
         sureness = _one_each("scores", _numbers("scores", scores), len(xyxy))[rows]
         if ((sureness < 0) | (sureness > 1)).any():
             raise PasserbyError(f"scores must be from 0 to 1, not {sureness.tolist()!r:.60}")
-    return GivenBoxes(xyxy[rows], sureness, ids), rows
+    return CheckedBoxes(GivenBoxes(xyxy[rows], sureness, ids), rows.tolist())
 
 
 def _check_corners(xyxy: np.ndarray) -> np.ndarray:

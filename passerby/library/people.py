@@ -12,6 +12,8 @@ from passerby_shared.protocol.events import Event
 if TYPE_CHECKING:
     from supervision import Detections
 
+NO_BOXES, NO_FLOATS, NO_NUMBERS = np.empty((0, 4)), np.empty(0), np.empty(0, np.int64)
+
 
 @dataclass(frozen=True, eq=False, slots=True)
 class People:
@@ -40,6 +42,16 @@ class People:
     probability: NDArray[np.float64]
     index: NDArray[np.int64]
     events: list[Event]
+
+    @classmethod
+    def of(cls, rows: list[tuple], events: list[Event]) -> "People":
+        """From rows of (index, track, person, probability, score, box)."""
+        if not rows:
+            return cls(NO_BOXES, NO_FLOATS, NO_NUMBERS, NO_NUMBERS, NO_FLOATS, NO_NUMBERS, events)
+        index, track, person, probability, score, boxes = zip(*rows, strict=True)
+        numbers, shares = np.array((track, person, index)), np.array((score, probability), float)
+        xyxy = np.array(boxes, float)
+        return cls(xyxy, shares[0], numbers[0], numbers[1], shares[1], numbers[2], events)
 
     def __len__(self) -> int:
         return len(self.track)
