@@ -25,13 +25,14 @@ from passerby.datasets.box_matching import find_overlaps
 from passerby.datasets.mot import read_boxes
 from passerby.datasets.tracking_scores import LEAST_IOU, count_scene
 from passerby.replay.boxes import CameraBoxes
+from passerby.replay.dispatch import watch_parts
 from passerby.replay.matching import match
 from passerby.replay.parts import Part, Setup, cut_into_parts
 from passerby.replay.progress import Progress
 from passerby.replay.timeline.building import build_timeline
 from passerby.replay.tracks import write_tracks
 from passerby.replay.watched import Watched
-from passerby.replay.watching import one_thread, watch
+from passerby.replay.worker_pool import one_thread
 from passerby_edge.features.embedder import Embedder
 from passerby_edge.finished_tracks import finished_track
 from passerby_hub.analytics.visitors import Visitors
@@ -102,12 +103,10 @@ class Scene:
     def watched(self) -> list[tuple[Part, Watched]]:
         timeline = build_timeline([self.folder], fps=self.fps)
         parts = cut_into_parts(timeline, dict.fromkeys(timeline.cameras, Setup()))
-        (kept := _edge_cache()).mkdir(parents=True, exist_ok=True)
+        kept = _edge_cache() / "-".join(self.folder.resolve().parts[-2:])
+        kept.mkdir(parents=True, exist_ok=True)
         with one_thread():
-            for part in parts:
-                if not (kept / part.key).exists():
-                    watch(part, kept, lambda seconds: None)
-        return [(part, Watched.load(kept / part.key)) for part in parts]
+            return watch_parts(parts, kept, 1, None, Progress())
 
     def run(self, settings: Settings) -> Outcome:
         with (

@@ -17,7 +17,7 @@ class MatcherParameters:
     neighbours: int = 12  # the latest tracks of the probe's camera are scored too
     site_negatives: int = 1000  # beside the model's own; each costs time at every query
     # Crops of this summed quality show someone else, or nobody, half of the time.
-    outlier_weight: float = 0.05
+    outlier_weight: float = 0.1
     temper: float = 0.5
 
     # Routes. Before anything is learned, the hazard of turning up anywhere after t seconds is
@@ -30,13 +30,13 @@ class MatcherParameters:
     remembered_departures: int = 2000  # from one camera; then their counts are halved
 
     # Newcomers
-    share_arrivals: int = 64  # on each side of the probe, for the share that is new
-    share_prior: float = 2.0  # imagined arrivals, half of them new
+    share_arrivals: int = 32  # on each side of the probe, for the share that is new
+    share_prior: float = 1.0  # imagined arrivals, half of them new
     rate_arrivals: int = 8  # on each side, for their rate; fewer follow a rush sooner
     rate_seconds: float = 20.0  # imagined, with one arrival
     # Strangers who turn up just when someone known is due, for each time that they do: by a route,
     # and out of hiding. So timing alone never gives odds above the inverse.
-    company: float = 0.05
+    company: float = 0.03
     hidden_company: float = 0.005
     # Where two persons' tracks alternate, this many changes between them are weighed, each with
     # log odds of at most handover_cap: one misplaced track must not decide.

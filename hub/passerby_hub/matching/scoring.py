@@ -39,8 +39,7 @@ def score(
     earlier, later, lookalikes = {}, [], []
     common, crowd = 0.0, len(state.gallery.persons)
     ratios = log_ratios(state, probe, shortlist)
-    cohort = np.exp(np.sort(ratios)[:-1]).clip(max=max(parameters.cohort_cap, crowd / 20)).sum()
-    ratios -= log1p(parameters.cohort * cohort / (crowd + parameters.cohort_prior))
+    ratios -= _commonness(state, shortlist, ratios)
     for other, ratio in zip(shortlist, ratios.tolist(), strict=True):
         if other not in possible:
             common += exp(min(ratio, parameters.lookalike_cap))
@@ -102,6 +101,20 @@ def _candidates(
         Arrival(1 / (1 + total), 1 - hidden, tuple(t for t in transits if t.share > 1e-3)),
         {persons[i].id: float(alone[i]) / (1 + max(total - odds[i], 0)) for i in likely},
     )
+
+
+def _commonness(state: MatcherState, shortlist: list[Person], ratios: np.ndarray) -> float:
+    """Cohort normalisation. A true likelihood ratio averages 1 over strangers, so it is scaled down
+    for a probe whom many resemble. Otherwise lookalikes pass for returns, which raises the learned
+    rate of returns, which lets more of them pass.
+
+    The best is left out, and the others count as far as they are distinct people.
+    """
+    parameters, crowd = state.parameters, len(state.gallery.persons)
+    capped = np.exp(ratios).clip(max=max(parameters.cohort_cap, crowd / 20))
+    capped[ratios.argmax()] = 0
+    total = capped @ [other.novelty for other in shortlist]
+    return log1p(parameters.cohort * total / (crowd + parameters.cohort_prior))
 
 
 def _rivalry(state: MatcherState, probe: Person, person: Person) -> float:
