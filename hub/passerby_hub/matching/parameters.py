@@ -73,7 +73,7 @@ class MatcherParameters:
     lookalike_share: float = 0.1
     lookalike_cap: float = 4.0
     bridge: float = 0.7  # how far a probe that resembles two candidates says that they are one
-    cohort: float = 0.0
+    cohort: float = 2.0
     cohort_cap: float = 30.0
     cohort_prior: float = 50.0
 
