@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, suppress
-from itertools import islice
 from typing import Self, TypeVar
 
 import zmq
@@ -77,6 +76,7 @@ class HubServer:
         self._jobs: list[tuple[Callable[[Hub], object], Future]] = []
         self._jobs_lock = threading.Lock()
         self._stopped = False
+        self._behind = False  # requests are waiting, so a worker's silence may be our own
         self._site = site
         self._configured: Site | None = None
         self._swept = -SWEEP_SECONDS, 0  # when, and after how many messages
@@ -143,11 +143,13 @@ class HubServer:
         self._opened.close()
 
     def _take_requests(self) -> None:
+        self._behind = False
         for router in self._sockets.routers:
             size = 0
-            for caller, data in islice(self._sockets.receive(router), BATCH_REQUESTS):
+            for count, (caller, data) in enumerate(self._sockets.receive(router), 1):
                 self._handler.take(caller, data)
-                if (size := size + len(data)) > BATCH_BYTES:
+                if (size := size + len(data)) > BATCH_BYTES or count == BATCH_REQUESTS:
+                    self._behind = True
                     break
 
     def _publish(self) -> None:
@@ -183,7 +185,7 @@ class HubServer:
 
     def _tend(self, hub: Hub) -> bool:
         """Returns whether the matcher has queries waiting on a timer."""
-        for camera in self._registry.sweep():
+        for camera in () if self._behind else self._registry.sweep():
             hub.close_camera(camera)
         self._reloader.poll(hub)
         return hub.has_timers
