@@ -100,7 +100,7 @@ def heat_map(paths: Paths, columns: int, rows: int) -> np.ndarray:
     at = np.flatnonzero(~paths.last)
     seconds = paths.time[at + 1] - paths.time[at]
     heat = np.zeros(rows * columns)
-    shares = (1 / 6, 1 / 2, 5 / 6)  # of each step, so that a walk leaves a trail and not dots
+    shares = np.arange(0.5, 8) / 8  # of each step, so that a walk leaves a trail and not dots
     for share in shares:
         x, y = (axis[at] + share * (axis[at + 1] - axis[at]) for axis in (paths.x, paths.y))
         cells = (y * rows).astype(int) * columns + (x * columns).astype(int)

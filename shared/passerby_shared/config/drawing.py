@@ -3,12 +3,14 @@
 from math import dist
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, WithJsonSchema, model_validator
 
 from passerby_shared.config.tables import Table
 from passerby_shared.protocol.messages import Share
 
-Points = tuple[tuple[Share, Share], ...]
+# Described as a plain array: some OpenAPI tools cannot read a tuple within a table.
+PAIR = {"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2}
+Points = tuple[Annotated[tuple[Share, Share], WithJsonSchema(PAIR)], ...]
 MAX_SHAPES = 64  # of each kind, in one camera
 HUB_KEYS = frozenset({"lines", "zones", "entrances", "staff_zones"})  # workers have no use for them
 

@@ -123,27 +123,32 @@ def read_report(db: sqlite3.Connection, asked: Range, step: Step) -> Report:
                     watched=calendar.shares(watched),
                 )
             )
-    watched = np.max([_before_coverage(db, edges), *cameras.values()], axis=0)
-    whole = (
-        None
-        if has_totals(db, asked.since, asked.until)
-        else count_visitors(db, asked.since, asked.until, asked.staff)
-    )
+    site_watched = np.max([_before_coverage(db, edges), *cameras.values()], axis=0)
     return Report(
         since=asked.moment(asked.since),
         until=asked.moment(asked.until),
         step=step,
         staff=asked.staff,
         starts=list(map(asked.moment, calendar.starts)),
-        visitors=VisitorReport(
-            estimate=calendar.series(counts[VISITORS], watched),
-            low=whole and whole.low,
-            high=whole and whole.high,
-            watched=calendar.shares(watched),
-        ),
+        visitors=_visitors(db, asked, calendar, counts[VISITORS], site_watched),
         lines=lines,
         zones=zones,
     )
+
+
+def _visitors(
+    db: sqlite3.Connection,
+    asked: Range,
+    calendar: Calendar,
+    counts: np.ndarray,
+    watched: np.ndarray,
+) -> VisitorReport:
+    series, shares = calendar.series(counts, watched), calendar.shares(watched)
+    if series.total is None or has_totals(db, asked.since, asked.until):
+        return VisitorReport(estimate=series, low=None, high=None, watched=shares)
+    whole = count_visitors(db, asked.since, asked.until, asked.staff)
+    series = series.model_copy(update={"total": round(whole.estimate, 2)})
+    return VisitorReport(estimate=series, low=whole.low, high=whole.high, watched=shares)
 
 
 def _before_coverage(db: sqlite3.Connection, edges: np.ndarray) -> np.ndarray:

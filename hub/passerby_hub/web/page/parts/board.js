@@ -122,7 +122,8 @@ export function board(picture, state, editable, onchange) {
   function marks(shape, n) {
     const { kind, name, points } = shape;
     const whole = editable && moving(shape, [...points.keys()]);
-    const spot = kind === "line" ? middle([points[0], points[0], points[0], points[1]]) : middle(points);
+    const spot =
+      kind === "line" ? middle([points[0], points[0], points[0], points[1]]) : middle(points);
     return [
       kind === "line" && inward(points),
       h(
@@ -154,7 +155,12 @@ export function board(picture, state, editable, onchange) {
       const sides = [Math.abs(bx - ax), Math.abs(by - ay)];
       const isLine = shape.kind === "line";
       if ((isLine ? Math.max(...sides) : Math.min(...sides)) < LEAST_DRAG) return;
-      const corners = [[ax, ay], [bx, ay], [bx, by], [ax, by]];
+      const corners = [
+        [ax, ay],
+        [bx, ay],
+        [bx, by],
+        [ax, by],
+      ];
       shape.points = isLine ? [corners[0], corners[2]] : corners;
       state.fresh = null;
     });

@@ -34,9 +34,7 @@ export function barChart({ starts, step, values, watched = [], earlier = [], ear
     ]
       .filter(Boolean)
       .join(", ");
-    const labelled = overDays
-      ? start.includes("T00:") && starts.length - at > 2
-      : at % every === 0;
+    const labelled = overDays ? start.includes("T00:") && starts.length - at > 2 : at % every === 0;
     return h(
       value === null || isPartial(at) ? "li.gap" : "li",
       { title, "aria-label": title },

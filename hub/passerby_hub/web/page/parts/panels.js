@@ -33,12 +33,7 @@ export const csv = (table, asked, label = "CSV") =>
 
 /** `kind` is a class for the grid, such as "wide". */
 export const panel = (kind, title, action, ...content) =>
-  h(
-    `section.panel.card.${kind}`,
-    null,
-    h("header", null, h("h2", null, title), action),
-    content,
-  );
+  h(`section.panel.card.${kind}`, null, h("header", null, h("h2", null, title), action), content);
 
 /** Each row starts with its name. */
 export function table(titles, rows) {

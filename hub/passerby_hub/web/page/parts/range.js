@@ -26,6 +26,10 @@ function daysOf(parameters) {
   return [dateOf(time, Object.hasOwn(PRESETS, days) ? 24 * (days - 1) : NIGHT_HOURS), dateOf(time)];
 }
 
+/** Just before a replay's first track, whose time the hub rounded to tell it. */
+export const footageStart = () =>
+  hub.status.earliest && new Date(new Date(hub.status.earliest) - 1).toJSON();
+
 export const earlierOf = (parameters) => (parameters.get("earlier") === "year" ? "year" : "period");
 
 /** As the API takes it. Until the user says whether staff count, the hub decides. */
@@ -36,7 +40,7 @@ export function rangeOf(parameters) {
     ? secondsBetween(...days) / 3600 + 24
     : secondsBetween(earliest ?? time, time) / 3600;
   return {
-    ...(days ? { first_day: days[0], last_day: days[1] } : { since: earliest }),
+    ...(days ? { first_day: days[0], last_day: days[1] } : { since: footageStart() }),
     staff: parameters.get("staff") ?? sessionStorage.staff,
     zone: origin ? "UTC" : zoneName(),
     step: hours < 2 ? "minute" : hours > 7 * 24 ? "day" : "hour",
@@ -89,6 +93,7 @@ export function rangeControls(parameters, refresh) {
     !origin && [h(".dates", null, from, "to", to), comparison],
     h("label.check", null, staff, "Leave staff out"),
   );
-  const showStaff = (counted) => (staff.checked = `${rangeOf(parameters).staff ?? counted}` !== "true");
+  const showStaff = (counted) =>
+    (staff.checked = `${rangeOf(parameters).staff ?? counted}` !== "true");
   return Object.assign(element, { showStaff });
 }

@@ -6,11 +6,23 @@ import { hub } from "../hub.js";
 import { board } from "../parts/board.js";
 import { icon } from "../parts/icons.js";
 import { amount, choice, note } from "../parts/panels.js";
+import { footageStart } from "../parts/range.js";
 import { dialog, empty, heading, notice, region } from "../parts/states.js";
 
-const BOX = [[0.35, 0.45], [0.65, 0.45], [0.65, 0.8], [0.35, 0.8]];
+const BOX = [
+  [0.35, 0.45],
+  [0.65, 0.45],
+  [0.65, 0.8],
+  [0.35, 0.8],
+];
 const KINDS = {
-  line: { points: [[0.25, 0.7], [0.75, 0.7]], mark: "Entrance to the site" },
+  line: {
+    points: [
+      [0.25, 0.7],
+      [0.75, 0.7],
+    ],
+    mark: "Entrance to the site",
+  },
   zone: { points: BOX, mark: "Staff only" },
   mask: { points: BOX.map(([x, y]) => [x, +(y - 0.35).toFixed(2)]) },
 };
@@ -92,8 +104,8 @@ function countsOf(shape, camera, { lines, zones }) {
 }
 
 async function editor(camera, signal) {
-  const { recorded, earliest, time, may_write: editable } = hub.status;
-  const since = recorded ? earliest : new Date(new Date(time) - DAYS * 86400e3).toJSON();
+  const { recorded, time, may_write: editable } = hub.status;
+  const since = recorded ? footageStart() : new Date(new Date(time) - DAYS * 86400e3).toJSON();
   const getReport = () => get("report", { since, step: "day" });
   let [drawing, report, heat] = await Promise.all([
     get("drawing", { camera }),
@@ -126,7 +138,11 @@ async function editor(camera, signal) {
   function row(shape) {
     const { kind } = shape;
     const button = (label, edit) =>
-      h("button.plain", { type: "button", "data-focus": label, onclick: () => update(edit, label === "Remove") }, label);
+      h(
+        "button.plain",
+        { type: "button", "data-focus": label, onclick: () => update(edit, label === "Remove") },
+        label,
+      );
     const name = h("input", {
       value: shape.name,
       required: true,
@@ -162,7 +178,8 @@ async function editor(camera, signal) {
   }
 
   function add(kind) {
-    const isFirst = kind === "line" && !report.lines.length && !state.shapes.some((s) => s.kind === kind);
+    const isFirst =
+      kind === "line" && !report.lines.length && !state.shapes.some((s) => s.kind === kind);
     let name = isFirst ? "entrance" : kind;
     for (let n = 2; kind !== "mask" && state.shapes.some((shape) => shape.name === name); n++)
       name = `${kind} ${n}`;
@@ -174,7 +191,8 @@ async function editor(camera, signal) {
     submit.preventDefault();
     const wanted = drawingOf(state.shapes);
     const kept = [wanted.lines, wanted.zones, wanted.masks].flatMap(Object.keys).length;
-    if (kept < state.shapes.length) return notice("Two have the same name: change one.", { failed: true });
+    if (kept < state.shapes.length)
+      return notice("Two have the same name: change one.", { failed: true });
     try {
       const answer = await send("PUT", `drawing${query({ camera })}`, wanted);
       if (answer.counting) saved = JSON.stringify(wanted);
@@ -213,7 +231,13 @@ async function editor(camera, signal) {
           "one by one: with a mouse, a finger, or Tab and the arrow keys. Delete removes a point.",
         ),
     ),
-    h("form", { onsubmit: save }, editable && h(".controls", null, adding), list, editable && saving),
+    h(
+      "form",
+      { onsubmit: save },
+      editable && h(".controls", null, adding),
+      list,
+      editable && saving,
+    ),
   );
 }
 

@@ -79,7 +79,7 @@ function shapePanels(view, report, dwells, changes) {
   const live = !hub.status.recorded;
   const compared = changes.some(Boolean);
   const lineRows = lines.map((line, at) => [
-    shapeName(line, line.entrance && "entrance"),
+    shapeName(line, line.entrance && "into the site"),
     [amount(line.inward.total), compared && " ", changes[1 + 2 * at]],
     amount(line.outward.total),
     amount(line.people_in),
@@ -187,20 +187,19 @@ function headline(view, report, visitorChange, stay) {
   );
 }
 
-/** From coming in to going out; without an entrance, from first sight to last. */
+/** From coming in to going out; failing that, from first sight to last. */
 async function typicalStay(asked, lines) {
   const entrances = lines.filter((line) => line.entrance);
-  if (!entrances.length) {
-    const { stay } = await get("traffic", asked);
-    return stay && figure("Typical stay", duration(stay.median), middleHalf(stay));
-  }
   const busiest = (side, direction) => {
     const [{ camera, name }] = entrances.toSorted((a, b) => b[side].total - a[side].total);
     return [camera, name, direction];
   };
-  const found = await getTransit(asked, busiest("inward", "in"), busiest("outward", "out"));
-  const median = length(found.median_seconds);
-  return found.count > 0 && figure("Typical stay", median, "from coming in to going out");
+  const ends = entrances.length > 0 && [busiest("inward", "in"), busiest("outward", "out")];
+  const found = ends && (await getTransit(asked, ...ends));
+  if (found?.count)
+    return figure("Typical stay", duration(found.median_seconds), "from coming in to going out");
+  const { stay } = await get("traffic", asked);
+  return stay && figure("Typical stay", duration(stay.median), middleHalf(stay));
 }
 
 /** They keep their elements, and so the user's choices, from one refresh to the next. */
