@@ -14,10 +14,12 @@ import cv2
 import pytest
 from paho.mqtt import publish
 
+import passerby
 from passerby import fold
 from passerby_shared.protocol.events import EVENT
 from tests.fixtures.scenes import TALL, WIDE, picture
 from tests.hub.outputs.test_mqtt import Broker, needs_mosquitto
+from tests.hub.reid.test_metrics import crowd
 from tests.hub.web.staging import eventually
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -66,6 +68,28 @@ def test_each_step_improves_your_own_features_on_viper(run, data):
         r"([\d.]+)%", run("own_features.py", data / "stills/viper")
     )
     assert float(plain) < float(learned) < float(adapted)
+
+
+def run_page(name, **names):
+    page = (EXAMPLES.parent / "docs" / name).read_text(encoding="utf-8")
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    return names
+
+
+def test_the_manuals_tracker_example_runs():
+    frame, box = picture({1: (90, 60)}), [[90, 60, 90 + WIDE, 60 + TALL]]
+    given = {"frame": frame, "time": 0, "xyxy": box, "scores": [0.9], "ids": [7]}
+    names = run_page("library.md", passerby=passerby, crops=[frame], start=0, end=1, **given)
+    assert {names["track"], *names["people"].track} <= names["result"].person_of.keys()
+
+
+def test_the_manuals_metric_learning_example_runs():
+    (known, labels), (rows, _) = crowd(160), crowd(seed=1)
+    tested = {"probes": rows[::2], "gallery": rows[1::2]}
+    ids = dict.fromkeys(["probe_ids", "gallery_ids"], range(80))
+    names = run_page("papers.md", X=known, persons=labels.persons, **tested, **ids)
+    assert names["rank1"] > 0.5
+    assert names["weights"].sum() == pytest.approx(1)
 
 
 @needs_mosquitto
