@@ -47,7 +47,7 @@ class EdgeCore:
     """One camera. Without a `detector`, every frame must come with boxes.
 
     `rotate` is the clockwise degrees that make frames upright; None finds them out. Boxes and masks
-    are always those of the frame as it came.
+    are always those of the frame as it came. `turns` is the clockwise quarter turns in use.
     """
 
     def __init__(
@@ -61,7 +61,7 @@ class EdgeCore:
     ) -> None:
         self.signature = extractor.signature
         self._embedder, self._masks, self._parameters = extractor.embedder, Masks(masks), parameters
-        self._detector, self._rotate, self._turns = detector, rotate, (rotate or 0) // 90
+        self._detector, self._rotate, self.turns = detector, rotate, (rotate or 0) // 90
         self._motion = MotionDetector(parameters)
         self._detection = DetectionStage(detector, parameters)
         self._selector = CropSelector(parameters)
@@ -84,7 +84,7 @@ class EdgeCore:
         found = self._detection.accept(view, given) if given else self._detect(view, elapsed)
         ended = self._tracker.update(view, found)
         tracklets = self._tracker.tracklets
-        self._sampler.schedule(view.time, self._tracker.heights, self._tracker.urgency())
+        self._sampler.schedule(view, self._tracker.heights, self._tracker.urgency())
         self._stitcher.observe(view.time, [*ended, *tracklets])
         tracked = list(self._stitcher.track_of)
         self._static.update(view, [t for t in (*ended, *tracklets) if t not in tracked], tracked)
@@ -119,13 +119,13 @@ class EdgeCore:
     def changed(self, frame: Frame) -> np.ndarray:
         """1 for each pixel of the motion frame that has changed since the detector last ran. It
         lies as the frame does."""
-        return turned(self._sampler.changed(self._view_of(frame)), -self._turns % 4)
+        return turned(self._sampler.changed(self._view_of(frame)), -self.turns % 4)
 
     def suspects(self, frame: Frame, changed: np.ndarray) -> bool:
         """Whether the detector sees anything like a person at these pixels of the motion frame,
         or the core has yet to find out which way up people are. It changes nothing."""
         view = self._view_of(frame)
-        clusters = self._sampler.clusters(view, turned(changed, self._turns))
+        clusters = self._sampler.clusters(view, turned(changed, self.turns))
         if not clusters:
             return False
         if not self._detector or (self._orientation and self._orientation.is_due(view.time)):
@@ -157,10 +157,10 @@ class EdgeCore:
     def problems(self) -> list[str]:
         """Sentences for the user on why this camera cannot work well."""
         problems = self._diagnosis.problems()
-        if self._turns and self._rotate is None:
+        if self.turns and self._rotate is None:
             problems.append(
                 "The picture is not upright, and was turned to find people. Turn it in the "
-                f"camera's own settings, or set rotate = {90 * self._turns} for it in site.toml."
+                f"camera's own settings, or set rotate = {90 * self.turns} for it in site.toml."
             )
         return problems
 
@@ -192,7 +192,7 @@ class EdgeCore:
         self._static = StaticFilter(motion, parameters)
 
     def _view_of(self, frame: Frame) -> View:
-        return View(frame, self._masks, self._parameters, self._turns)
+        return View(frame, self._masks, self._parameters, self.turns)
 
     def _greet(self, view: View) -> list[Body]:
         """Starts afresh, unless this view follows on from the last."""
@@ -220,7 +220,7 @@ class EdgeCore:
             self._orientation
             and (turns := self._orientation.update(view, sample, found)) != view.turns
         ):
-            self._turns, self._scene = turns, SceneChangeDetector(self._parameters)
+            self.turns, self._scene = turns, SceneChangeDetector(self._parameters)
         return found
 
     def _pick(self, view: View, tracklets: list[Tracklet], ended: list[Tracklet]) -> list[Crop]:

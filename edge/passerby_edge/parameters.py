@@ -34,6 +34,7 @@ class Parameters:
 
     # Sampling
     interval: float = 0.2  # between samples; longer is cheaper, and loses people at crossings
+    shaken_interval: float = 0.14  # for a shaking camera, whose boxes cannot be interpolated
     calm_interval: float = 0.45  # while nobody moves
     alert_span: float = 1.0  # before and after a sign of motion, with the shortest interval
     near: float = 0.8  # distance between people who could be mixed up
@@ -46,7 +47,7 @@ class Parameters:
     least_pixels: int = 224 * 168  # that the whole picture would have
     first_pixels: int = 320 * 240  # and until somebody has been seen
     cheap_pixels: int = 144 * 144  # small regions may always have this many
-    pass_pixels: int = 12_000  # cost as much as one more pass does
+    pass_pixels: int = 25_000  # cost as much as one more pass does
     wanted_height: float = 56  # pixels at which the detector finds a person as well as it can
     height_memory: float = 3.0  # how long a small person keeps the resolution high
     easy_score: float = 0.65  # with a lower score, a person counts as smaller than they are
@@ -135,6 +136,7 @@ class Parameters:
     good_quality: float = 0.7  # from which a crop counts as clear
     poor_allowance: float = 0.2  # a poor crop is less like its own person, by up to this
     uncentred_allowance: float = 0.14  # strangers are more alike while the mean is unknown
+    most_against: float = 4.5  # log odds: light and pose can change anyone this much
     mean_crops: int = 200  # in the camera's mean
     crop_fading: float = 0.85  # of the earlier crops in a track's mean, at each new one
     crop_independence: float = 0.25  # n crops in a row count as n to this power
@@ -157,7 +159,7 @@ class Parameters:
     hopeless: float = -6.0  # prior log odds that no similarity makes up for
     cuts_tried: int = 3  # the likeliest places of a switch
     unnoticed_switch: float = 0.005  # the probability of one that association did not suspect
-    lone_switch: float = 1e-4  # and with nobody else in view
+    lone_odds: float = 2.0  # against a newcomer, while only one track is open
     stay_odds: float = 3.0  # of a tracklet keeping its track, beyond its switch probability
     switch_lead: float = 0.7  # by which that tracklet's switch may come first
     longest_overlap: float = 1.5  # of two pieces of one track

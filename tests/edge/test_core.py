@@ -44,7 +44,8 @@ def test_someone_hidden_for_two_seconds_is_rejoined():
 
 
 def test_a_tracklet_that_slips_to_another_person_is_cut_there():
-    alike = replace(PARAMETERS, even_cosine=0.6)  # drawn figures are more alike than people
+    # Drawn figures are more alike than people, and a switch is rare for someone alone.
+    alike = replace(PARAMETERS, even_cosine=0.6, lone_odds=0)
     scene = Scene(parameters=alike).film(2, lambda t: {1: (10 + 40 * t, 60)})
     first, second = scene.film(3, lambda t: {5: (90 + 40 * t, 60)}).paths().values()
     assert first[-1, 0] < 2.2 and second[0, 0] > 1.8

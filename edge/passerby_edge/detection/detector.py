@@ -16,6 +16,7 @@ from passerby_shared.errors import PasserbyError
 STRIDES = (8, 16, 32)
 GREY = 114  # what all these networks were trained to read as padding
 MAX_OVERLAP = 0.55  # IoU above which the weaker of two boxes is a duplicate
+VOTING_OVERLAP = 0.6  # and above which it has a say in where the stronger one lies
 
 
 class Detector:
@@ -51,11 +52,23 @@ class Detector:
         rows = np.empty((len(scores), 5))
         rows[:, :4], rows[:, 4] = corners / scale, scores
         sized = [(x, y, x2 - x, y2 - y) for x, y, x2, y2 in corners.tolist()]
-        return rows[list(cv2.dnn.NMSBoxes(sized, scores.tolist(), 0, MAX_OVERLAP))]
+        return _voted(rows[list(cv2.dnn.NMSBoxes(sized, scores.tolist(), 0, MAX_OVERLAP))], rows)
 
     def _round_up(self, side: int) -> int:
         side = max(side, self._propose.least_side)
         return side + -side % self._propose.stride
+
+
+def _voted(best: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Box voting: each of the best rows becomes the mean of its duplicates, weighted by score."""
+    if len(best) < len(rows):
+        low = np.maximum(best[:, None, :2], rows[:, :2])
+        common = np.maximum(np.minimum(best[:, None, 2:4], rows[:, 2:4]) - low, 0).prod(2)
+        own, theirs = ((each[:, 2:4] - each[:, :2]).prod(1) for each in (best, rows))
+        weights = (common >= VOTING_OVERLAP * (own[:, None] + theirs - common)) * rows[:, 4] ** 2
+        total = weights.sum(1, keepdims=True)
+        np.divide(weights @ rows[:, :4], total, out=best[:, :4], where=total > 0)
+    return best
 
 
 class CellMaps:

@@ -89,13 +89,14 @@ class Sampler:
         cheap = min((p.cheap_pixels / pixels) ** 0.5, view.scale_for(p.most_pixels))
         return Sample(regions, min(max(scale, cheap), (p.most_pixels / pixels) ** 0.5), changed)
 
-    def schedule(self, time: float, heights: list[float], urgency: float) -> None:
+    def schedule(self, view: View, heights: list[float], urgency: float) -> None:
         """Sets the next sample by the pixel heights of the people just found, and by an urgency
         from 0 to 1."""
-        p = self._parameters
+        p, time = self._parameters, view.time
         if abs(time - self._alert) <= p.alert_span:
             urgency = 1
-        interval = p.calm_interval + urgency * (p.interval - p.calm_interval)
+        shortest = min(p.interval, p.shaken_interval) if any(view.shake) else p.interval
+        interval = p.calm_interval + urgency * (shortest - p.calm_interval)
         self._due = max(self._due, time - p.interval / 4) + interval
         if heights:
             self._heights.append((time, min(heights)))

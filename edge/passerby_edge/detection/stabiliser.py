@@ -22,10 +22,6 @@ class Stabiliser:
         self._anchor: np.ndarray | None = None
         self._shaken = self._tried = -np.inf  # when
 
-    @property
-    def shaking(self) -> bool:
-        return self._anchor is not None
-
     def shake(self, view: View) -> tuple[float, float] | None:
         """Pixels across and down; None for a steady camera."""
         p, last, scale = self._parameters, self._last, min(2 * view.motion_scale, 1)

@@ -154,13 +154,12 @@ class TrackletStitcher:
         cuts = {0: 0.0}  # by position, the prior log odds that the last crop's person begins there
         options: list[tuple[float, StitchedTrack | None, int]] = []
         if own:
-            unnoticed = p.unnoticed_switch if len(self.track_of) > 1 else p.lone_switch
             total = sum(position.switch for position in checked)
             likeliest = sorted(range(len(checked)), key=lambda i: -checked[i].switch)[
                 : p.cuts_tried
             ]
             cuts = {
-                i: log(checked[i].switch / max(total, 1) + unnoticed) - p.stay_odds
+                i: log(checked[i].switch / max(total, 1) + p.unnoticed_switch) - p.stay_odds
                 for i in likeliest
             }
             options.append((self._evidence(pending.crops, own), own, 0))
@@ -171,7 +170,7 @@ class TrackletStitcher:
             if own:
                 prior += self._evidence(pending.crops[: -len(later)], own)
                 prior += p.rejoin_odds - gap_log_odds(self._end_of(own, tracklet, since), start, p)
-            options.append((prior, None, cut))
+            options.append((prior - p.lone_odds * (len(self.tracks) == 1), None, cut))
             for track, follower in self._followers().items():
                 if track is not own:
                     odds = self._takeover(track, follower, pending.positions[cut:], start, taken)

@@ -78,4 +78,4 @@ class AppearanceModel:
             + p.uncentred_allowance * (1 - centring)
             - p.poor_allowance * (1 - clarity)
         )
-        return p.cosine_slope * (cosine - even)
+        return max(p.cosine_slope * (cosine - even), -p.most_against)

@@ -79,14 +79,16 @@ def test_yolo11n_finds_real_people(published_weights, street):
     ],
 )
 def test_each_ultralytics_layout_gives_the_person_alone_once(answering, output, metadata):
-    assert answering(output, names=NAMES, **metadata)(BLANK, 0.3) == pytest.approx(PERSON)
+    [row] = answering(output, names=NAMES, **metadata)(BLANK, 0.3)
+    assert row[:4] == pytest.approx(PERSON[0, :4], abs=0.5)  # a duplicate has its vote
+    assert row[4] == pytest.approx(PERSON[0, 4])
 
 
 def test_a_fixed_size_is_filled_and_boxes_come_back_in_the_images_pixels(answering):
     detector = answering(anchors(), [1, 3, 128, 160], names=NAMES)
     assert detector.fixed_size == (160, 128)
     wide = np.zeros((100, 480, 3), np.uint8)
-    assert detector(wide, 0.3) == pytest.approx(PERSON * (3, 3, 3, 3, 1))
+    assert detector(wide, 0.3) == pytest.approx(PERSON * (3, 3, 3, 3, 1), abs=1.5)
 
 
 def test_a_network_that_lists_its_best_300_gets_an_image_with_enough_anchors(tiny_network):

@@ -1,4 +1,5 @@
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,8 +16,9 @@ BLEND = 0  # a crop that is a little like person 1
 class Stitching:
     """Samples come five a second. `steps` holds, by track, the samples that it was given."""
 
-    def __init__(self):
-        self.stitcher, self.steps = TrackletStitcher(1, PARAMETERS), defaultdict(list)
+    def __init__(self, alone=False):
+        parameters = PARAMETERS if alone else replace(PARAMETERS, lone_odds=0)
+        self.stitcher, self.steps = TrackletStitcher(1, parameters), defaultdict(list)
 
     def walk(self, steps, person, tracklet=None, start=10, speed=50, switch_at=None, static=False):
         """A crop at the last step shows `person`."""
@@ -39,7 +41,15 @@ def test_a_tracklet_is_cut_where_a_switch_was_likeliest():
     stitching = Stitching()
     tracklet = stitching.walk(range(3), person=1)
     stitching.walk(range(3, 10), person=2, tracklet=tracklet, switch_at=6)
-    assert stitching.steps == {1: [0, 1, 2, 3, 4, 5], 2: [6, 7, 8, 9]}
+    stitching.settle(14, stitching.walk(range(10, 14), person=2, tracklet=tracklet))
+    assert stitching.steps == {1: list(range(6)), 2: list(range(6, 14))}
+
+
+def test_someone_alone_keeps_their_track_through_one_unlike_crop():
+    stitching = Stitching(alone=True)
+    tracklet = stitching.walk(range(3), person=1)
+    stitching.settle(10, stitching.walk(range(3, 10), person=2, tracklet=tracklet, switch_at=6))
+    assert stitching.steps == {1: list(range(10))}
 
 
 def test_an_unsure_stitcher_waits_for_another_crop_and_cuts_nothing_in_vain():
