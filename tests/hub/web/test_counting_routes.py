@@ -1,9 +1,12 @@
 import json
+import shutil
 import time
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
+from passerby.browsing.viewing import open_replay
 from passerby_hub.host import CameraHealth
 from passerby_hub.retention import Retention
 from passerby_hub.store.ageing import Moment
@@ -13,7 +16,7 @@ from passerby_shared.config.settings import Keep
 from passerby_shared.config.site_file import load_site
 from tests.fixtures.counting import LINE, ZONE, draw, keep_watching, shown, walk
 from tests.hub.outputs.test_mqtt import broker, needs_mosquitto, states  # noqa: F401
-from tests.hub.web.staging import eventually
+from tests.hub.web.staging import eventually, serving
 from tests.hub.web.test_site_routes import table
 
 HOUR = 3600
@@ -202,6 +205,15 @@ def test_a_drawing_is_saved_to_the_file_and_counts_the_past_at_once(sunday, tmp_
         (False, 3),
     ]
     assert "# by the street" in path.read_text() and load_site(path).camera[1].masks
+
+
+def test_a_replay_without_paths_is_not_counted_as_if_nobody_had_come(tmp_path):
+    shutil.copy(Path(__file__).parents[2] / "samples/hub-1.db", tmp_path / "hub.db")
+    with open_replay(tmp_path) as host, serving(host, tmp_path, recorded=True) as served:
+        saved = served.api.put("api/drawing?camera=hall", json={"lines": {"a": LINE}}).json()
+        report = served.get("api/report")
+    assert not saved["counting"] and "replay it again" in saved["note"]
+    assert not report["lines"] and report["visitors"]["estimate"]["total"] > 1
 
 
 def test_what_the_hub_cannot_write_is_given_as_text_to_paste(sunday, tmp_path):

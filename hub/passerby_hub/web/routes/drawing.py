@@ -9,12 +9,14 @@ from pydantic import BaseModel
 
 from passerby_hub.store.queries.places import read_heat
 from passerby_hub.store.shapes import configure, draw, read_drawing
+from passerby_hub.store.totals import watched_shares
 from passerby_hub.web.context import Context, Given, found
 from passerby_hub.web.routes.site import Asked
 from passerby_shared.config.drawing import Drawing
 from passerby_shared.config.editing import drawing_text, save_drawings
 from passerby_shared.config.settings import CameraSettings
 from passerby_shared.errors import PasserbyError
+from passerby_shared.protocol.messages import LATEST_TIME
 
 router = APIRouter(prefix="/api", tags=["site"])
 Camera = Annotated[str, Query(max_length=200)]
@@ -42,6 +44,10 @@ def save(context: Given, camera: Camera, wanted: Drawing) -> Saved:
         table, path = _table(context, camera), context.host.settings.path
         if table and path:
             return _save_to_file(context, path, table, wanted)
+        with context.reading() as db:
+            if context.recorded and not watched_shares(db, (0, LATEST_TIME)):
+                note = "This replay is too old to hold paths: replay it again with --site."
+                return Saved(counting=False, note=note, paste=drawing_text(wanted))
         context.host.call(lambda hub, _: draw(hub.db, camera, wanted))
     if context.recorded:
         note = "Counted. For later replays, and for masks, put this in your site.toml."
