@@ -2,7 +2,6 @@
 
 import os
 import threading
-import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -24,7 +23,7 @@ from passerby.library.arguments import (
     check_image,
     check_time,
 )
-from passerby.library.local_hub import LocalHub
+from passerby.library.local_hub import LocalHub, uninterrupted
 from passerby.library.people import People
 from passerby.replay.parts import Setup
 from passerby.replay.settings import rules_for, setups_for
@@ -98,16 +97,14 @@ class Tracker:
         settings = load_site(_path(site), folder)
         rules = rules_for(settings, None, least_probability)
         self._site = settings.model_copy(update={"matching": rules})
-        self._setup = Setup(
-            (), _path(detector), _path(embedder) or settings.embedder, (*providers,)
-        )
+        own_embedder = _path(embedder) or settings.embedder
+        self._setup = Setup((), _path(detector), own_embedder, tuple(providers))
         self._embedder = networks(self._setup)[1].embedder
         chosen = model or (settings.model_path if site or folder else None)
         fitted = chosen if isinstance(chosen, Model) else Model.load(_path(chosen))
         if refusal := fitted.refusal(self._embedder.signature):
             raise PasserbyError(f"this Tracker cannot use the model: {refusal}")
         self._hub = LocalHub(self._site, fitted, folder)
-        self._close = weakref.finalize(self, self._hub.close)
         if folder and chosen and not (folder / MODEL_NAME).exists():
             fitted.save(folder / MODEL_NAME)
         self._feeds: dict[str, _Feed] = {}
@@ -142,14 +139,15 @@ class Tracker:
         """
         image, seconds = check_image("frame", frame), check_time("time", time)
         if min(image.shape[:2]) < LEAST_SIDE:
-            raise PasserbyError(f"frame must be {LEAST_SIDE} pixels a side, not {frame.shape}")
+            raise PasserbyError(f"frame needs {LEAST_SIDE} pixels a side, not {frame.shape}")
         if boxes is None and not (scores is None and track_ids is None):
             raise PasserbyError("scores and track_ids need boxes")
         given = None if boxes is None else check_boxes(boxes, scores, track_ids)
         with self._lock:
             feed = self._feed(camera, seconds)
             if given or not feed.core.skips(seconds):
-                self._step(camera, feed, image, given.boxes if given else None)
+                with uninterrupted():
+                    self._step(camera, feed, image, given.boxes if given else None)
             return self._people(camera, feed, image.shape, given)
 
     def add_track(self, camera: str, crops: Iterable[np.ndarray], start: Time, end: Time) -> int:
@@ -180,7 +178,7 @@ class Tracker:
         return track
 
     def events(self) -> list[Event]:
-        """Matches the tracks that were added, and returns the events that no call has yet.
+        """Matches the tracks that were added, and returns the events since the last call.
 
         Example:
             tracker.add_track("gate", crops, start, end)
@@ -202,14 +200,14 @@ class Tracker:
                         self._hub.receive(camera, feed.stepped, feed.core.finish())
                     self._result = self._hub.finish()
                 finally:
-                    self._close()
+                    self._hub.close()
             return self._result
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._close.alive:
+        if self._hub.close.alive:
             self.finish()
 
     def _feed(self, camera: str, seconds: float) -> _Feed:
@@ -261,7 +259,7 @@ class Tracker:
         return People.of(sorted(found), events)
 
     def _check_open(self) -> None:
-        if not self._close.alive:
+        if not self._hub.close.alive:
             raise PasserbyError("this Tracker has finished: make another")
 
 

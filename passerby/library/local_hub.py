@@ -1,9 +1,14 @@
 """A hub in the caller's own process: no socket, and a store only if they name a folder."""
 
+import heapq
 import secrets
+import signal
+import sqlite3
+import threading
 import time
+import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from itertools import count
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -48,7 +53,7 @@ class LocalHub:
             self._events = [e for name in list(hub.state.cameras) for e in hub.close_camera(name)]
             self._sweep()
             self._data, self._stored_until = data, last_seen_by_camera(hub.db)
-            self.close = stack.pop_all().close
+            self.close = weakref.finalize(self, stack.pop_all().close)
         self._camera_spool, self._track_spool = secrets.token_hex(8), secrets.token_hex(8)
         self._numbers = count(1)
 
@@ -94,14 +99,18 @@ class LocalHub:
         return read_result(self._hub.db)
 
     def _match_queue(self) -> None:
-        if self._queue:
-            for messages in self._queue.drain():
-                self._match(messages)
+        while self._queue:
+            with uninterrupted():
+                self._match(self._queue.pop())
 
     def _match(self, messages: Sequence[Message]) -> None:
         """Numbers the messages only now: the hub drops any whose number does not rise."""
         numbered = [m.model_copy(update={"number": next(self._numbers)}) for m in messages]
-        self._events += self._hub.receive(numbered)
+        try:
+            self._events += self._hub.receive(numbered)
+        except sqlite3.OperationalError as error:
+            self.close()  # the hub has gone back to its last commit, and the cameras cannot
+            raise PasserbyError(f"cannot write to {self._data or 'disk'}: {error}") from None
         if time.monotonic() - self._swept > SWEEP_SECONDS:
             self._sweep()
 
@@ -111,7 +120,25 @@ class LocalHub:
         self._swept = time.monotonic()
 
 
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Holds back Ctrl-C, which would leave a core half updated for the caller's `finish`."""
+    handler, held = signal.getsignal(signal.SIGINT), []
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if held:
+        handler(*held[0])
+
+
 class _TrackQueue:
+    """Each track's messages, by the track's start."""
+
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(QUEUE_MEMORY)  # noqa: SIM115
         self._index: list[tuple[float, str, int, list[int]]] = []  # time, camera, offset, sizes
@@ -122,17 +149,15 @@ class _TrackQueue:
     def put(self, messages: Sequence[Message]) -> None:
         first, offset = messages[0], self._file.seek(0, 2)
         sizes = [self._file.write(encode(message)) for message in messages]
-        self._index.append((first.time, first.camera, offset, sizes))
+        heapq.heappush(self._index, (first.time, first.camera, offset, sizes))
 
-    def drain(self) -> Iterator[list[Message]]:
-        """Each track's messages, the earliest first. A track leaves once the next is asked for."""
-        self._index.sort(reverse=True)
-        while self._index:
-            _, _, offset, sizes = self._index[-1]
-            self._file.seek(offset)
-            yield [decode(self._file.read(size)) for size in sizes]
-            self._index.pop()
-        self._file.truncate(0)
+    def pop(self) -> list[Message]:
+        _, _, offset, sizes = heapq.heappop(self._index)
+        self._file.seek(offset)
+        messages = [decode(self._file.read(size)) for size in sizes]
+        if not self._index:
+            self._file.truncate(0)
+        return messages
 
     def close(self) -> None:
         self._file.close()

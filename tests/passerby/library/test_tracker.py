@@ -1,3 +1,4 @@
+import signal
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from passerby import PasserbyError, Tracker, fold
 from passerby.library import local_hub
+from passerby_hub import hub
 from tests.fixtures.scenes import TALL, WIDE, picture
 from tests.fixtures.stills import drawn_crop
 
@@ -207,6 +209,23 @@ def test_a_wrong_argument_to_add_track_is_named(crops, end, message):
     assert tracker.finish().person_of == {}
     with pytest.raises(PasserbyError, match="has finished"):
         tracker.add_track("door", CROP, 5, 6)
+
+
+def test_ctrl_c_within_a_call_leaves_a_whole_result(monkeypatch):
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return save(*arguments)
+
+    save, tracker = hub.save, Tracker()
+    tracks = {add(tracker, *passage) for passage in PASSAGES}
+    with monkeypatch.context() as patch:
+        patch.setattr(hub, "save", interrupted)
+        for call in tracker.events, lambda: tracker.update("yard", FRAME, 30, BOX, track_ids=[1]):
+            with pytest.raises(KeyboardInterrupt):
+                call()
+    result = tracker.finish()
+    assert tracks < result.person_of.keys()
+    assert [event.seq for event in result.events] == list(range(1, len(result.events) + 1))
 
 
 def test_without_data_nothing_is_left_on_disk(tmp_path, monkeypatch):
