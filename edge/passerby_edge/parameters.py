@@ -63,6 +63,7 @@ class Parameters:
     scene_rate: float = 0.2  # at which the known view follows the picture
 
     # Detections, and the quality of their crops
+    side_padding: int = 12  # pixels of grey beyond the picture's left and right edge
     least_score: float = 0.2  # enough to continue a tracklet
     starting_score: float = 0.4  # lower finds people sooner, and furniture too
     confirming_score: float = 0.9  # summed over a tracklet's detections

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from math import ceil
 
+import cv2
 import numpy as np
 
-from passerby_edge.detection.detector import Detector
+from passerby_edge.detection.detector import GREY, Detector
 from passerby_edge.detection.sampler import Sample
 from passerby_edge.detection.view import View
 from passerby_edge.parameters import PARAMETERS, Parameters
@@ -74,12 +75,25 @@ class DetectionStage:
     ) -> tuple[Corners, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """The region as shown to the detector, and its boxes, scores, colours and lit shares."""
         assert self._detector, "a core without a detector must be given boxes"
-        left, right = _widen(wanted[0], wanted[2], STRIDE / sample.scale, view.width)
+        # The detector finds someone cut off by the picture's side better with padding beyond it.
+        border = 0 if self._detector.fixed_size else self._parameters.side_padding
+        before, after = border * (wanted[0] <= 0), border * (wanted[2] >= view.width)
+        left, right = _widen(
+            wanted[0] - before / sample.scale,
+            wanted[2] + after / sample.scale,
+            STRIDE / sample.scale,
+            view.width,
+            before / sample.scale,
+            after / sample.scale,
+        )
         top, bottom = _widen(wanted[1], wanted[3], STRIDE / sample.scale, view.height)
         region = (left, top, right, bottom)
         image = view.colour(sample.scale, region)
-        found = self._detector(image, self._parameters.least_score)[:MAX_TRACKS]
-        small, kept = _clip(found[:, :4], image, LEAST_SIDE)
+        shown = cv2.copyMakeBorder(
+            image, 0, 0, before, after, cv2.BORDER_CONSTANT, value=(GREY,) * 3
+        )
+        found = self._detector(shown, self._parameters.least_score)[:MAX_TRACKS]
+        small, kept = _clip(found[:, :4] - (before, 0, before, 0), image, LEAST_SIDE)
         boxes = np.minimum(small / sample.scale + region[:2] * 2, region[2:] * 2)
         if len(sample.regions) > 1:  # widened, two regions may show the same person
             centres = (boxes[:, :2] + boxes[:, 2:]) / 2
@@ -132,11 +146,13 @@ def _clip(boxes: np.ndarray, image: np.ndarray, least: float) -> tuple[np.ndarra
     return boxes[kept], kept
 
 
-def _widen(low: float, high: float, step: float, limit: int) -> tuple[float, float]:
-    """To a whole number of steps, within the picture."""
-    length = min(ceil((high - low) / step - 1e-6) * step, limit)
-    start = min(max((low + high - length) / 2, 0), limit - length)
-    return float(start), float(start + length)
+def _widen(
+    low: float, high: float, step: float, limit: int, before: float = 0, after: float = 0
+) -> tuple[float, float]:
+    """The part in the picture of a span of a whole number of steps. It may reach so far beyond."""
+    length = min(ceil((high - low) / step - 1e-6) * step, before + limit + after)
+    start = min(max((low + high - length) / 2, -before), limit + after - length)
+    return float(max(start, 0)), float(min(start + length, limit))
 
 
 @compiled
