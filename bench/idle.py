@@ -28,7 +28,7 @@ from passerby_edge.worker import open_networks
 from passerby_shared.config.settings import CameraSettings
 
 EMPTY_SECONDS = 4  # of the clip's own empty picture, played forwards and backwards
-LEAD_IN, SPACING = 8.5, 8.0  # seconds before the first visit, and between two
+LEAD_IN, SPACING = 8.5, 13.0  # seconds before the first visit, and between two
 HEIGHTS = (300, 32, 48, 120, 60, 80, 40, 200)  # of visitors, in pixels, where there is room
 FADE_SECONDS = 0.4
 START = 1e9

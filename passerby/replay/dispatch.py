@@ -40,7 +40,11 @@ def watch_parts(
     if again := [Chunk.whole(cut[0].part) for cut in cuts if cut[1:] and not _join(cut, work)]:
         progress.begin("Watching again, in one piece", sum(chunk.seconds for chunk in again))
         run(again)
-    return [(part, Watched.load(work / part.key)) for part in parts]
+    watched, told = [(part, Watched.load(work / part.key)) for part in parts], set[str]()
+    for _, piece in watched:  # a camera's problem is in each of its parts
+        piece.notes[:] = [note for note in piece.notes if note not in told]
+        told.update(piece.notes)
+    return watched
 
 
 def _join(chunks: list[Chunk], work: Path) -> bool:

@@ -26,6 +26,7 @@ UNEXPLAINED_SECONDS = 2.0  # after which motion that the core has found nobody i
 RESTLESS_SECONDS = 600.0
 WIDE = 0.25  # of the picture
 # A burnt-in clock is a patch near the top or bottom that changes every second.
+TICK_SECONDS = 1.13  # between compared frames: so that fractions of a second differ too
 TICK_LEVEL, TICKS, MOST_TICKS = 8, 2, 6
 CLOCK_BAND, CLOCK_HEIGHT = 0.16, 0.06  # shares of the picture's height
 CLOCK_CELLS = 5  # of height, allowed in any picture
@@ -182,7 +183,7 @@ class BurntInClock(Area):
         self._ticks: np.ndarray = np.empty((0, 0), np.int8)
 
     def see(self, frame: Frame) -> None:
-        if 0 <= frame.time - self._time < 1:
+        if 0 <= (elapsed := frame.time - self._time) < TICK_SECONDS:
             return
         before, self._image, self._time = self._image, _sampled(frame), frame.time
         if before.shape != self._image.shape:
@@ -190,7 +191,9 @@ class BurntInClock(Area):
         else:
             changed = (_halved(cv2.absdiff(self._image, before)) > TICK_LEVEL).view(np.uint8)
             near = cv2.dilate(changed, np.ones((3, 3))).view(np.int8)
-            self._ticks = np.clip(self._ticks + 2 * near - 1, 0, MOST_TICKS)
+            if elapsed < 2 * TICK_SECONDS:  # after longer, a digit may be the same again
+                self._ticks = np.clip(self._ticks + 2 * near - 1, 0, MOST_TICKS)
+                self._ticks[(self._ticks >= TICKS) & (near > 0)] = MOST_TICKS
         inside, rows = np.zeros(self._ticks.shape, bool), len(self._ticks)
         _, _, patches, _ = cv2.connectedComponentsWithStats((self._ticks >= TICKS).view(np.uint8))
         for left, top, width, height, _ in patches[1:].tolist():

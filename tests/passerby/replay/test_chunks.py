@@ -75,9 +75,10 @@ def test_numbered_files_that_follow_each_other_are_cut_too(
     assert len(np.setxor1d(found, expected)) < 15
 
 
-def test_a_file_whose_clock_goes_back_is_watched_again_in_one_piece(cut, hall, ffmpeg, tmp_path):
-    once = ffmpeg(hall, f"-t 14 -vf scale=160:90 {H264}", tmp_path / "once.ts").read_bytes()
-    (tmp_path / "cam.ts").write_bytes(once * 2)
-    replay, stages = cut(tmp_path / "cam.ts", tmp_path / "out", workers=1)
-    assert np.isclose(replay.seconds, 28, atol=0.2)
-    assert "clock jumps" in " ".join(replay.notes) and "in one piece" in stages.names[1]
+def test_a_file_whose_clock_jumps_is_watched_again_in_one_piece(cut, hall, ffmpeg, tmp_path):
+    jump = "-vf scale=160:90,setpts=PTS+gte(T\\\\,3)*15/TB -vsync passthrough"
+    path = ffmpeg(hall, f"{jump} {H264}", tmp_path / "cam.ts", "-t 12")
+    replay, stages = cut(path, tmp_path / "out", workers=1)
+    assert "in one piece" in stages.names[1]
+    assert replay.seconds == pytest.approx(12, abs=0.2)
+    assert "clock jumps" in replay.notes[0]
