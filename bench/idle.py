@@ -2,9 +2,11 @@
 
     python -m bench.idle CLIP... [--streams NAME...] [--width 1920] [--visits 8]
 
-A CLIP is a scene's CAMERA.mp4, with its truth in gt/CAMERA.txt. Its people are cut out and pasted
-into its empty picture for one second each, at sizes from their own down to 32 pixels, with sensor
-noise and a clock. That is encoded as cameras do, and cached. The edge's core then watches it twice.
+A CLIP is a scene's CAMERA.mp4, with its truth in gt/CAMERA.txt. Its people are cut into its empty
+picture for one second each, from 300 down to 32 pixels tall, with sensor noise and a clock. That is
+encoded as cameras do, and cached. The edge's core then watches it with and without idle skipping.
+Someone barely detectable is found or not by which frames are sampled, so full decoding is run at
+three phases of the sampler, and a visit is `sure` if all three find it.
 """
 
 import argparse
@@ -40,7 +42,8 @@ class Stream:
     codec: str
     cbr: bool
     key_seconds: int
-    night: bool = False
+    light: float = 1.0
+    noise: float = 2.3  # grey levels
     b_frames: int = 0
 
 
@@ -57,8 +60,10 @@ STREAMS = {
     "h264-cbr-2": Stream("h264", True, 2),
     "h265-vbr-2": Stream("h265", False, 2),
     "h265-cbr-4": Stream("h265", True, 4),
-    "h264-vbr-1-night": Stream("h264", False, 1, night=True),
-    "h265-vbr-4-night": Stream("h265", False, 4, night=True),
+    "h264-vbr-1-night": Stream("h264", False, 1, light=0.5, noise=6),
+    "h265-vbr-4-night": Stream("h265", False, 4, light=0.5, noise=6),
+    "h264-vbr-2-dim": Stream("h264", False, 2, light=0.3, noise=1),
+    "h265-vbr-60-dim": Stream("h265", False, 60, light=0.3, noise=1),
     "h264-vbr-10-b": Stream("h264", False, 10, b_frames=2),
     "h265-vbr-60": Stream("h265", False, 60),
     "h264-cbr-60": Stream("h264", True, 60),
@@ -95,7 +100,7 @@ def cut_out(clip: Path, count: int) -> tuple[int, list[np.ndarray], list[Visit]]
     return rate, pictures, visits
 
 
-def film(clip: Path, width: int | None, times: list[float], night: bool) -> Iterator:
+def film(clip: Path, width: int | None, times: list[float], stream: Stream) -> Iterator:
     """The frame rate, and then the pictures as I420. Each visit has a window of its own, which
     otherwise shows the empty scene. Every other visit fades in and out, so no cut announces it."""
     random = np.random.default_rng(0)
@@ -103,7 +108,7 @@ def film(clip: Path, width: int | None, times: list[float], night: bool) -> Iter
     yield rate
     zoom = (width or empty[0].shape[1]) / empty[0].shape[1]
     across, down = (round(side * zoom / 2) * 2 for side in empty[0].shape[1::-1])
-    noise = random.normal(0, 6 if night else 2.3, 3 * across * down).round().astype(np.int8)
+    noise = random.normal(0, stream.noise, 3 * across * down).round().astype(np.int8)
     loop, columns = empty + empty[-2:0:-1], (len(times) + 1) // 2
     for index in range(round((times[-1] + 4) * rate)):
         image = cv2.resize(background := loop[index % len(loop)], (across, down))
@@ -119,7 +124,7 @@ def film(clip: Path, width: int | None, times: list[float], night: bool) -> Iter
             row, column = divmod(number, columns)
             top, left = int((0.09 + 0.45 * row) * down), column * across // columns
             image[top : top + len(window), left : left + window.shape[1]] = window
-        image = cv2.convertScaleAbs(image, alpha=0.5) if night else image
+        image = cv2.convertScaleAbs(image, alpha=stream.light)
         clock = time.strftime("%H:%M:%S", time.gmtime(43170 + index / rate))
         letters = max(down / 900, 0.4)
         cv2.putText(image, clock, (10, round(40 * letters)), 0, letters, (255,) * 3, 2)
@@ -159,22 +164,34 @@ class NeverIdle(EdgeCore):
     idle = False
 
 
-def watch(path: Path, core: EdgeCore) -> tuple[list[float], float]:
-    """When each track starts, and the CPU seconds."""
-    began, starts = time.process_time(), {}
-    for frame in open_recording(path, START).frames(skipper=Skipper(core)):
-        starts |= {b.track: b.started - START for b in core.step(frame) if b.kind == "sighting"}
-    return list(starts.values()), time.process_time() - began
+def watch(path: Path, core: EdgeCore, times: list[float], since: float = 0.0):
+    """For each visit, whether it got a track and whether its frames came; and the CPU seconds."""
+    began, starts, decoded, picture = time.process_time(), [], [], None
+    for frame in open_recording(path, START).frames(skipper=Skipper(core), since=START + since):
+        starts += [body.started - START for body in core.step(frame) if body.kind == "sighting"]
+        if frame.picture is not picture:
+            decoded.append(frame.time - START)
+        picture = frame.picture
+    found = [any(abs(start - at - 0.5) < 1.5 for start in starts) for at in times]
+    shown = [
+        all(any(0 <= t - at - lag < 0.45 for t in decoded) for lag in (0, 0.5)) for at in times
+    ]
+    return np.array(found), np.array(shown), time.process_time() - began
 
 
 def compare(path: Path, times: list[float], networks: tuple) -> Counter:
-    (full, full_cpu), (ours, cpu) = (watch(path, core(*networks)) for core in (NeverIdle, EdgeCore))
-    counts = Counter(visits=len(times), full_cpu=full_cpu, cpu=cpu)
-    for at in times:
-        found, kept = ([s for s in starts if abs(s - at - 0.5) < 1.5] for starts in (full, ours))
-        counts.update(found=bool(found), missed=bool(found and not kept))
-        counts.update(extra=bool(kept and not found))
-    return counts
+    full = [watch(path, NeverIdle(*networks), times, since) for since in (0, 0.15, 0.3)]
+    found, shown, cpu = watch(path, EdgeCore(*networks), times)
+    finds = sum(run[0].astype(int) for run in full)
+    counts = {
+        "visits": len(times),
+        "found by full decoding, mean": finds.mean() * len(times) / len(full),
+        "found by us": found.sum(),
+        "ever found, and not decoded": ((finds > 0) & ~shown).sum(),
+        "sure": (finds == len(full)).sum(),
+        "sure, and missed": ((finds == len(full)) & ~found).sum(),
+    }
+    return Counter(counts | {"full CPU s": full[0][2], "our CPU s": cpu})
 
 
 def main() -> None:
@@ -190,17 +207,17 @@ def main() -> None:
     # The visits fall at different places between two key frames.
     times = [LEAD_IN + visit * SPACING + visit * 0.37 % 2 for visit in range(options.visits)]
 
-    def show(name: str, c: Counter) -> None:
-        cells = (c[key] for key in ("visits", "found", "missed", "extra"))
-        print(name, *cells, f"{c['cpu'] / c['full_cpu']:.0%}", sep="\t", flush=True)
+    def show(name: str, counts: Counter) -> None:
+        if not total:
+            print("clip", *counts, sep=" | ")
+        print(name, *(f"{count:.3g}" for count in counts.values()), sep=" | ", flush=True)
 
-    print("clip", "visits", "found by full decoding", "missed", "found only by us", "CPU", sep="\t")
     for clip, name in product(options.clips, options.streams):
         label = f"{clip.parent.name}-{clip.stem}-{name}"
         path, stream = options.cache / f"{label}-{options.width}-{len(times)}.mp4", STREAMS[name]
         with one_thread():
             if not path.exists():
-                encode(film(clip, options.width, times, stream.night), stream, path)
+                encode(film(clip, options.width, times, stream), stream, path)
             show(label, counts := compare(path, times, networks))
         total.update(counts)
     show("all", total)

@@ -63,6 +63,8 @@ def watch_on_ray(chunks: Sequence[Chunk], work: Path, advance: Advance, address:
 
 def _sweep() -> None:
     """A killed worker leaves pictures of people behind. The next task on its node erases them."""
+    if os.name != "posix":  # elsewhere, signal 0 does not merely ask
+        return
     for folder in Path(tempfile.gettempdir()).glob(f"{SCRATCH}[0-9]*-*"):
         try:
             os.kill(int(folder.name.removeprefix(SCRATCH).partition("-")[0]), 0)

@@ -172,8 +172,9 @@ def test_a_live_camera_is_skipped_in_and_woken(source, start_rtsp, tmp_path):
 
 def test_the_core_finds_whom_it_finds_in_full_decoding(data, tmp_path):
     times = [8.5, 16.9, 25.2]
-    pictures = film(data / "video/epfl_terrace1/c0.mp4", None, times, night=False)
+    pictures = film(data / "video/epfl_terrace1/c0.mp4", None, times, STREAMS["h264-vbr-2"])
     encode(pictures, STREAMS["h264-vbr-2"], tmp_path / "cam.mp4")
     networks = open_networks(CameraSettings(name="test", url="cam.mp4"))
     counts = compare(tmp_path / "cam.mp4", times, networks)
-    assert counts["found"] >= 1 and counts["missed"] == 0
+    assert counts["sure"] >= 1
+    assert counts["sure, and missed"] == counts["ever found, and not decoded"] == 0
