@@ -37,13 +37,16 @@ DAYS, POINTS, REPEATS = 30, 20, 5
 DOOR = Drawing(lines={"entrance": ((0.1, 0.7), (0.9, 0.7))}, entrances=("entrance",))
 TILL = Drawing(zones={"queue": ((0.5, 0.4), (0.9, 0.4), (0.9, 0.9), (0.5, 0.9))})
 SHOW_VIEW = """async (view) => {
-    const old = document.querySelector(".region"), began = performance.now();
+    const old = document.querySelector(".region"), began = performance.now(), times = [];
     location.hash = `#/${view}`;
-    while (old.isConnected || document.querySelector("[aria-busy=true]"))
-        await new Promise((wake) => setTimeout(wake));
-    await new Promise((wake) => requestAnimationFrame(() => setTimeout(wake)));
+    for (const busy of [".region[aria-busy=true]", "[aria-busy=true]"]) {
+        while (old.isConnected || document.querySelector(busy))
+            await new Promise((wake) => setTimeout(wake));
+        await new Promise((wake) => requestAnimationFrame(() => setTimeout(wake)));
+        times.push(performance.now() - began);
+    }
     if (document.querySelector(".empty")) throw new Error(`${view} has nothing to show`);
-    return performance.now() - began;
+    return times;
 }"""
 
 
@@ -133,10 +136,12 @@ def time_views(link: str) -> None:
         page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         page.goto(f"{link}#/cameras")
         page.wait_for_selector(".region")
-        for view in "site", "site?days=7", "site?days=30", "draw":
-            joint, numbers = "&" if "?" in view else "?", iter(range(REPEATS))
-            views = (f"{view}{joint}n={number}" for number in numbers)
-            report(f"view {view}", lambda views=views: page.evaluate(SHOW_VIEW, next(views)))
+        for view in "site?days=1", "site?days=7", "site?days=30", "draw?camera=door+1":
+            used = time.process_time()
+            times = [page.evaluate(SHOW_VIEW, f"{view}&again={n}") for n in range(REPEATS)]
+            first, whole = np.median(times, axis=0)
+            cpu = 1000 * (time.process_time() - used) / REPEATS
+            print(f"{f'view {view} (first drawn after {first:.0f})':56} {whole:7.0f} {cpu:7.0f}")
 
 
 def main() -> None:

@@ -48,6 +48,7 @@ def crossings(paths: Paths, line: Sequence[Point]) -> Passages:
     """`in` is to the right of someone who walks the line from its first point to its second."""
     (ax, ay), (bx, by) = line
     dx, dy = bx - ax, by - ay
+    # The signed distance from the line, times its length. A point is clear if beyond the band.
     depth = (paths.y - ay) * dx - (paths.x - ax) * dy
     inner = depth > 0
     clear = np.abs(depth) > np.hypot(
@@ -60,17 +61,19 @@ def crossings(paths: Paths, line: Sequence[Point]) -> Passages:
     x, y, time = (v[at] + share * (v[at + 1] - v[at]) for v in (paths.x, paths.y, paths.time))
     along = ((x - ax) * dx + (y - ay) * dy) / (dx * dx + dy * dy)
     at, time = (v[(along >= 0) & (along <= 1)] for v in (at, time))
-    # A path's ends count as settled too, since at a door people appear and vanish near the line.
+    # A point settles which side someone is on if it is clear, or is an end of the path: at a door
+    # people appear and vanish near the line. A leg runs from one settled point to the next.
     settled = np.flatnonzero(clear | paths.first | paths.last)
-    leg = np.searchsorted(settled, at, "right")  # from settled[leg - 1] to settled[leg]
+    leg = np.searchsorted(settled, at, "right")
     start, end = settled[leg - 1], settled[leg]
     direction = inner[end].astype(int) - inner[start]
+    # Over the line less back again: 0 for a leg that changed sides around the line's end.
     net = np.bincount(leg, np.where(inner[at], -1, 1))[leg]
-    counts = (net * direction > 0) & (clear[end] | (clear[start] & paths.final[end]))
-    counts &= np.diff(leg, append=-1) != 0  # the last change of side in each leg gives the time
-    time = time[counts]
+    crosses = (net * direction > 0) & (clear[end] | (clear[start] & paths.final[end]))
+    crosses &= np.diff(leg, append=-1) != 0  # the last change of side in each leg gives the time
+    time = time[crosses]
     return Passages(
-        paths.index[at[counts]], time, direction[counts], time, np.zeros(len(time), bool)
+        paths.index[at[crosses]], time, direction[crosses], time, np.zeros(len(time), bool)
     )
 
 
@@ -84,8 +87,10 @@ def stays(paths: Paths, zone: Sequence[Point]) -> Passages:
     at = np.flatnonzero(inside)
     first, last = (at[np.diff(run[at], **{side: -1}) != 0] for side in ("prepend", "append"))
     # The edge was passed halfway between two points, on average.
-    entry = (paths.time[first] + paths.time[first - ~paths.first[first]]) / 2
-    exit = (paths.time[last] + paths.time[last + ~paths.last[last]]) / 2
+    before = np.where(paths.first[first], first, first - 1)
+    after = np.where(paths.last[last], last, last + 1)
+    entry = (paths.time[before] + paths.time[first]) / 2
+    exit = (paths.time[last] + paths.time[after]) / 2
     ongoing = np.isin(run[last], run[paths.last & ~paths.final])
     found = Passages(paths.index[first], entry, np.zeros(len(first), int), exit, ongoing)
     return Passages(*(column[exit - entry >= SHORTEST_STAY] for column in found))
