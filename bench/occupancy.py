@@ -12,10 +12,10 @@ from contextlib import closing
 from datetime import UTC
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from bench.staging import ENTRY, EXIT, STAY_SECONDS, Visit
 from bench.unseen import model_without
 from passerby.datasets.api import describe
 from passerby.datasets.features import Described
@@ -35,6 +35,14 @@ VISITORS, ASKED_SECONDS = 900, 300
 ROUTE = ("door", 0, 0), ("hall", 1, 30), ("gallery", 0, 900), ("exit", 1, 1400)
 LINES = {"door": ((0.5, 1), (0.5, 0)), "exit": ((0.5, 0), (0.5, 1))}  # everyone walks rightwards
 MISSED = (0, 0), (0.03, 0.03), (0.02, 0.07), (0.07, 0.02)  # shares of entries and of exits
+STAY_SECONDS = 4.0  # in each camera, from the first of these boxes to the second
+ENTRY, EXIT = (0.05, 0.3, 0.15, 0.7), (0.85, 0.3, 0.95, 0.7)
+
+
+class Visit(NamedTuple):
+    time: float
+    camera: str
+    row: int  # of the features
 
 
 def day(data: Described, random: np.random.Generator) -> list[Visit]:
@@ -44,7 +52,7 @@ def day(data: Described, random: np.random.Generator) -> list[Visit]:
         time = random.triangular(8, 13, 17) * HOUR
         for camera, side, seconds in ROUTE:
             time += STAY_SECONDS + seconds * random.lognormal(0, 0.5)
-            visits.append(Visit(time, camera, person, unused[side].pop()))
+            visits.append(Visit(time, camera, unused[side].pop()))
     return visits
 
 
