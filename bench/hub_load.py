@@ -34,7 +34,7 @@ import zmq
 from bench.crowd import BOX, SIGHTINGS_PER_TRACK, Crowd
 from bench.processes import PASSERBY, cpu_seconds, free_port, megabytes, running
 from passerby import subscribe
-from passerby_edge.transport.uplink import PULSE_SECONDS
+from passerby_edge.transport.uplink import REPORT_SECONDS
 from passerby_hub.hub import Hub
 from passerby_hub.reid.model import Model
 from passerby_hub.server.sockets import allow_many_connections
@@ -141,8 +141,8 @@ def drive(cameras: list[Camera], events: zmq.Socket, crowd: Crowd, hub: int, opt
                 sent += due >= begin
                 if due + period < end:
                     heapq.heappush(scheduler, (due + period, n, True))
-                    for pulse in np.arange(PULSE_SECONDS, period, PULSE_SECONDS):
-                        heapq.heappush(scheduler, (due + pulse, n, False))
+                    for report in np.arange(REPORT_SECONDS, period, REPORT_SECONDS):
+                        heapq.heappush(scheduler, (due + report, n, False))
             cameras[n].send()
         for ready, _ in selector.select(scheduler[0][0] - time.time() if scheduler else 0.05):
             if ready.data:

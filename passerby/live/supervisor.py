@@ -3,10 +3,12 @@
 import logging
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 import time
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
@@ -74,6 +76,9 @@ class Supervisor:
             thread.join()
 
     def _run(self) -> None:
+        # Ctrl-C reaches every process of a terminal. Workers inherit this mask, and wait for us.
+        resource_tracker.ensure_running()  # which would undo it
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         site = None
         while not self._closing.is_set():
             if site is not self.site:
@@ -130,6 +135,7 @@ class _Worker:
     def _start(self, site: Site) -> None:
         own = uses_own_networks(site.camera[0])
         self._patience = OWN_NETWORKS_START_SECONDS if own else START_SECONDS
+        self._started = time.monotonic()
         try:
             self._pipe, theirs = multiprocessing.Pipe()
             with theirs:  # the settings go through a pipe, where no other user can read them
@@ -162,10 +168,9 @@ class _Worker:
             self._pause = LONGEST_PAUSE
         elif time.monotonic() - self._started > YOUNG_SECONDS:
             self._pause = FIRST_PAUSE
-        if status != STOPPED:  # Ctrl-C reaches every process, and is no fault
-            log.warning(
-                "%s: its worker ended (%d); starting it in %.1f s", self._name, status, self._pause
-            )
+        log.warning(
+            "%s: its worker ended (%d); starting it in %.1f s", self._name, status, self._pause
+        )
         self._due = time.monotonic() + self._pause
         self._pause = min(2 * self._pause, LONGEST_PAUSE)
 

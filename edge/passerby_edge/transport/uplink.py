@@ -19,7 +19,7 @@ from passerby_shared.protocol.features import Signature
 from passerby_shared.protocol.link import MAX_STILL_BYTES, Acknowledgement, Deliver, Health
 from passerby_shared.protocol.messages import MAX_MESSAGE_BYTES, Body, Message, decode, encode
 
-PULSE_SECONDS = 2.0  # an idle worker reports this often
+REPORT_SECONDS = 2.0  # an idle worker reports this often
 RETRY_SECONDS = 0.2
 SMALLEST_BUDGET = 1 << 16  # bytes in a delivery; it doubles while the link keeps up
 
@@ -114,7 +114,7 @@ class Uplink:
             if self.away or slow:
                 self.backlog.tend()
             if not (self.away or self.backlog.pending):
-                self._news.wait(PULSE_SECONDS)
+                self._news.wait(REPORT_SECONDS)
 
     def _take_leave(self) -> None:
         deadline = time.monotonic() + 2

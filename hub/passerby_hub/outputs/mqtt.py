@@ -23,7 +23,7 @@ from passerby_shared.errors import PasserbyError
 TIMEOUT_SECONDS = 10  # for the broker to accept us, or to acknowledge a batch
 KEEPALIVE_SECONDS = 30
 IN_FLIGHT = 10  # paho ignores the limit that a broker states, and some state no more than this
-STATE_SECONDS = 0.5  # between looks at the cameras: less is prompter, and costs more at large sites
+STATE_SECONDS = 0.5  # between two readings: less is prompter, and costs more at large sites
 
 
 class MqttOutput:

@@ -71,7 +71,7 @@ class HubServer:
                 owner, self._sockets, self._feed, self._registry, self._retention, self._counters
             )
             self._reloader = ModelReloader(site, owner, self._registry)
-            self._bell, self._bell_pull = map(stack.enter_context, socket.socketpair())
+            self._wakeups, self._waker = map(stack.enter_context, socket.socketpair())
             self._opened = stack.pop_all()
         self._jobs: list[tuple[Callable[[Hub], object], Future]] = []
         self._jobs_lock = threading.Lock()
@@ -83,7 +83,7 @@ class HubServer:
 
     def run(self, stop: threading.Event) -> None:
         poller = zmq.Poller()
-        for end in (*self._sockets.routers, self._bell):
+        for end in (*self._sockets.routers, self._wakeups):
             poller.register(end, zmq.POLLIN)
         chores_due = 0.0
         try:
@@ -110,7 +110,7 @@ class HubServer:
             if self._stopped:
                 raise PasserbyError("the hub has stopped")
             if not self._jobs:
-                self._bell_pull.send(b"!")
+                self._waker.send(b"!")
             self._jobs.append((lambda hub: job(hub, time.time()), result))
         return result.result()
 
@@ -162,7 +162,7 @@ class HubServer:
         with self._jobs_lock:
             jobs, self._jobs = self._jobs, []
             if jobs:
-                self._bell.recv(1)
+                self._wakeups.recv(1)
         for job, result in jobs:
             try:
                 result.set_result(self._owner.run(job))

@@ -26,7 +26,7 @@ def check_hub(site: Site) -> Iterator[Finding]:
         if site.hub.address or is_running(site.data):
             yield from _ask(site, signature)
         else:
-            yield from _rehearse(site, signature)
+            yield from _check_start(site, signature)
     except PasserbyError as error:
         yield Finding("FAIL", "hub", str(error))
 
@@ -48,7 +48,7 @@ def _ask(site: Site, signature: Signature) -> Iterator[Finding]:
         yield Finding("ok", "clock", "agrees with the hub's")
 
 
-def _rehearse(site: Site, signature: Signature) -> Iterator[Finding]:
+def _check_start(site: Site, signature: Signature) -> Iterator[Finding]:
     reason = Model.load(site.model_path).refusal(signature)
     if reason and site.camera:
         raise PasserbyError(f"it would refuse every camera: {reason}")

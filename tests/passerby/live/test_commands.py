@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from typer.testing import CliRunner
 
-from bench.processes import PASSERBY, free_port, running, until, workers_of
+from bench.processes import PASSERBY, children, free_port, running, until, workers_of
 from bench.rtsp import encode_ramp
 from passerby import subscribe
 from passerby.cli import app
@@ -101,6 +101,15 @@ def test_run_outlives_its_workers_and_cameras_and_tells_no_password(start_rtsp, 
     assert "Traceback" not in log.read_text() and "token=" not in log.read_text()
 
 
+def test_ctrl_c_while_the_workers_start_ends_quietly(tmp_path):
+    (tmp_path / "site.toml").write_text('data = "data"\ncamera = [{name = "a", url = "a.mp4"}]')
+    options = {"stderr": subprocess.PIPE, "process_group": 0}
+    with running(*PASSERBY, "edge", tmp_path / "site.toml", **options) as edge:
+        until(lambda: len(children(edge.pid)) == 2)  # the fork server is loading
+        os.killpg(edge.pid, signal.SIGINT)
+        assert b"Traceback" not in edge.stderr.read() and edge.wait() == 0
+
+
 def test_workers_do_not_outlive_a_killed_supervisor(tmp_path):
     cameras = (f'{{name = "{name}", url = "rtsp://127.0.0.1:{free_port()}"}}' for name in "ab")
     (tmp_path / "site.toml").write_text(f'data = "data"\ncamera = [{", ".join(cameras)}]')
@@ -145,7 +154,9 @@ def test_the_doctor_names_each_fault_and_what_to_do(start_rtsp, live_hub, tmp_pa
         ('hub.address = "127.0.0.1:{port}"', 1, "needs a key"),
     ],
 )
-def test_the_doctor_rehearses_a_hub_and_leaves_nothing(live_hub, tmp_path, settings, code, line):
+def test_the_doctor_checks_a_stopped_hub_and_leaves_nothing(
+    live_hub, tmp_path, settings, code, line
+):
     (site := tmp_path / "site.toml").write_text(
         'data = "new"\n' + settings.format(port=live_hub.port)
     )

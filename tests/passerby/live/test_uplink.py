@@ -1,4 +1,4 @@
-"""A worker's link against a real hub."""
+"""A worker's uplink against a real hub."""
 
 import threading
 import time
