@@ -43,8 +43,8 @@ from passerby_hub.store.saving import save_vectors
 from passerby_shared.config.rules import Rules
 from passerby_shared.protocol.addresses import local_endpoints
 from passerby_shared.protocol.keys import ClientKey, Keyring, read_client_key
-from passerby_shared.protocol.link import Deliver
 from passerby_shared.protocol.messages import Message, encode, features_of
+from passerby_shared.protocol.requests import Deliver
 
 WARM_SECONDS = 4
 UNHURRIED_BATCH_SECONDS = 0.05

@@ -51,8 +51,8 @@ from passerby_edge.video.decoding import size_of
 from passerby_edge.video.health import HealthMonitor
 from passerby_shared.config.settings import CameraSettings
 from passerby_shared.protocol.addresses import local_endpoints
-from passerby_shared.protocol.link import MAX_REQUEST_BYTES, REQUEST
 from passerby_shared.protocol.messages import Boxes, Message, Sighting, TrackEnd, decode, unpack
+from passerby_shared.protocol.requests import MAX_REQUEST_BYTES, REQUEST
 
 LEAD_IN = 15.0  # seconds of the first frame, while the workers start
 FOLLOW_PLAYLISTS = {"OPENCV_FFMPEG_CAPTURE_OPTIONS": "safe;0|protocol_whitelist;file,rtsp,rtp,tcp"}

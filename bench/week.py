@@ -32,8 +32,8 @@ from passerby_hub.server.loop import HubServer
 from passerby_hub.store.ageing import Moment
 from passerby_shared.config.settings import CameraSettings, Keep, Site
 from passerby_shared.protocol.client import Client
-from passerby_shared.protocol.link import Acknowledgement, Deliver
 from passerby_shared.protocol.messages import Message, encode
+from passerby_shared.protocol.requests import Acknowledgement, Deliver
 
 CAMERAS, HOUR, DAY = 8, 3600, 86400
 SHORT_KEEP = Keep(pictures_days=1, negatives_days=2, events_days=3)

@@ -11,8 +11,8 @@ from passerby_hub.store.expiry import CLOCK_SLACK, empty_journal
 from passerby_hub.store.persons import persons_of
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.erasure import Erasure
-from passerby_shared.protocol.link import Forget, Receipt
 from passerby_shared.protocol.messages import LATEST_TIME
+from passerby_shared.protocol.requests import Forget, Receipt
 
 PERSONS_AT_ONCE = 200  # in one transaction, whose journal must fit on a disk that is nearly full
 _JOURNAL_HELD = "the database's journal: another program is reading it; it is emptied after that"

@@ -21,7 +21,7 @@ from passerby_hub.store.queries.tracks import camera_names, latest_time
 from passerby_shared.config.settings import Site
 from passerby_shared.config.watcher import SiteWatcher
 from passerby_shared.errors import PasserbyError
-from passerby_shared.protocol.link import Forget
+from passerby_shared.protocol.requests import Forget
 
 T = TypeVar("T")
 OPEN_MARK = (

@@ -19,7 +19,7 @@ from passerby_hub.store.erasure import erasures_of
 from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.client import Client
-from passerby_shared.protocol.link import Forget, Receipt
+from passerby_shared.protocol.requests import Forget, Receipt
 
 PATIENCE_SECONDS = 600.0  # for a hub to erase a long range
 

@@ -17,7 +17,7 @@ from passerby_shared.config.site_file import load_site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.client import PATIENCE_SECONDS, Client, HubAway
 from passerby_shared.protocol.events import EVENT, Event
-from passerby_shared.protocol.link import Events, Read
+from passerby_shared.protocol.requests import Events, Read
 
 WAIT_SECONDS = 5.0  # the hub holds a request for this long while there is no event
 RETRY_SECONDS = 0.2

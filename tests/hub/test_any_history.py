@@ -18,7 +18,7 @@ from passerby_hub.store.answers import list_answers
 from passerby_hub.store.log import events_after
 from passerby_hub.store.queries.tracks import Scope
 from passerby_shared.protocol.events import EVENT, fold
-from passerby_shared.protocol.link import Forget
+from passerby_shared.protocol.requests import Forget
 from tests.fixtures.stage import Stage
 
 CAMERAS = st.sampled_from("abcdefgh")

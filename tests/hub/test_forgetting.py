@@ -3,7 +3,7 @@ import pytest
 from passerby_hub.forgetting import erase
 from passerby_hub.store.erasure import erasures_of
 from passerby_hub.store.queries.persons import mark_staff
-from passerby_shared.protocol.link import Forget
+from passerby_shared.protocol.requests import Forget
 
 YEAR = 365 * 86400
 

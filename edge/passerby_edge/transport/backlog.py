@@ -23,7 +23,7 @@ from passerby_shared.config.settings import Keep
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import check_owner, instant_lock, make_folder, private_folder
 from passerby_shared.protocol.features import Signature
-from passerby_shared.protocol.link import MAX_BATCH
+from passerby_shared.protocol.requests import MAX_BATCH
 
 FILES = 24  # a full spool has about this many, and loses the oldest whole
 LARGEST_FILE = 4 << 20

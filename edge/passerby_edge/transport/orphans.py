@@ -17,8 +17,8 @@ from passerby_shared.errors import PasserbyError
 from passerby_shared.private import instant_lock
 from passerby_shared.protocol.client import Client
 from passerby_shared.protocol.features import Signature
-from passerby_shared.protocol.link import Acknowledgement, Check
 from passerby_shared.protocol.messages import Hello, Sighting
+from passerby_shared.protocol.requests import Acknowledgement, Check
 
 PAUSE_SECONDS = 5.0  # between two rounds; workers that start along with this one go first
 

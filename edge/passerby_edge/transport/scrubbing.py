@@ -14,8 +14,8 @@ from passerby_edge.transport.segment import LOCK_NAME, Segment
 from passerby_edge.transport.spool import HEADER
 from passerby_shared.private import instant_lock, write_private
 from passerby_shared.protocol.erasure import Erasure, tracks_reaching, unforgotten
-from passerby_shared.protocol.link import Forget
 from passerby_shared.protocol.messages import Message, decode, encode
+from passerby_shared.protocol.requests import Forget
 
 log = logging.getLogger("passerby")
 

@@ -16,8 +16,8 @@ from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.client import PATIENCE_SECONDS, Client, HubAway
 from passerby_shared.protocol.features import Signature
-from passerby_shared.protocol.link import MAX_STILL_BYTES, Acknowledgement, Deliver, Health
 from passerby_shared.protocol.messages import MAX_MESSAGE_BYTES, Body, Message, decode, encode
+from passerby_shared.protocol.requests import MAX_STILL_BYTES, Acknowledgement, Deliver, Health
 
 REPORT_SECONDS = 2.0  # an idle worker reports this often
 RETRY_SECONDS = 0.2

@@ -3,7 +3,7 @@
 import logging
 import time
 
-from passerby_shared.protocol.link import MAX_CAUSE, Health
+from passerby_shared.protocol.requests import MAX_CAUSE, Health
 
 WINDOW_SECONDS = 4.0  # rates are measured over this
 OVERLOADED_SHARE = 0.05  # of frames dropped

@@ -6,7 +6,7 @@ import time
 
 from passerby_hub.server.sockets import Caller, Sockets
 from passerby_hub.store.log import CursorError, events_after, span, store_id
-from passerby_shared.protocol.link import Events, Read, Refusal
+from passerby_shared.protocol.requests import Events, Read, Refusal
 
 
 class Feed:

@@ -11,7 +11,6 @@ from passerby_hub.forgetting import erase
 from passerby_hub.hub import Hub
 from passerby_hub.store.erasure import erasures_of
 from passerby_shared.protocol.erasure import Erasure, TrackKey, tracks_reaching, unforgotten
-from passerby_shared.protocol.link import Deliver, Forget
 from passerby_shared.protocol.messages import (
     BadMessage,
     Hello,
@@ -20,6 +19,7 @@ from passerby_shared.protocol.messages import (
     Sighting,
     decode,
 )
+from passerby_shared.protocol.requests import Deliver, Forget
 
 
 class Delivered(NamedTuple):

@@ -16,8 +16,8 @@ from passerby_hub.host import CameraHealth, Still
 from passerby_hub.hub import Hub
 from passerby_hub.retention import Retention
 from passerby_hub.server.feed import Feed
+from passerby_hub.server.handler import RequestHandler
 from passerby_hub.server.reloader import ModelReloader
-from passerby_hub.server.requests import RequestHandler
 from passerby_hub.server.sockets import Sockets, allow_many_connections
 from passerby_hub.server.store_owner import StoreOwner, StoreTrouble
 from passerby_hub.server.warm_up import warm_up
@@ -30,7 +30,7 @@ from passerby_shared.config.settings import Site
 from passerby_shared.config.watcher import SiteWatcher
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import check_owner
-from passerby_shared.protocol.link import Forget
+from passerby_shared.protocol.requests import Forget
 
 # A batch ends at either of these. Larger ones share a commit and a scan; smaller ones wait less.
 BATCH_REQUESTS = 512

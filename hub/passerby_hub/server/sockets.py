@@ -17,7 +17,7 @@ from passerby_shared.errors import PasserbyError
 from passerby_shared.private import private_folder
 from passerby_shared.protocol.addresses import local_endpoints, network_endpoints
 from passerby_shared.protocol.keys import Grant, Keyring
-from passerby_shared.protocol.link import MAX_REQUEST_BYTES, Envelope, encode_reply
+from passerby_shared.protocol.requests import MAX_REQUEST_BYTES, Envelope, encode_reply
 
 LARGEST_FRAME = 4 * MAX_REQUEST_BYTES  # libzmq hangs up on a larger one without reading it
 SUBSCRIPTION_BYTES = 1 << 16  # all that a plain subscriber may send

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from passerby_hub.host import CameraHealth, Still
 from passerby_shared.config.settings import MAX_CAMERAS
 from passerby_shared.protocol.features import Signature
-from passerby_shared.protocol.link import Deliver, Health, Refusal
+from passerby_shared.protocol.requests import Deliver, Health, Refusal
 
 SILENT_SECONDS = 6.0  # three missed reports: the worker counts as gone, and its name as free
 ABANDONED_SECONDS = 300.0  # its open tracks are ended

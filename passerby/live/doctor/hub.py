@@ -12,7 +12,7 @@ from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.client import Client
 from passerby_shared.protocol.features import Signature
-from passerby_shared.protocol.link import Acknowledgement, Check
+from passerby_shared.protocol.requests import Acknowledgement, Check
 
 CLOCK_TOLERANCE = 2.0  # seconds
 EARLIEST_PLAUSIBLE = 1.75e9  # mid-2025: a machine without a battery clock boots far below this

@@ -12,8 +12,8 @@ from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.addresses import local_endpoints, network_endpoints
 from passerby_shared.protocol.keys import read_client_key
-from passerby_shared.protocol.link import REPLY, Envelope, Refusal, Request
 from passerby_shared.protocol.messages import encode, unpack
+from passerby_shared.protocol.requests import REPLY, Envelope, Refusal, Request
 
 PATIENCE_SECONDS = 5.0  # for a reply; after that the connection is made anew
 HURRIED_SECONDS = 1.0

@@ -11,7 +11,7 @@ from passerby_hub.matching.edits import Contradiction, Displacement
 from passerby_hub.store.answers import current_person, list_answers
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.events import fold
-from passerby_shared.protocol.link import Forget
+from passerby_shared.protocol.requests import Forget
 from tests.fixtures.stage import akin, look
 
 

@@ -12,8 +12,8 @@ from passerby_shared.config.site_file import check_site
 from passerby_shared.protocol.addresses import local_endpoints
 from passerby_shared.protocol.client import Client, HubAway, Refused
 from passerby_shared.protocol.keys import Keyring, read_client_key
-from passerby_shared.protocol.link import Acknowledgement, Check, Events, Forget, Read, Receipt
 from passerby_shared.protocol.messages import encode
+from passerby_shared.protocol.requests import Acknowledgement, Check, Events, Forget, Read, Receipt
 
 
 def plain_socket(kind, endpoint, key=None):

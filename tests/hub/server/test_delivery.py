@@ -17,8 +17,8 @@ from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.addresses import local_endpoints
 from passerby_shared.protocol.client import HubAway, Refused
 from passerby_shared.protocol.events import Match, fold
-from passerby_shared.protocol.link import MAX_REQUEST_BYTES, Health
 from passerby_shared.protocol.messages import MAX_MESSAGE_BYTES, Heartbeat, encode
+from passerby_shared.protocol.requests import MAX_REQUEST_BYTES, Health
 
 SIGHTINGS = "SELECT coalesce(sum(sightings), 0) FROM tracks"
 

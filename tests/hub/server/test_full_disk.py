@@ -18,7 +18,7 @@ from pathlib import Path
 from passerby_hub.forgetting import erase
 from passerby_hub.server.store_owner import StoreOwner
 from passerby_shared.config.settings import Site
-from passerby_shared.protocol.link import Forget
+from passerby_shared.protocol.requests import Forget
 
 data = Path(sys.argv[1])
 

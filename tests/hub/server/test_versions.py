@@ -17,8 +17,8 @@ from passerby_edge.video.health import HealthMonitor
 from passerby_shared.config.settings import Site
 from passerby_shared.protocol.addresses import local_endpoints
 from passerby_shared.protocol.client import Client, HubAway
-from passerby_shared.protocol.link import Acknowledgement, Check
 from passerby_shared.protocol.messages import WIRE_VERSION
+from passerby_shared.protocol.requests import Acknowledgement, Check
 
 RELEASED = Path(__file__).parents[2] / "samples" / "format-1.spool"
 HELLO = next(read_spool(RELEASED))

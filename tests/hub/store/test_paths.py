@@ -5,8 +5,8 @@ import pytest
 
 from passerby_hub.forgetting import erase
 from passerby_hub.store.passages import read_crossings, read_stays
-from passerby_shared.protocol.link import Forget
 from passerby_shared.protocol.messages import Heartbeat
+from passerby_shared.protocol.requests import Forget
 from tests.fixtures.counting import LINE, ZONE, draw, walk
 
 DOOR = {"lines": {"way in": LINE}, "zones": {"till": ZONE}}

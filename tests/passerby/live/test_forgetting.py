@@ -12,8 +12,8 @@ from passerby_edge.transport.backlog import Backlog
 from passerby_hub.store.backup import copy_database
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.events import Forgotten, fold
-from passerby_shared.protocol.link import Health
 from passerby_shared.protocol.messages import Sighting, decode
+from passerby_shared.protocol.requests import Health
 
 START = int(time.time()) - 3000
 

@@ -18,7 +18,8 @@ from passerby_hub.server.store_owner import StoreOwner, StoreTrouble
 from passerby_hub.server.workers import WorkerRegistry
 from passerby_hub.store.ageing import Moment
 from passerby_shared.errors import PasserbyError
-from passerby_shared.protocol.link import (
+from passerby_shared.protocol.messages import BadMessage, NewerVersion, unpack
+from passerby_shared.protocol.requests import (
     MAX_REQUEST_BYTES,
     REQUEST,
     Acknowledgement,
@@ -31,7 +32,6 @@ from passerby_shared.protocol.link import (
     Refusal,
     Request,
 )
-from passerby_shared.protocol.messages import BadMessage, NewerVersion, unpack
 
 COMPLAINT_SECONDS = 5.0  # between two refusals in the log; all are counted
 
