@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from passerby.browsing.serving import serve
-from passerby.browsing.viewing import ReplayHost
+from passerby.browsing.viewing import ReplayHost, open_replay
 from passerby_hub.host import CameraHealth, Still
 from passerby_hub.server.store_owner import StoreOwner
 from passerby_hub.tokens import Tokens
@@ -121,6 +121,18 @@ def serving(hub, folder, web=None, **outputs):
         headers = {"Authorization": f"Bearer {secret}"}
         with httpx.Client(base_url=address, headers=headers, timeout=30) as api:
             yield Served(hub, folder, link, address, api)
+
+
+@contextmanager
+def viewing(results):
+    with open_replay(results) as hub, serving(hub, results, recorded=True) as served:
+        yield served
+
+
+def move_footage(results):
+    """Has the replay look for its files where they are not."""
+    manifest = results / "replay.json"
+    manifest.write_text(manifest.read_text().replace("/footage/", "/gone/footage/"))
 
 
 def eventually(claim, seconds=20):

@@ -11,7 +11,6 @@ from passerby.browsing.viewing import open_replay
 from passerby.cli import app
 from passerby_shared.errors import PasserbyError
 from tests.hub.web.examples import examples
-from tests.passerby.browsing.conftest import portrait_of
 
 
 def search(results, *arguments):
@@ -54,22 +53,22 @@ def test_people_who_left_the_gallery_are_found_until_their_pictures_expire(
     assert search(results, tmp_path / "frame.jpg") == search(results, "--track", 1) == []
 
 
-def test_either_of_two_people_in_a_photo_can_be_picked(results, demo_footage, demo_truth, tmp_path):
-    pair = Image.new("RGB", (640, 360), "grey")
-    for visit, left in zip(demo_truth[:2], (100, 400), strict=True):
-        frame, box = portrait_of(visit, demo_footage)
-        pair.paste(frame.crop(box), (left, 50))
-    pair.save(tmp_path / "pair.png")
-    best = [search(results, tmp_path / "pair.png", "--pick", pick)[0] for pick in (1, 2)]
+def test_either_of_two_people_in_a_photo_can_be_picked(results, two_people):
+    best = [search(results, two_people, "--pick", pick)[0] for pick in (1, 2)]
     assert best[0]["track"]["person"] != best[1]["track"]["person"]
     assert min(hit["probability"] for hit in best) > 0.9
     with pytest.raises(PasserbyError, match="from 1 to 2"):
-        search(results, tmp_path / "pair.png", "--pick", 3)
+        search(results, two_people, "--pick", 3)
 
 
-def test_a_search_by_time_and_camera_finds_who_was_there(results, demo_truth):
+def test_clothes_find_the_one_in_the_red_shirt(results, portrait):
+    [best, *_] = search(results, "--upper", "Red", "--camera", "hall")
+    assert (best["track"]["person"], best["track"]["camera"]) == (portrait[2], "hall")
+
+
+def test_a_search_by_time_and_camera_finds_who_was_there(undated, demo_truth):
     there = [v for v in demo_truth if v.camera == "entrance" and v.entry < 4 and v.exit >= 3]
-    found = search(results, "--camera", "entrance", "--from", "0:03", "--to", "0:03")
+    found = search(undated, "--camera", "entrance", "--from", "0:03", "--to", "0:03")
     assert len(found) == len(there) > 0
 
 
@@ -77,7 +76,7 @@ def test_the_manuals_searches_work_beside_an_open_hub(results, portrait, tmp_pat
     monkeypatch.chdir(tmp_path)
     portrait[0].save("photo.jpg")
     with open_replay(results):
-        for line in examples("page.md", "sh")[0].splitlines():
+        for line in "".join(examples("page.md", "sh")).splitlines():
             assert "person" in CliRunner().invoke(app, shlex.split(line)[1:]).stdout, line
 
 
@@ -96,10 +95,10 @@ def test_the_manuals_searches_work_beside_an_open_hub(results, portrait, tmp_pat
         (["dot.png"], "nobody was found"),
     ],
 )
-def test_a_mistake_is_named(results, tmp_path, monkeypatch, arguments, cause):
+def test_a_mistake_is_named(undated, tmp_path, monkeypatch, arguments, cause):
     monkeypatch.chdir(tmp_path)
     Image.new("RGB", (640, 480), "grey").save("wall.png")
     Image.new("RGB", (64, 128)).save("night.png")
     Image.new("RGB", (1, 5000)).save("dot.png")
     with pytest.raises(PasserbyError, match=cause):
-        search(results, *arguments)
+        search(undated, *arguments)

@@ -1,8 +1,10 @@
 import csv
-import json
+from datetime import UTC
 
+import pytest
 from typer.testing import CliRunner
 
+from passerby.browsing.folders import Timekeeping
 from passerby.cli import app
 
 
@@ -12,21 +14,27 @@ def run(results, *words):
 
 def entries(results):
     with (results / "journeys.csv").open(encoding="utf-8-sig") as file:
-        return [float(row["entry"]) for row in csv.DictReader(file)]
+        return [row["entry"] for row in csv.DictReader(file)]
 
 
-def test_a_stretch_of_undated_footage_is_forgotten_from_the_results(results):
+def test_a_stretch_of_time_is_forgotten_from_the_results(results):
     before, report = entries(results), (results / "report.html").stat().st_size
-    run(results, "forget", "--from", "0:00:00", "--to", "0:00:03")
-    assert min(before) < 3
-    assert sorted(entries(results)) == sorted(entry for entry in before if entry > 3)
+    run(results, "forget", "--from", "2025-07-01 08:00", "--to", "2025-07-01 08:00:03")
+    assert min(before) < (end := "2025-07-01T08:00:03")
+    assert sorted(entries(results)) == sorted(entry for entry in before if entry > end)
     assert (results / "report.html").stat().st_size < report
 
 
-def test_times_are_read_and_shown_in_the_replays_zone(results):
-    manifest = json.loads((results / "replay.json").read_text())
-    dated = manifest | {"dated": True, "origin": None, "zone": "+05:45"}
-    (results / "replay.json").write_text(json.dumps(dated))
-    lines = run(results, "search", "--from", "2000-01-01 05:45", "--to", "2000-01-01 05:45")
-    assert lines.startswith("2000-01-01 05:45:") and "+05:45" in lines
+def test_a_search_is_in_the_replays_zone_and_takes_in_its_last_minute(results):
+    lines = run(results, "search", "--from", "2025-07-01 08:00", "--to", "2025-07-01 08:00")
+    assert lines.startswith("2025-07-01 08:00:") and "CEST" in lines
     assert lines == run(results, "search")
+
+
+@pytest.mark.parametrize(
+    ("end", "seconds"),
+    [("", 86400), (" 00:00", 60), ("T00:00Z", 60), ("T00:00+00:00", 60), (" 00:00:00", 1)],
+)
+def test_a_range_ends_after_the_last_unit_that_it_names(end, seconds):
+    since, until = Timekeeping(UTC).read_range("2025-07-01", f"2025-07-01{end}")
+    assert until - since == pytest.approx(seconds, abs=0.002)

@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -16,7 +15,7 @@ from passerby.cli import app
 from passerby_shared.config.site_file import load_site
 from passerby_shared.errors import PasserbyError
 from tests.hub.web.examples import DOCS, examples
-from tests.hub.web.staging import serving
+from tests.hub.web.staging import serving, viewing
 
 
 def tokens(folder, *words):
@@ -27,12 +26,6 @@ def tokens(folder, *words):
 def persons_listed(results):
     with (results / "journeys.csv").open(encoding="utf-8-sig") as file:
         return {row["person"] for row in csv.DictReader(file)}
-
-
-@contextmanager
-def viewing(results):
-    with open_replay(results) as hub, serving(hub, results, recorded=True) as served:
-        yield served
 
 
 def test_view_prints_an_address_that_signs_in_and_stops_cleanly(results):
@@ -58,7 +51,7 @@ def test_answers_and_forgetting_reach_a_replays_files_and_nothing_ages(results):
         [match] = served.get("api/matches", limit=1)["items"]
         pair = {"track": match["later"]["id"], "other": match["earlier"]["id"]}
         [correction, *_] = served.api.post("api/answers", json=pair | {"same": False}).json()
-        assert correction["time"].startswith("2000-01-01T00:00")
+        assert correction["time"].startswith("2025-07-01T06:00")
     assert str(correction["person"]) in persons_listed(results)
     with viewing(results) as served:
         assert served.person_of(pair["track"]) != served.person_of(pair["other"])
@@ -67,22 +60,18 @@ def test_answers_and_forgetting_reach_a_replays_files_and_nothing_ages(results):
         assert str(correction["person"]) not in persons_listed(results)
 
 
-def test_footage_without_dates_is_shown_and_searched_by_offset(page, results, portrait, tmp_path):
-    from playwright.sync_api import expect
-
-    frame, _, person = portrait
-    frame.save(tmp_path / "photo.jpg")
-    with viewing(results) as served:
-        page.goto(f"{served.link}#/search")
-        expect(page.locator(".tile")).to_have_count(13)
-        page.get_by_label("To", exact=True).fill("0:00")
-        page.keyboard.press("Enter")
-        expect(page.locator(".tile")).to_have_text([re.compile(f"Person {person}.*0:00:00")])
-        page.locator("input[type=file]").set_input_files(tmp_path / "photo.jpg")
-        expect(page.locator(".tile")).to_have_count(5)
-        expect(page.locator(".tile").first).to_contain_text(f"Person {person}")
-        page.get_by_role("link", name="Site").click()
-        expect(page.locator(".node")).to_have_count(3)
+def test_the_files_catch_up_after_a_view_that_was_killed(results, replayed_once):
+    script = f"""if True:
+        import os, pathlib
+        from passerby.browsing.viewing import open_replay
+        with open_replay(pathlib.Path({str(results)!r})) as host:
+            tracks = {replayed_once.visits[1].tracks}
+            host.call(lambda hub, now: hub.separate(tracks, now) and os._exit(0))
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert len(persons_listed(results)) == len(replayed_once.journeys)
+    with open_replay(results):
+        assert len(persons_listed(results)) == len(replayed_once.journeys) + 1
 
 
 def test_a_folder_without_a_database_is_left_alone(tmp_path):
@@ -122,7 +111,8 @@ def test_the_manuals_api_examples_work(results, portrait, tmp_path):
                 run.terminate()
         paths = served.get("api/openapi.json")["paths"]
     routes = {f"{method.upper()} {path}" for path in paths for method in paths[path]}
-    assert set(re.findall(r"\| `([A-Z]+ /\S+)` \|", (DOCS / "api.md").read_text())) == routes
+    manual = "".join(page.read_text() for page in DOCS.glob("*.md"))
+    assert set(re.findall(r"`((?:GET|PUT|POST|DELETE) /[^`?]+)", manual)) == routes
 
 
 def test_the_manuals_settings_are_valid(tmp_path):

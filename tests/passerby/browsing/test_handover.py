@@ -1,0 +1,143 @@
+import csv
+import hashlib
+import io
+import json
+import shutil
+import zipfile
+from base64 import b64decode
+from datetime import datetime
+
+import av
+import cv2
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from passerby.browsing.blurring import blur_others
+from passerby.cli import app
+from passerby.replay.footage import Footage, Shot
+from passerby_edge.detection.detector import Detector
+from passerby_shared.errors import PasserbyError
+from tests.hub.web.staging import eventually, move_footage, viewing
+
+
+def export(results, person, *words):
+    words = ["export", person, "--data", results, "--out", results.parent / "export", *words]
+    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).stdout
+
+
+def watch(served, visit, **more):
+    asked = {"camera": visit["camera"], "since": visit["entry"], "until": visit["exit"]} | more
+    lines = served.api.get("api/footage", params=asked).raise_for_status().text.splitlines()
+    return [
+        (frame["time"], cv2.imdecode(np.frombuffer(b64decode(frame["jpeg"]), np.uint8), 1))
+        for frame in map(json.loads, lines)
+    ]
+
+
+def detail(image, box):
+    left, top, right, bottom = map(int, box)
+    return np.abs(cv2.Laplacian(image[top:bottom, left:right], cv2.CV_32F)).mean()
+
+
+def test_a_visit_plays_from_its_moment_with_its_person_boxed_and_masks_black(results, portrait):
+    with viewing(results) as served:
+        visits = served.get(f"api/persons/{portrait[2]}/visits")
+        [visit] = (visit for visit in visits if visit["camera"] == "hall")
+        boxed, plain = (
+            watch(served, visit, person=portrait[2], rate=2),
+            watch(served, visit, rate=2),
+        )
+    entry, first = map(datetime.fromisoformat, (visit["entry"], boxed[0][0]))
+    assert abs((first - entry).total_seconds()) < 0.1 and visit["file"].endswith("hall.mp4")
+    assert visit["offset"] == pytest.approx(entry.second + entry.microsecond / 1e6, abs=0.01)
+    for (_, image), (_, unboxed) in zip(boxed[1:], plain[1:], strict=True):
+        assert image[:20, :40].max() < 8 < image[:20, -40:].mean()
+        assert 100 < (cv2.absdiff(image, unboxed).max(axis=2) > 40).sum() < 5000
+
+
+def test_an_export_has_the_whole_journey_and_marks_an_operators_link(results, replayed_once):
+    (one, first), (_, second) = list(replayed_once.journeys.items())[:2]
+    pair = {"track": first[0].tracks[0], "other": second[-1].tracks[0], "same": True}
+    with viewing(results) as served:
+        served.api.post("api/answers", json=pair | {"displace": True}).raise_for_status()
+        visits = served.get(f"api/persons/{one}/visits")
+        archive = served.api.get(f"api/persons/{one}/export").raise_for_status().content
+    with zipfile.ZipFile(io.BytesIO(archive)) as bundle:
+        clip, sheet = bundle.read("clip.mp4"), bundle.read("sheet.html").decode()
+    seconds = sum(
+        (datetime.fromisoformat(v["exit"]) - datetime.fromisoformat(v["entry"])).total_seconds()
+        for v in visits
+    )
+    with av.open(io.BytesIO(clip)) as video:
+        assert video.duration / av.time_base == pytest.approx(seconds, abs=0.5)
+    for content in clip, first[0].file.read_bytes():
+        assert hashlib.sha256(content).hexdigest() in sheet
+    assert sheet.count("<img") == len(visits) and sheet.count("Linked by an operator") == 1
+    assert f"{first[0].entry:2025-07-01 08:00:%S} UTC+02:00" in sheet and "Europe/Berlin" in sheet
+
+
+def test_someone_whom_the_replay_never_tracked_is_blurred_too(two_people):
+    image, detector = cv2.imread(str(two_people)), Detector()
+    own, other = sorted(detector(image, 0.4)[:, :4].tolist())
+    shots = [Shot(time, image.copy(), {1: np.array(own)}) for time in (0, 0.1, 0.2, 0.3)]
+    for shot in blur_others(shots, 1, detector):
+        assert detail(shot.image, other) < detail(image, other) / 5
+        assert detail(shot.image, own) > detail(image, own) * 0.9
+
+
+def test_moved_footage_is_named_and_found_again_by_its_size(results, replayed_once, tmp_path):
+    person, old = replayed_once.visits[0].person, replayed_once.visits[0].file.parent
+    move_footage(results)
+    with pytest.raises(PasserbyError, match=r"has moved.*--footage"):
+        export(results, person)
+    assert not (tmp_path / "export").exists()
+    changed = shutil.copytree(old, tmp_path / "changed")
+    for path in changed.iterdir():
+        path.write_bytes(b"another recording")
+    footage = Footage(results)
+    footage.look_in(changed)
+    assert not footage.moved
+    assert "clip.mp4" in export(results, person, "--footage", old.parent)
+    with pytest.raises(PasserbyError, match="--overwrite"):
+        export(results, person, "--footage", old)
+    with pytest.raises(PasserbyError, match="no person 999"):
+        export(results, 999, "--overwrite")
+
+
+def test_the_files_follow_an_answer_at_once_and_its_undo_exactly(results, replayed_once):
+    def files():
+        paths = [results / "journeys.csv", *sorted(results.glob("tracks/*"))]
+        return [path.read_text("utf-8") for path in paths]
+
+    one, other = next(
+        (a, b)
+        for a in replayed_once.visits
+        for b in replayed_once.visits
+        if a.camera == b.camera and a.entry < b.entry < a.exit
+    )
+    pair, before = {"track": one.tracks[0], "other": other.tracks[0], "same": True}, files()
+    with viewing(results) as served:
+        saved = served.api.post("api/answers", json=pair | {"displace": True})
+        eventually(lambda: "operator" in files()[0])
+        rows = [
+            row for row in csv.DictReader(files()[0].splitlines()) if row["linked_by"] == "operator"
+        ]
+        assert rows[0]["probability"] != "1.0" and files()[1:] != before[1:]
+        served.api.delete(f"api/{saved.headers['Location']}").raise_for_status()
+        eventually(lambda: files() == before)
+
+
+def test_a_forgotten_person_leaves_no_box_and_no_embedding(results, replayed_once):
+    person = replayed_once.visits[0].person
+    theirs = {track for track, owner in replayed_once.person_of.items() if owner == person}
+    with viewing(results) as served:
+        served.api.delete(f"api/persons/{person}").raise_for_status()
+        rows = served.hub.call(
+            lambda hub, _: hub.db.execute("SELECT * FROM best_embeddings").fetchall()
+        )
+    footage = Footage(results)
+    boxed = {
+        int(t) for name in footage.manifest.cameras for t in footage.boxes(name).positions[:, 0]
+    }
+    assert boxed == {track for track, _ in rows} == replayed_once.person_of.keys() - theirs
