@@ -16,10 +16,15 @@ from passerby_hub.reid.olmans import Negatives
 from passerby_hub.reid.openset import scores
 from passerby_hub.search import Hit, load_hits
 from passerby_hub.store.features import project_tracks
-from passerby_hub.store.queries.embeddings import scan_embeddings, track_embedding
-from passerby_hub.store.queries.tracks import Scope, tracks_by_id
+from passerby_hub.store.queries.embeddings import (
+    embeddings_of_day,
+    scan_embeddings,
+    track_embedding,
+)
+from passerby_hub.store.queries.tracks import Scope, StoredTrack, tracks_by_id
+from passerby_shared.centring import known_share
 from passerby_shared.errors import PasserbyError
-from passerby_shared.protocol.features import Features
+from passerby_shared.protocol.features import DESCRIPTOR_BYTES, EMBEDDING, Features
 
 # The shortlist is the same whatever the limit, so a longer list only adds to a shorter one.
 SHORTLIST_PERSONS, TRACKS_PER_PERSON = 64, 3
@@ -28,14 +33,14 @@ PRESENT_ODDS = 0.5  # that whoever is sought was seen at all; higher finds more,
 # against the others only by this much. At 1, a regular's days would share one probability.
 RIVALRY = 0.05
 SAME_CAMERA = 0.75, -2.2  # factor and offset on a log ratio: one camera makes strangers alike too
+CENTRING = 0.7  # of a camera's mean is removed: all of it would erase a regular who is most of it
 
 
 @dataclass(frozen=True)
 class _Probe:
     embedding: np.ndarray
     vector: np.ndarray  # as the model projects it
-    camera: str | None = None
-    person: int | None = None  # who is left out of the results
+    track: StoredTrack | None = None  # whose person is left out of the results
 
 
 def find_alike(
@@ -52,13 +57,15 @@ def find_alike(
     projected = project_tracks(db, model, shortlist)
     if not (tracks := list(tracks_by_id(db, projected).values())):
         return []
-    templates = model.unit([projected[track.id][1] for track in tracks])
-    line = model.calibration
-    distances = scores(model.unit(probe.vector), templates, _negatives(model), model.olmans)
+    vectors = np.array([probe.vector, *(projected[track.id][1] for track in tracks)])
+    if probe.track:  # a photo's camera is unknown, and centring one side alone finds fewer
+        _centre(db, model, vectors, [probe.track, *tracks])
+    units, line = model.unit(vectors), model.calibration
+    distances = scores(units[0], units[1:], _negatives(model), model.olmans)
     ratios = line.intercept - line.slope * distances.astype(float) + line.pooled_offset
     by_person = defaultdict(list)
     for track, ratio in zip(tracks, ratios.tolist(), strict=True):
-        if track.camera == probe.camera:
+        if probe.track and track.camera == probe.track.camera:
             ratio = SAME_CAMERA[0] * ratio + SAME_CAMERA[1]
         by_person[track.person].append((np.exp(min(ratio, 60)), track.id))
     best = [max(own)[1] for own in by_person.values()]
@@ -76,7 +83,7 @@ def _stored_probe(db: sqlite3.Connection, model: Model, id: int) -> _Probe | Non
     embedding = track_embedding(db, model.signature, id)
     if embedding is None or not (projected := project_tracks(db, model, [id])):
         return None
-    return _Probe(embedding, projected[id][1], track.camera, track.person)
+    return _Probe(embedding, projected[id][1], track)
 
 
 def _shortlist(
@@ -84,7 +91,7 @@ def _shortlist(
 ) -> tuple[list[int], int]:
     """The nearest tracks of the nearest persons, and how many persons were searched."""
     tracks, persons, cosines = scan_embeddings(db, model.signature, scope, probe.embedding)
-    others = np.flatnonzero(persons != probe.person)
+    others = np.flatnonzero(persons != (probe.track.person if probe.track else 0))
     nearest: dict[int, list[int]] = {}
     for i in others[np.argsort(-cosines[others], kind="stable")]:
         if persons[i] not in nearest and len(nearest) == SHORTLIST_PERSONS:
@@ -92,6 +99,22 @@ def _shortlist(
         nearest.setdefault(persons[i], []).append(int(tracks[i]))
     shortlist = [track for own in nearest.values() for track in own[:TRACKS_PER_PERSON]]
     return shortlist, len(np.unique(persons[others]))
+
+
+def _centre(
+    db: sqlite3.Connection, model: Model, vectors: np.ndarray, tracks: list[StoredTrack]
+) -> None:
+    """Subtracts from each track's embedding block its camera's mean on that day. So footage of
+    other days changes nothing."""
+    if (block := model.blocks.get(EMBEDDING)) is None:
+        return
+    groups = [(track.camera, track.started.date()) for track in tracks]
+    crowds = {group: embeddings_of_day(db, model.signature, *group) for group in set(groups)}
+    means = np.array([crowd.sum(axis=0) / max(len(crowd), 1) for crowd in crowds.values()])
+    blank = np.zeros((len(means), DESCRIPTOR_BYTES), np.uint8)
+    biases = dict(zip(crowds, model.project(Features(blank, means))[:, block], strict=True))
+    for vector, group in zip(vectors, groups, strict=True):
+        vector[block] -= CENTRING * known_share(len(crowds[group])) * biases[group]
 
 
 @lru_cache(maxsize=1)

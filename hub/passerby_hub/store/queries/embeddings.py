@@ -1,6 +1,7 @@
 """The embedding of each track's best crop, for search."""
 
 import sqlite3
+from datetime import UTC, date, datetime, time
 
 import numpy as np
 
@@ -8,16 +9,29 @@ from passerby_hub.store.queries.tracks import Scope
 from passerby_shared.protocol.features import Signature
 
 BATCH = 128  # embeddings at once: these stay in the processor's cache
-EMBEDDINGS = """
-    FROM best_embeddings CROSS JOIN tracks ON id = track
-    WHERE coalesce(embedder, :embedder) = :embedder AND length(embedding) = :bytes
-"""
+DAY_TRACKS = 64  # enough for a camera's mean
+OURS = "coalesce(embedder, :embedder) = :embedder AND length(embedding) = :bytes"
+EMBEDDINGS = f"FROM best_embeddings CROSS JOIN tracks ON id = track WHERE {OURS}"
 
 
 def track_embedding(db: sqlite3.Connection, embedder: Signature, track: int) -> np.ndarray | None:
     query = f"SELECT embedding {EMBEDDINGS} AND track = :track"
     row = db.execute(query, _naming(embedder) | {"track": track}).fetchone()
     return row and np.frombuffer(row[0], "<f4")
+
+
+def embeddings_of_day(
+    db: sqlite3.Connection, embedder: Signature, camera: str, day: date
+) -> np.ndarray:
+    """One for each person among a camera's latest tracks on a day of UTC."""
+    query = f"""
+        SELECT person, embedding FROM tracks CROSS JOIN best_embeddings ON id = track
+        WHERE {OURS} AND camera = :camera AND started >= :midnight AND started < :midnight + 86400
+        ORDER BY started DESC LIMIT {DAY_TRACKS}
+    """
+    values = {"camera": camera, "midnight": datetime.combine(day, time(), UTC).timestamp()}
+    stored = dict(db.execute(query, _naming(embedder) | values)).values()
+    return np.frombuffer(b"".join(stored), "<f4").reshape(-1, embedder.embedding_size)
 
 
 def scan_embeddings(
