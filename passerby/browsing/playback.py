@@ -13,8 +13,8 @@ from passerby.replay.footage import Footage
 from passerby.replay.outputs import refresh
 from passerby.replay.timeline.clips import printable
 from passerby_hub.host import Still
+from passerby_hub.media import FilmedVisit, Writer
 from passerby_hub.store.queries.tracks import persons_by_track
-from passerby_hub.web.context import FilmedVisit, Writer
 from passerby_shared.errors import FootageMoved, PasserbyError
 
 LONGEST_SIDE = 1280  # pixels
@@ -56,8 +56,11 @@ class Playback:
         return self._stills(camera, boxed, since, until, rate)
 
     def still(self, camera: str) -> Still | None:
+        """From the middle of its first file: recordings often begin in the dark."""
         try:
-            return next(self._stills(camera, {}, -math.inf, math.inf, 1), None)
+            [(source, _), *_] = Footage(self._folder).files(camera, -math.inf, math.inf)
+            middle = (source.since + source.until) / 2
+            return next(self._stills(camera, {}, middle, source.until, 1), None)
         except PasserbyError:
             return None
 

@@ -7,12 +7,13 @@ from pathlib import Path
 from passerby.browsing.folders import timekeeping_of
 from passerby.replay.folder import MANIFEST
 from passerby_hub.host import Host
+from passerby_hub.media import Photo
 from passerby_hub.outputs.follower import Output, open_followers
 from passerby_hub.outputs.mqtt import MqttOutput
 from passerby_hub.outputs.webhook import WebhookOutput
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_hub.tokens import Tokens
-from passerby_hub.web.context import Context, Photo
+from passerby_hub.web.context import Context
 from passerby_hub.web.server import serve_page
 from passerby_shared.config.outputs import Mqtt, Web, Webhook
 

@@ -129,7 +129,7 @@ class Footage:
             for frame in recording.frames(
                 True, since=max(since, source.since) - SLACK, seek=steady
             ):
-                if frame.time > until or frame.time >= source.until:
+                if frame.time > until + SLACK or frame.time >= source.until:
                     break
                 if frame.time >= due:
                     due = frame.time + 0.95 / most_rate  # frame times jitter

@@ -5,69 +5,25 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated, Generic, Protocol, TypeVar
+from typing import Annotated, Generic, TypeVar
 from zoneinfo import ZoneInfo
 
 from fastapi import Depends, HTTPException, Query, Request
 from fastapi import Path as InPath
 from pydantic import AfterValidator, AwareDatetime, BaseModel
 
-from passerby_hub.host import Host, Still
+from passerby_hub.host import Host
+from passerby_hub.media import Footage, Photo
 from passerby_hub.outputs.follower import Follower
 from passerby_hub.reid.model import Model
 from passerby_hub.store.database import open_for_reading
 from passerby_hub.store.queries import begin_snapshot
 from passerby_hub.tokens import Tokens
-from passerby_shared.protocol.features import Features
-from passerby_shared.protocol.messages import Box
 
 T = TypeVar("T")
 MAX_ID = (1 << 53) - 1  # the largest whole number that JavaScript keeps exact
-Writer = Callable[[Path], None]  # of files, into a folder
-
-
-class Photo(Protocol):
-    """A user's photo, as the edge's networks see it."""
-
-    people: list[Box]
-
-    def describe(self, pick: int, model: Model, embedder: Path | None) -> Features: ...
-
-
-class FilmedVisit(BaseModel, frozen=True):
-    """One person's stay in one camera, as in journeys.csv."""
-
-    camera: str
-    entry: datetime
-    exit: datetime
-    tracks: tuple[int, ...]
-    probability: float | None  # of the link that joins it to the journey
-    by_operator: bool
-    file: str
-    offset: float  # seconds into the file
-
-
-class Footage(Protocol):
-    """A replay's video. No method uses `db` after it has returned."""
-
-    def visits(self, db: sqlite3.Connection, person: int) -> list[FilmedVisit]: ...
-
-    def frames(
-        self,
-        db: sqlite3.Connection,
-        camera: str,
-        since: float,
-        until: float,
-        person: int | None,
-        rate: float,
-    ) -> Iterator[Still]: ...
-
-    def exporter(self, db: sqlite3.Connection, person: int) -> Writer: ...
-
-    def look_in(self, place: Path) -> int:
-        """Notes which of the missing files are there now, and returns how many."""
 
 
 @dataclass

@@ -15,7 +15,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from passerby_hub.host import Still
-from passerby_hub.web.context import MAX_ID, Context, FilmedVisit, Footage, Given, Id, Moment
+from passerby_hub.media import FilmedVisit, Footage
+from passerby_hub.web.context import MAX_ID, Context, Given, Id, Moment
 from passerby_hub.web.routes.persons import present_number
 from passerby_hub.web.routes.search import BINARY
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypeVar
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Query, Request, Response
 
+from passerby_hub.media import Photo
 from passerby_hub.search import Hit
 from passerby_hub.search.appearance import SHORTLIST_PERSONS, find_alike
 from passerby_hub.search.clothing import Clothes, find_dressed
@@ -18,7 +19,7 @@ from passerby_hub.store.queries.tracks import (
     position_of,
     tracks_by_id,
 )
-from passerby_hub.web.context import Context, Given, Id, Limit, Moment, Page, Photo, found
+from passerby_hub.web.context import Context, Given, Id, Limit, Moment, Page, found
 from passerby_shared.protocol.features import Features
 from passerby_shared.protocol.messages import LATEST_TIME, Box
 

@@ -95,7 +95,7 @@ def status(request: Request, context: Given) -> Status:
 
 @router.get("/api/still", response_class=Response, responses=JPEG)
 def still(context: Given, camera: str) -> Response:
-    """What the camera's worker last saw, with its masks and boxes, or a replay's first frame.
+    """What the camera's worker last saw, with its masks and boxes, or a frame of a replay.
     Last-Modified says when."""
     still = found(context.host.still(camera), "recent still from that camera")
     return Response(

@@ -153,7 +153,7 @@ export function cameras(parameters, signal) {
     ];
   };
   const line = hub.status.recorded
-    ? "The first frame from each camera, with its masks."
+    ? "A frame from each camera, with its masks."
     : "What each camera sees, with its masks and the people it is following.";
   return [heading("Cameras", line), region(load, signal, "status")];
 }
