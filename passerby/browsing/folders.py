@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from pathlib import Path
 
-from passerby.replay.folder import MANIFEST
 from passerby.replay.timeline.zones import read_zone
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
 from passerby_hub.store.totals import site_zone
+from passerby_shared.config.settings import MANIFEST
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.messages import LATEST_TIME
 

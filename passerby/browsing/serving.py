@@ -5,7 +5,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from passerby.browsing.folders import timekeeping_of
-from passerby.replay.folder import MANIFEST
 from passerby_hub.host import Host
 from passerby_hub.media import Photo
 from passerby_hub.outputs.follower import Output, open_followers
@@ -16,6 +15,7 @@ from passerby_hub.tokens import Tokens
 from passerby_hub.web.context import Context
 from passerby_hub.web.server import serve_page
 from passerby_shared.config.outputs import Mqtt, Web, Webhook
+from passerby_shared.config.settings import MANIFEST
 
 
 @contextmanager
