@@ -9,12 +9,11 @@ import numpy as np
 
 from passerby.replay.footage import Shot
 from passerby_edge.detection.detector import Detector
-from passerby_edge.features.embedder import resize
 
 # The replay has boxes only for whom it tracked, so the detector runs again, and errs towards blur.
 DETECTION_SECONDS = 0.2
 HOLD_SECONDS = 0.5  # before and after it, a detection is blurred too: the detector has lapses
-DETECTION_SIDE = 832  # pixels, at most
+DETECTION_SIDE = 768  # pixels, at most
 LEAST_SCORE = 0.15
 OWN_IOU = 0.5  # a detection that overlaps the person's box so much is that person
 CELLS = 4  # across a blurred box; a face is about one of them
@@ -55,7 +54,7 @@ def blur_others(shots: Iterable[Shot], person: int, detector: Detector) -> Itera
 def _detect_others(shot: Shot, person: int, detector: Detector) -> np.ndarray:
     height, width = shot.image.shape[:2]
     scale = min(DETECTION_SIDE / max(height, width), 1)
-    small = resize(shot.image, max(round(width * scale), 1), max(round(height * scale), 1))
+    small = cv2.resize(shot.image, (max(round(width * scale), 1), max(round(height * scale), 1)))
     boxes = (detector(small, LEAST_SCORE)[:, :4] / scale).clip(0, (width, height) * 2)
     if (own := shot.people.get(person)) is None or not len(boxes):
         return boxes

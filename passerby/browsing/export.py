@@ -4,6 +4,7 @@ import hashlib
 import sqlite3
 import time
 from base64 import b64encode
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -29,8 +30,9 @@ from passerby_shared.private import atomic_write, make_folder, write_private
 
 CLIP, SHEET = "clip.mp4", "sheet.html"
 MOST_RATE = 15  # frames a second; blurring and encoding cost by the frame
-ENCODING = {"preset": "superfast", "crf": "22"}
+ENCODING = {"preset": "ultrafast", "crf": "24"}
 LONGEST_PAUSE = 1.0  # seconds that a gap in the footage lasts in the clip
+READ_AHEAD = 8  # frames that another thread decodes while these are blurred
 PICTURE_HEIGHT = 320  # pixels
 
 
@@ -94,7 +96,9 @@ def _write_clip(path: Path, journey: Journey, footage: Footage, timeline: Timeli
         for visit in journey.visits:
             camera, since, until = _span(visit)
             scenes.append(scene := _Scene(visit, position))
-            shots = footage.shots(camera, journey.persons, size, since, until, MOST_RATE)
+            shots = _read_ahead(
+                footage.shots(camera, journey.persons, size, since, until, MOST_RATE)
+            )
             last = None
             for shot in _noting_picture(blur_others(shots, person, detector), person, scene):
                 if person in shot.people:
@@ -105,6 +109,14 @@ def _write_clip(path: Path, journey: Journey, footage: Footage, timeline: Timeli
                 write(shot.image, position)
             position += 1 / MOST_RATE
     return scenes
+
+
+def _read_ahead(shots: Iterator[Shot]) -> Iterator[Shot]:
+    with ThreadPoolExecutor(1) as pool:
+        coming = deque(pool.submit(next, shots, None) for _ in range(READ_AHEAD))
+        while shot := coming.popleft().result():
+            coming.append(pool.submit(next, shots, None))
+            yield shot
 
 
 def _noting_picture(shots: Iterable[Shot], person: int, scene: _Scene) -> Iterator[Shot]:

@@ -12,11 +12,12 @@ from filelock import Timeout
 from passerby.replay.manifest import Manifest
 from passerby_hub.server.store_owner import is_running
 from passerby_hub.store.database import DATABASE_NAME
-from passerby_shared.config.settings import MODEL_NAME
+from passerby_shared.config import settings
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import atomic_write, instant_lock, make_folder
 
-MANIFEST, TRACKS, BOXES, VIDEO = "replay.json", "tracks", "boxes", "video"
+MANIFEST = settings.MANIFEST
+TRACKS, BOXES, VIDEO = "tracks", "boxes", "video"
 EVENTS, JOURNEYS, REPORT = "matches.jsonl", "journeys.csv", "report.html"
 CROSSINGS, STAYS = "crossings.csv", "stays.csv"
 DATABASE_FILES = tuple(DATABASE_NAME + suffix for suffix in ("", "-wal", "-shm"))
@@ -30,7 +31,7 @@ RESULTS = (
     STAYS,
     REPORT,
     VIDEO,
-    MODEL_NAME,
+    settings.MODEL_NAME,
     *DATABASE_FILES,
 )
 UNFINISHED = ".unfinished"

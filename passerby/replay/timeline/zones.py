@@ -2,11 +2,14 @@
 
 import re
 from datetime import datetime, tzinfo
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo, available_timezones
 
-from passerby.replay.timeline.clips import Timeline
 from passerby.replay.timeline.patterns import stated_zone
 from passerby_shared.errors import PasserbyError
+
+if TYPE_CHECKING:  # it imports the decoder
+    from passerby.replay.timeline.clips import Timeline
 
 
 def read_zone(zone: str | tzinfo | None) -> tzinfo | None:
@@ -21,7 +24,7 @@ def read_zone(zone: str | tzinfo | None) -> tzinfo | None:
     raise PasserbyError(f"{zone!r} is no time zone: give a name such as Europe/Berlin, or +02:00")
 
 
-def zone_name(timeline: Timeline) -> str | None:
+def zone_name(timeline: "Timeline") -> str | None:
     """As `read_zone` takes it."""
     if timeline.zone is None:
         return None

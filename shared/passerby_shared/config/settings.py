@@ -19,6 +19,7 @@ from passerby_shared.protocol.messages import CameraName
 
 MAX_CAMERAS = 4096  # at one hub
 MODEL_NAME = "model.npz"  # in the data folder
+MANIFEST = "replay.json"  # marks a data folder as the output of a replay
 BASE_MODEL_NAME = "model.base.npz"  # a user's own, from which every `calibrate` starts again
 
 
