@@ -320,7 +320,7 @@ def test_a_sites_masks_and_routes_apply(demo_footage, tracks, tmp_path):
     assert len(tracks(replay, "hall")) == 0 < len(tracks(replay, "yard"))
     assert replay.matches == []
     shutil.copy(demo_footage / "hall.mp4", tmp_path / "ch2.mp4")
-    with pytest.raises(PasserbyError, match="no mask is missed"):
+    with pytest.raises(PasserbyError, match="none is missed"):
         passerby.replay(tmp_path / "ch2.mp4", tmp_path / "other", site=site)
 
 
