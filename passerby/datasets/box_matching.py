@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import connected_components
 
 from passerby.datasets.mot import TrackedBoxes
 
@@ -32,6 +33,7 @@ def iou(these: np.ndarray, those: np.ndarray) -> np.ndarray:
 
 
 def find_overlaps(people: TrackedBoxes, found: TrackedBoxes) -> Overlaps:
+    """Tries each true box against the run of found boxes that has its frame."""
     parts = []
     for start in range(0, len(people) or 1, BOXES_AT_ONCE):
         frames = people.frame[start : start + BOXES_AT_ONCE]
@@ -54,7 +56,7 @@ def assign(rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> np.nda
     rows, columns = (np.unique(side, return_inverse=True)[1] for side in (rows, columns))
     size = rows.max() + columns.max() + 2
     graph = sparse.coo_array((np.ones(len(rows)), (rows, rows.max() + 1 + columns)), (size, size))
-    component = sparse.csgraph.connected_components(graph, directed=False)[1][rows]
+    component = connected_components(graph, directed=False)[1][rows]
     alone = np.bincount(component)[component] == 1
     rest = np.flatnonzero(~alone)
     rest = rest[component[rest].argsort(kind="stable")]

@@ -161,24 +161,31 @@ def _links(visits: Sequence[tuple[int, Hashable]]) -> int:
 
 
 def _hota_counts(cameras: list[tuple[TrackedBoxes, TrackedBoxes, Overlaps]]) -> dict[str, float]:
-    """At each IoU: the true positives, and the sum of their association scores."""
+    """At each IoU threshold: the true positives, and the sum of their association scores.
+
+    The association score of a true id and a found id is the Jaccard index of their boxes:
+    shared / (the true id's + the found id's - shared).
+    """
     people, found, overlaps = zip(*cameras, strict=True)
-    ours, person, person_boxes = _pooled(people, [each.truth for each in overlaps])
-    theirs, given, given_boxes = _pooled(found, [each.found for each in overlaps])
+    # Each of these has an entry for each overlap.
+    true_box, true_id, true_sizes = _pooled(people, [each.truth for each in overlaps])
+    found_box, found_id, found_sizes = _pooled(found, [each.found for each in overlaps])
     ious = np.concatenate([each.iou for each in overlaps])
-    _, first, pair = np.unique(
-        person * len(given_boxes) + given, return_index=True, return_inverse=True
-    )
-    either = person_boxes[person[first]] + given_boxes[given[first]]
-    # Boxes are assigned by IoU, times how well their two ids align over the whole footage.
-    rivals = np.bincount(ours, ious)[ours] + np.bincount(theirs, ious)[theirs]
-    expected = np.bincount(pair, ious / (rivals - ious))
-    chosen = assign(ours, theirs, (expected / (either - expected))[pair] * ious)
+    keys = true_id * len(found_sizes) + found_id
+    _, first, id_pair = np.unique(keys, return_index=True, return_inverse=True)
+    sizes = true_sizes[true_id[first]] + found_sizes[found_id[first]]  # of each pair of ids
+    # Boxes are assigned by IoU times their ids' alignment: the same index, with each overlap
+    # counted by its share among those that compete for its two boxes.
+    competing = np.bincount(true_box, ious)[true_box] + np.bincount(found_box, ious)[found_box]
+    shared = np.bincount(id_pair, ious / (competing - ious))
+    alignment = shared / (sizes - shared)
+    matches = assign(true_box, found_box, alignment[id_pair] * ious)
     counts: dict[str, float] = {}
     for least in HOTA_IOUS:
-        hits = np.bincount(pair[chosen[ious[chosen] >= least - 1e-12]], minlength=len(either))
+        close = matches[ious[matches] >= least - 1e-12]
+        hits = np.bincount(id_pair[close], minlength=len(sizes))
         counts[f"hits@{least}"] = int(hits.sum())
-        counts[f"associated@{least}"] = float(hits @ (hits / (either - hits)))
+        counts[f"associated@{least}"] = float(hits @ (hits / (sizes - hits)))
     return counts
 
 
