@@ -40,11 +40,8 @@ def model_without(name: str, stills: Path, **choices: Any) -> Model:
 
 def tables(model: Model, data: Described) -> Iterator[list[np.ndarray]]:
     """For each trial, the scores under each of ROWS."""
-    projected, raw, cameras = (
-        model.project(data.features),
-        data.features.embeddings,
-        data.labels.cameras,
-    )
+    projected, raw = model.project(data.features), data.features.embeddings
+    cameras = data.labels.cameras
     alone = {name: float(name == EMBEDDING) for name in model.blocks}
     for split in draw_splits(data, 10, seed=0, trains=False):
         means = camera_means(projected[split.training], cameras[split.training], cameras.max() + 1)

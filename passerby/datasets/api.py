@@ -114,11 +114,9 @@ def evaluate(
         raise PasserbyError(f"{data.name} cannot be tested with this model: {reason}.")
     plan = draw_splits(data, splits, recipe.seed, trains=not given, one_pair=one_pair)
     others = describe(negatives, embedder, cache, progress) if negatives else None
-    results = []
+    results, ensembles = [], _ensembles(data, plan, recipe, given)
     progress("Evaluating", 0, len(plan))
-    for split, (ensemble, projected) in zip(
-        plan, _ensembles(data, plan, recipe, given), strict=True
-    ):
+    for split, (ensemble, projected) in zip(plan, ensembles, strict=True):
         if others:
             rows = as_negatives(ensemble.project(others.features), others.labels)
         elif given and not len(split.training):
@@ -138,10 +136,10 @@ def evaluate(
 def train_described(
     sets: Sequence[Described],
     recipe: Recipe,
-    others: Described | None = None,
+    negatives: Described | None = None,
     progress: OnProgress = no_progress,
 ) -> Model:
-    """`others` give the negatives, in place of the training crops."""
+    """Without `negatives`, the training crops serve."""
     if len({each.signature for each in sets}) != 1:
         raise PasserbyError("Training needs one or more data sets, described by one embedder.")
     if len({fingerprints(each.features[:8]).tobytes() for each in sets}) < len(sets):
@@ -160,9 +158,9 @@ def train_described(
     fitted = fit_all(blocks, labels, fit, recipe.seed, step)
     for x in blocks.values():
         x.release()  # a kernel's landmarks would keep them for as long as the model lives
-    if others:
-        projected = fitted.ensemble.project(others.features)
-        fitted = replace(fitted, negatives=as_negatives(projected, others.labels)[:NEGATIVES])
+    if negatives:
+        projected = fitted.ensemble.project(negatives.features)
+        fitted = replace(fitted, negatives=as_negatives(projected, negatives.labels)[:NEGATIVES])
     sample = labels.sample(MAX_FINGERPRINTS, np.random.default_rng(recipe.seed))
     model = replace(
         fitted.model(sets[0].signature, recipe),

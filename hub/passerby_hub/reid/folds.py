@@ -34,9 +34,7 @@ class Fold:
 
     def pairs(self) -> list[tuple[Floats, Floats]]:
         """Each trial's (probes, gallery). Probe i matches gallery entry i."""
-        return [
-            (self.projected[trial.probes], self.projected[trial.gallery]) for trial in self.trials
-        ]
+        return [(self.projected[t.probes], self.projected[t.gallery]) for t in self.trials]
 
 
 def hold_out(
