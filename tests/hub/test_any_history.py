@@ -60,6 +60,13 @@ class History(RuleBasedStateMachine):
         self.stage.hub.receive([], self.now)
         assert seconds < 400 or not self.stage.hub.state.gallery.persons
 
+    @rule()
+    def a_replay_ends_and_is_added_to(self):
+        self.now += 20
+        self.stage.deliver(self.now)
+        self.stage.hub.finish()
+        self.stage.hub.recall_since(self.now - 100)
+
     @rule(camera=CAMERAS)
     def a_camera_is_turned(self, camera):
         self.stage.move(camera, self.now)
@@ -112,7 +119,8 @@ class History(RuleBasedStateMachine):
         persons = state.gallery.persons
         return (
             {id: due for id, due in state.scheduler.due.items() if id in persons},
-            {track.id: challenger for track, challenger in state.scheduler.reviews.items()},
+            # A review of a track that has since lost its link would do nothing.
+            {t.id: by for t, by in state.scheduler.reviews.items() if t.probability is not None},
             {id: (person.novelty, person.challenges) for id, person in persons.items()},
             {
                 t.id: (t.person, t.via, t.by_operator, t.checked_weight, t.in_view)

@@ -27,7 +27,8 @@ def linked_tracks(db: sqlite3.Connection, model: Model, crops: int) -> list[list
             iif(by_operator, 1, coalesce(probability, 1)),
             (SELECT json_group_array(id) FROM (SELECT id FROM sightings WHERE track = t.id
                                                AND {USABLE} ORDER BY quality DESC LIMIT :crops))
-        FROM tracks t WHERE id IN (SELECT track FROM sightings) ORDER BY started DESC, id"""
+        FROM tracks t WHERE id IN (SELECT track FROM sightings WHERE descriptors IS NOT NULL)
+        ORDER BY started DESC, id"""
     persons = defaultdict[int, list[LinkedTrack]](list)
     values = usable_by(model) | {"crops": crops}
     for person, track, camera, probability, listed in db.execute(query, values):
