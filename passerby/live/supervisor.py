@@ -180,6 +180,24 @@ class _Worker:
             self._pipe = None
 
 
+class Watchdog:
+    """The worker's end of the pipe: gives signs of life for as long as its frame loop does."""
+
+    def __init__(self, supervisor: Connection, stop: threading.Event) -> None:
+        self._supervisor, self._stop, self._deadline = supervisor, stop, 0.0
+        threading.Thread(target=self._run, daemon=True).start()
+
+    def expect(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    def _run(self) -> None:
+        with suppress(OSError):
+            while not self._supervisor.poll(BEAT_SECONDS):  # readable once its other end closes
+                if time.monotonic() < self._deadline:
+                    self._supervisor.send_bytes(b"")
+        self._stop.set()
+
+
 def _worker_site(site: Site, camera: CameraSettings) -> Site:
     """Only what a worker reads, so that no other change restarts it."""
     return Site.model_validate(

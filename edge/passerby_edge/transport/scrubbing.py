@@ -14,20 +14,23 @@ from passerby_edge.transport.segment import LOCK_NAME, Segment
 from passerby_edge.transport.spool import HEADER
 from passerby_shared.private import instant_lock, write_private
 from passerby_shared.protocol.erasure import Erasure, tracks_reaching, unforgotten
-from passerby_shared.protocol.messages import Message, decode, encode
+from passerby_shared.protocol.messages import Message, Sighting, decode, encode
 from passerby_shared.protocol.requests import Forget
 
 log = logging.getLogger("passerby")
 
 
 def with_spooled_tracks(data: Path, request: Forget) -> Forget:
-    """Adds the spooled tracks that reach into the request's range. The hub may hold their start,
-    and cannot know yet that they went on."""
+    """Adds the spooled tracks that began before the request's range and reach into it. The hub may
+    hold their start, and cannot know yet that they went on."""
     if not request.between:
         return request
-    erasure = Erasure(*request.between, request.camera)
-    messages = (m for folder in spool_folders(data) for m in _messages(folder))
-    tracks = tracks_reaching(messages, [erasure])
+    erasure, tracks, later = Erasure(*request.between, request.camera), set(), set()
+    for message in (m for folder in spool_folders(data) for m in _messages(folder)):
+        tracks |= tracks_reaching([message], [erasure])
+        if isinstance(body := message.body, Sighting) and body.started >= erasure.start:
+            later.add((message.camera, message.spool, body.track))
+    tracks -= later
     return request.model_copy(update={"tracks": (*request.tracks, *sorted(tracks))})
 
 

@@ -101,10 +101,10 @@ class RequestHandler:
             with suppress(StoreTrouble):
                 cursors = self._owner.run(lambda hub: {s: hub.cursor(*s) for s in sources})
         for (caller, delivery), source in zip(waiting, sources, strict=True):
+            watched, taken = self._registry.answer(delivery.camera), cursors.get(source, 0)
             if refusal and delivery.messages:
                 caller.answer(delivery, refusal)
                 continue
-            watched, taken = self._registry.is_watched(delivery.camera), cursors.get(source, 0)
             caller.answer(delivery, Acknowledgement(time=time.time(), watched=watched, taken=taken))
 
     def forget(self, request: Forget, hub: Hub) -> Receipt:

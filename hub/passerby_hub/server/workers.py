@@ -24,6 +24,7 @@ class WorkerRecord:
     """What the hub knows of one camera's worker. Times are on the monotonic clock."""
 
     heard: float = field(default_factory=time.monotonic)
+    answered: float = 0
     folder: str = ""  # the id of its spool folder; empty until a worker has reported
     session: str = ""  # empty while no worker holds the name
     signature: Signature | None = None
@@ -40,7 +41,8 @@ class WorkerRecord:
 
     @property
     def silence(self) -> float:
-        return time.monotonic() - self.heard
+        """A worker says nothing while it waits for the hub."""
+        return time.monotonic() - max(self.heard, self.answered)
 
     @property
     def alive(self) -> bool:
@@ -93,9 +95,10 @@ class WorkerRegistry:
             if record.health.up:
                 record.health = record.health.as_down("its worker stopped")
 
-    def is_watched(self, camera: str) -> bool:
-        """Whether somebody is looking at the camera's stills."""
-        record = self._records.get(camera)
+    def answer(self, camera: str) -> bool:
+        """Notes that its worker gets a reply. Returns whether somebody is watching its stills."""
+        if record := self._records.get(camera):
+            record.answered = time.monotonic()
         return record is not None and record.heard < record.watched_until
 
     def turn_away(self, camera: str, reason: str) -> None:
@@ -152,7 +155,7 @@ def _folder_of(delivery: Deliver) -> str:
 
 
 def _report(name: str, record: WorkerRecord) -> CameraHealth:
-    health, heard = record.health, time.time() - record.silence
+    health, heard = record.health, time.time() - (time.monotonic() - record.heard)
     if record.session and not record.alive:
         health = health.as_down("its worker does not answer")
     return CameraHealth(

@@ -10,6 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.processes import until
+from passerby.live.forgetting import forget
+from passerby_edge.transport.backlog import Backlog, spool_folder
+from passerby_edge.transport.segment import Segment
 from passerby_hub.matching.matcher import Matcher
 from passerby_hub.server import loop, store_owner, workers
 from passerby_hub.server.loop import HubServer
@@ -18,7 +21,7 @@ from passerby_shared.protocol.addresses import local_endpoints
 from passerby_shared.protocol.client import HubAway, Refused
 from passerby_shared.protocol.events import Match, fold
 from passerby_shared.protocol.messages import MAX_MESSAGE_BYTES, Heartbeat, encode
-from passerby_shared.protocol.requests import MAX_REQUEST_BYTES, Health
+from passerby_shared.protocol.requests import MAX_REQUEST_BYTES, Forget, Health
 
 SIGHTINGS = "SELECT coalesce(sum(sightings), 0) FROM tracks"
 
@@ -52,18 +55,18 @@ def test_a_restarted_hub_goes_on_with_the_same_persons(live_hub, speaker):
     assert fold(events) == {1: 1, 2: 1}
 
 
-def test_looks_that_wait_on_a_timer_are_taken_with_no_message_to_prompt_them(
+def test_queries_that_wait_on_a_timer_are_made_with_no_message_to_prompt_them(
     live_hub, speaker, monkeypatch
 ):
     monkeypatch.setattr(loop, "SWEEP_SECONDS", 3600)
     door = speaker(live_hub.site, "door")
     door.deliver(door.track(person=1))
 
-    def ask_for_a_look(hub, _):
+    def ask_for_a_query(hub, _):
         hub._matcher.linker.wake(1, 0.1)
         return hub.has_timers
 
-    assert live_hub.server.call(ask_for_a_look)
+    assert live_hub.server.call(ask_for_a_query)
     until(lambda: not live_hub.server.call(lambda hub, _: hub.has_timers), 10)
 
 
@@ -242,3 +245,27 @@ def test_a_new_model_is_taken_up_and_a_broken_one_is_not(live_hub, caplog):
     new.save(path)
     until(lambda: live_hub.rows("SELECT model FROM hub") != [(old.id,)])
     assert len(live_hub.server.call(lambda hub, _: hub.model.negatives)) == len(new.negatives)
+
+
+@pytest.mark.parametrize("where", ["another machine", "this machine"])
+@pytest.mark.parametrize("delivered", [0, 2])
+def test_a_spooled_track_that_ends_in_a_forgotten_range_is_forgotten_whole(
+    live_hub, speaker, crowd, where, delivered
+):
+    door, start = speaker(live_hub.site, "door"), time.time() - 100
+    gone, kept = door.track(1, start), door.track(2, start + 50)
+    door.deliver(gone[:delivered])
+    if where == "this machine":
+        backlog = Backlog(live_hub.data, "door", crowd.signature, live_hub.site.keep)
+        for _, data in gone[delivered:] + kept:
+            backlog.append(lambda _, data=data: data, False)
+        backlog.close()
+    forget(live_hub.site, Forget(between=(start + 0.9, start + 10)))
+    if where == "this machine":
+        left = Segment.find(spool_folder(live_hub.data, "door"))[0].salvage()[0]
+        assert [entry.message for entry in left] == [data for _, data in kept]
+        assert live_hub.rows(SIGHTINGS) == [(0,)]
+    for message in gone[delivered:] + kept:
+        door.deliver([message])
+    assert live_hub.rows("SELECT started FROM tracks") == [(start + 50,)]
+    assert live_hub.rows("SELECT count(*) FROM sightings WHERE time < ?", start + 50) == [(0,)]

@@ -1,8 +1,10 @@
 """A site whose site.toml changes, or whose workers hang, while it runs."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
+import threading
 from contextlib import closing
 
 import cv2
@@ -12,7 +14,7 @@ import numpy as np
 from bench.processes import PASSERBY, free_port, running, until, workers_of
 from bench.rtsp import encode_ramp
 from passerby.live import supervisor
-from passerby.live.supervisor import Supervisor
+from passerby.live.supervisor import Supervisor, Watchdog
 from passerby_shared.config.site_file import check_site
 from passerby_shared.config.watcher import SiteWatcher
 
@@ -108,3 +110,15 @@ def test_a_suspended_worker_is_replaced_and_harms_no_other(live_hub, tmp_path, m
         assert workers_of(os.getpid())["hall"] == before["hall"]
         assert "no such file" in health()["absent"].cause and health()["absent"].since
     assert "door: its worker hangs or was suspended" in caplog.text
+
+
+def test_a_worker_whose_frame_loop_hangs_gives_no_sign_of_life(monkeypatch):
+    monkeypatch.setattr(supervisor, "BEAT_SECONDS", 0.01)
+    (ours, theirs), stop = multiprocessing.Pipe(), threading.Event()
+    watchdog = Watchdog(theirs, stop)
+    watchdog.expect(60)
+    assert ours.poll(10)
+    watchdog.expect(0)
+    until(lambda: not ours.poll(0.3) or ours.recv_bytes())
+    ours.close()
+    assert stop.wait(10)
