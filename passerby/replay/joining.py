@@ -65,6 +65,7 @@ def _add_account(whole: Watched, piece: Watched, shift: float, seam: float) -> N
     for time, width, height in piece.sizes:
         if not whole.sizes or (time + shift > seam and (width, height) != whole.sizes[-1][1:]):
             whole.sizes.append((time + shift, width, height))
+    whole.turns = piece.turns or whole.turns
     whole.notes.extend(note for note in piece.notes if note not in whole.notes)
     whole.unreadable.extend(line for line in piece.unreadable if line not in whole.unreadable)
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -27,7 +27,7 @@ class Source(NamedTuple):
     until: float
 
 
-@dataclass(frozen=True)
+@dataclass
 class Watched:
     """The folder holds the spool, and as float64 every frame's time and every track's positions."""
 
@@ -37,10 +37,10 @@ class Watched:
     notes: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
     landmarks: dict[str, float] = field(default_factory=dict)  # a chunk's key frames -> their times
+    turns: int = 0  # clockwise quarter turns that put its people upright
 
     def save(self) -> None:
-        account = [self.sources, self.sizes, self.notes, self.unreadable, self.landmarks]
-        (self.folder / ACCOUNT).write_text(json.dumps(account))
+        (self.folder / ACCOUNT).write_text(json.dumps(astuple(self)[1:]))
 
     @classmethod
     def load(cls, folder: Path) -> Self:

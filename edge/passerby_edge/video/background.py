@@ -16,18 +16,19 @@ from passerby_edge.video.frames import Frame
 STILL_SECONDS = 1.0  # without change or people, before packets are held back
 LEAST_CHANGE = 2  # pixels of the core's motion frame; the core itself asks for more
 # The mean residual of a cell that counts as a sign, in grey levels, is twice the usual peak within
-# these limits. The faintest people that the core finds reach about 16.
+# these limits. Higher limits skip more of a noisy stream, and miss fainter people.
 LEAST_RESIDUAL, MOST_RESIDUAL = 6, 10
-PEAKS = 32  # remembered
+PEAKS = 32  # residuals whose peak is remembered
 NOISY_PEAKS = 6  # of them above the limit: the encoder spends its bits on noise
-DISTRUST_SECONDS = 300.0
+DISTRUST_SECONDS = 300.0  # for which residuals then go unused
 GREY = np.array([128.0])
 UNEXPLAINED_SECONDS = 2.0  # after which motion that the core has found nobody in is restless
-RESTLESS_SECONDS = 600.0
-WIDE = 0.25  # of the picture
+RESTLESS_SECONDS = 600.0  # for which its place stays so
+WIDE = 0.25  # of the picture: change over more of it always wakes the core
 # A burnt-in clock is a patch near the top or bottom that changes every second.
 TICK_SECONDS = 1.13  # between compared frames: so that fractions of a second differ too
-TICK_LEVEL, TICKS, MOST_TICKS = 8, 2, 6
+TICK_LEVEL = 8  # grey levels
+TICKS, MOST_TICKS = 2, 6  # changes in a row that make a clock, and the count that it fades from
 CLOCK_BAND, CLOCK_HEIGHT = 0.16, 0.06  # shares of the picture's height
 CLOCK_CELLS = 5  # of height, allowed in any picture
 CLOCK_REACH = (6, 3)  # heights of the seconds' digit, to the hours and to any milliseconds
@@ -198,9 +199,8 @@ class BurntInClock(Area):
         _, _, patches, _ = cv2.connectedComponentsWithStats((self._ticks >= TICKS).view(np.uint8))
         for left, top, width, height, _ in patches[1:].tolist():
             outer = min(top + height, rows - top) <= CLOCK_BAND * rows
-            if (
-                outer and height <= max(CLOCK_HEIGHT * rows, CLOCK_CELLS) + 2
-            ):  # dilation added two cells
+            thin = height - 2 <= max(CLOCK_HEIGHT * rows, CLOCK_CELLS)  # dilation added two cells
+            if outer and thin:
                 lead, trail = (reach * max(height - 1, 3) for reach in CLOCK_REACH)
                 across = slice(max(left - lead, 0), left + width + trail)
                 inside[max(top - 1, 0) : top + height + 1, across] = True

@@ -98,7 +98,8 @@ class IdleGate:
         if key:
             clear = clear and self._check_key_frame()
         elif self._holding or self._begin_holding():
-            self._window += [timed.packet] * (ahead > 0)  # a B-frame's residual is too faint
+            if ahead > 0:  # a B-frame's residual is too faint
+                self._window.append(timed.packet)
             clear = self._check()
         else:
             return False
@@ -119,14 +120,14 @@ class IdleGate:
             entry = self._nal.is_entry(timed.packet, (t.packet for t in self._held), exact=False)
             self._key, self._scout_has_key = timed.packet if entry else None, False
             self._key_time, self._group = timed.time, [timed]
-        age = self._now - self._key_time
-        if not timed.packet.is_keyframe and self._group:
-            self._group = [] if age > SHORT_GROUP_SECONDS else self._group
-            self._group += [timed] * bool(self._group)
+        elif self._group and self._now - self._key_time <= SHORT_GROUP_SECONDS:
+            self._group.append(timed)
+        else:
+            self._group = []
         self._held.append(timed)
         self._held_bytes += timed.packet.size
-        expecting = self._key is not None and age < LONGEST_GROUP_SECONDS
-        return steady and expecting and self._step < 1 / LEAST_RATE
+        expecting = self._key is not None and self._now - self._key_time < LONGEST_GROUP_SECONDS
+        return steady and expecting and 0 < self._step < 1 / LEAST_RATE
 
     def _begin_holding(self) -> bool:
         self._by_pictures, self._window, self._cleared = False, [], self._now
@@ -144,6 +145,7 @@ class IdleGate:
         return not (self._by_pictures and due) or self._clear_pictures()
 
     def _check_key_frame(self) -> bool:
+        """Chooses how the new group is cleared, and compares its key frame if that is due."""
         background, pictures_before = self._background, self._holding and self._by_pictures
         self._by_pictures, self._window = not background.residuals_tell, []
         self._cleared, waited = self._now, self._now - self._held[0].time
@@ -184,6 +186,7 @@ class IdleGate:
         return True
 
     def _clear_pictures(self) -> bool:
+        """Decodes the group up to its newest packet. False at a sign, or if pictures stay out."""
         for timed in self._group[self._fed :]:
             self._fed += 1
             heapq.heappush(self._unshown, timed.time)

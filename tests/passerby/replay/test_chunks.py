@@ -77,8 +77,8 @@ def test_numbered_files_that_follow_each_other_are_cut_too(
 
 def test_a_file_whose_clock_jumps_is_watched_again_in_one_piece(cut, hall, ffmpeg, tmp_path):
     jump = "-vf scale=160:90,setpts=PTS+gte(T\\\\,3)*15/TB -vsync passthrough"
-    path = ffmpeg(hall, f"{jump} {H264}", tmp_path / "cam.ts", "-t 12")
+    path = ffmpeg(hall, f"{jump} {H264}", tmp_path / "cam.ts", "-t 20")
     replay, stages = cut(path, tmp_path / "out", workers=1)
     assert "in one piece" in stages.names[1]
-    assert replay.seconds == pytest.approx(12, abs=0.2)
+    assert replay.seconds == pytest.approx(20, abs=0.2)
     assert "clock jumps" in replay.notes[0]
