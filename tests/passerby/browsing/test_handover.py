@@ -107,7 +107,7 @@ def test_moved_footage_is_named_and_found_again_by_its_size(results, replayed_on
 
 def test_the_files_follow_an_answer_at_once_and_its_undo_exactly(results, replayed_once):
     def files():
-        paths = [results / "journeys.csv", *sorted(results.glob("tracks/*"))]
+        paths = [results / "journeys.csv", *sorted(results.glob("tracks/*.txt"))]
         return [path.read_text("utf-8") for path in paths]
 
     one, other = next(
