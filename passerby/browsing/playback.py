@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 
 from passerby.browsing.export import export, read_journey
-from passerby.replay.annotating import draw_person
+from passerby.replay.annotating import LONGEST_SIDE, draw_person
 from passerby.replay.footage import Footage
 from passerby.replay.outputs import refresh
 from passerby.replay.timeline.clips import printable
@@ -17,7 +17,6 @@ from passerby_hub.media import FilmedVisit, Writer
 from passerby_hub.store.queries.tracks import persons_by_track
 from passerby_shared.errors import FootageMoved, PasserbyError
 
-LONGEST_SIDE = 1280  # pixels
 QUALITY = (cv2.IMWRITE_JPEG_QUALITY, 80)
 
 
@@ -53,14 +52,16 @@ class Playback:
         rate: float,
     ) -> Iterator[Still]:
         boxed = {track: p for track, p in persons_by_track(db).items() if p == person}
-        return self._stills(camera, boxed, since, until, rate)
+        return _stills(Footage(self._folder), camera, boxed, since, until, rate)
 
     def still(self, camera: str) -> Still | None:
-        """From the middle of its first file: recordings often begin in the dark."""
+        """From the middle of its first file, since recordings often begin in the dark. It is not
+        turned: lines and masks are drawn on it."""
         try:
-            [(source, _), *_] = Footage(self._folder).files(camera, -math.inf, math.inf)
+            footage = Footage(self._folder, upright=False)
+            [(source, _), *_] = footage.files(camera, -math.inf, math.inf)
             middle = (source.since + source.until) / 2
-            return next(self._stills(camera, {}, middle, source.until, 1), None)
+            return next(_stills(footage, camera, {}, middle, source.until, 1), None)
         except PasserbyError:
             return None
 
@@ -77,12 +78,12 @@ class Playback:
         refresh(self._folder, footage.moved)
         return len(footage.moved)
 
-    def _stills(
-        self, camera: str, boxed: dict[int, int], since: float, until: float, rate: float
-    ) -> Iterator[Still]:
-        footage = Footage(self._folder)
-        size = footage.size([camera], LONGEST_SIDE)
-        for shot in footage.shots(camera, boxed, size, since, until, rate):
-            for person, box in shot.people.items():
-                draw_person(shot.image, person, box)
-            yield Still(shot.time, cv2.imencode(".jpg", shot.image, QUALITY)[1].tobytes())
+
+def _stills(
+    footage: Footage, camera: str, boxed: dict[int, int], since: float, until: float, rate: float
+) -> Iterator[Still]:
+    size = footage.size([camera], LONGEST_SIDE)
+    for shot in footage.shots(camera, boxed, size, since, until, rate):
+        for person, box in shot.people.items():
+            draw_person(shot.image, person, box)
+        yield Still(shot.time, cv2.imencode(".jpg", shot.image, QUALITY)[1].tobytes())

@@ -38,10 +38,7 @@ class ReplayHost:
         self._turn, self._news = threading.Lock(), threading.Condition()
         self._writer, self._stale = ThreadPoolExecutor(1, "results"), threading.Event()
         self._seq, self._write_trouble = 0, ""
-        names = set(self.call(lambda hub, _: camera_names(hub.db)))
-        if (self._folder / MANIFEST).exists():
-            names.update(Manifest.load(self._folder / MANIFEST).cameras)
-        self._cameras = [CameraHealth(name, up=False) for name in sorted(names)]
+        self._cameras = _cameras(self._folder, self.call(lambda hub, _: camera_names(hub.db)))
         if (self._folder / OPEN_MARK).exists():
             self._rewrite()
         (self._folder / OPEN_MARK).touch(0o600)
@@ -99,6 +96,17 @@ class ReplayHost:
             self._write_trouble = f"the report and the CSV files are out of date ({error})"
             return [self._write_trouble]
         return copies
+
+
+def _cameras(folder: Path, stored: list[str]) -> list[CameraHealth]:
+    """With those that saw nobody, and the replay's notes on why one cannot work well."""
+    manifest = Manifest.load(folder / MANIFEST) if (folder / MANIFEST).exists() else None
+    names, notes = (manifest.cameras, manifest.notes) if manifest else ({}, [])
+    cameras = []
+    for name in sorted({*stored, *names}):
+        own = (note.removeprefix(f"{name}: ") for note in notes if note.startswith(f"{name}: "))
+        cameras.append(CameraHealth(name, up=False, cause=" ".join(dict.fromkeys(own))))
+    return cameras
 
 
 @contextmanager

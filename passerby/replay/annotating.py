@@ -25,7 +25,7 @@ def annotate(
     folder: Path, camera: str, hardware: str | None, advance: Callable[[float], None]
 ) -> None:
     """Writes video/<camera>.mp4 in a replay's folder. `advance` is told each second done."""
-    footage = Footage(folder)
+    footage = Footage(folder, upright=False)
     timeline, size = footage.manifest.timeline(), footage.size([camera], LONGEST_SIDE)
     persons = {track: person for track, person, _ in footage.manifest.tracks[camera]}
     rate = footage.boxes(camera).readings[0].rate

@@ -26,6 +26,7 @@ class Reading(NamedTuple):
     pauses: bool
     size: int  # bytes, by which a moved file is recognised; 0 for a folder of frames
     masks: Sequence[Polygon]
+    turns: int = 0  # clockwise quarter turns that make its picture upright
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,11 @@ class CameraBoxes:
         positions = positions[np.isin(positions[:, 0], list(tracks))]
         positions[:, 0] = [tracks[number] for number in positions[:, 0].astype(int).tolist()]
         clips = {str(clip.path): clip for clip in part.clips}
-        readings = [
-            Reading(source.start, clip.rate, clip.pauses, file_size(clip.path), part.setup.masks)
-            for source in watched.sources
-            for clip in [clips[source.path]]
-        ]
+        readings = []
+        for source in watched.sources:
+            clip = clips[source.path]
+            file = source.start, clip.rate, clip.pauses, file_size(clip.path)
+            readings.append(Reading(*file, part.setup.masks, watched.turns))
         return cls(watched.times(), np.reshape(watched.sizes, (-1, 3)), positions, readings)
 
     @classmethod

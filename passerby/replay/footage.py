@@ -14,6 +14,7 @@ from passerby.replay.timeline.clips import printable
 from passerby.replay.tracks import LONGEST_BRIDGE, SLACK, boxes
 from passerby.replay.watched import Source
 from passerby_edge.detection.masks import Masks
+from passerby_edge.detection.view import turned, turned_back
 from passerby_edge.video.file import open_recording
 from passerby_edge.video.frames import Frame
 from passerby_shared.errors import FootageMoved, PasserbyError
@@ -29,9 +30,10 @@ class Shot:
 
 
 class Footage:
-    """`moved` has the files that were found elsewhere, by their path in the manifest."""
+    """With `upright`, a sideways camera's frames are turned. `moved` has the files that were found
+    elsewhere, by their path in the manifest."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, upright: bool = True) -> None:
         if not (folder / MANIFEST).exists():
             raise PasserbyError(
                 f"{folder} holds no replay, and a live hub keeps no video: "
@@ -39,7 +41,7 @@ class Footage:
             )
         self.manifest = Manifest.load(folder / MANIFEST)
         self.moved: dict[str, str] = {}
-        self._folder, self._boxes = folder, dict[str, CameraBoxes]()
+        self._folder, self._upright, self._boxes = folder, upright, dict[str, CameraBoxes]()
 
     def boxes(self, camera: str) -> CameraBoxes:
         if camera not in self.manifest.cameras:
@@ -95,21 +97,29 @@ class Footage:
         kept = self.boxes(camera)
         times = kept.times[slice(*np.searchsorted(kept.times, (since - SLACK, until + SLACK)))]
         windows = boxes(times, _around(kept.positions, since, until), persons)
-        rows = np.empty((0, 7))
+        rows, turns = np.empty((0, 7)), self._turns(camera)
+        within = within[::-1] if turns % 2 else within
         for frame, masks in self._frames(camera, since, until, most_rate, hardware):
             index = np.searchsorted(times, frame.time - SLACK)
             while not len(rows) or rows[-1, 0] < index:
                 rows = next(windows, np.full((1, 7), np.inf))
             image = masks.apply(frame.colour(min(np.divide(within, frame.size))))
             here = rows[slice(*np.searchsorted(rows[:, 0], (index, index + 1)))]
-            people = {int(row[1]): row[2:6] * (image.shape[1::-1] * 2) for row in here}
+            image = turned(image, turns)
+            corners = [turned_back(row[2:6], 1, 1, -turns % 4) for row in here.tolist()]
+            pixels = np.reshape(corners, (-1, 4)) * (image.shape[1::-1] * 2)
+            people = dict(zip(here[:, 1].astype(int).tolist(), pixels, strict=True))
             yield Shot(frame.time, image, people)
 
     def size(self, cameras: list[str], longest_side: int) -> Size:
         """The least that holds these cameras' pictures, if need be scaled down. Sides are even."""
-        largest = np.max([self.boxes(camera).sizes[:, 1:].max(axis=0) for camera in cameras], 0)
+        sizes = [np.roll(self.boxes(c).sizes[:, 1:], self._turns(c), axis=1) for c in cameras]
+        largest = np.concatenate(sizes).max(axis=0)
         width, height = largest * min(longest_side / largest.max(), 1)
         return max(round(width / 2) * 2, 2), max(round(height / 2) * 2, 2)
+
+    def _turns(self, camera: str) -> int:
+        return self._upright * max(reading.turns for reading in self.boxes(camera).readings)
 
     def _frames(
         self, camera: str, since: float, until: float, most_rate: float, hardware: str | None

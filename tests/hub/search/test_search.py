@@ -13,16 +13,16 @@ from passerby_hub.store.migration import SCHEMA
 from passerby_hub.store.queries.tracks import Scope
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.features import Features
-from tests.hub.web.staging import looks
+from tests.hub.web.staging import appearance_of
 
 
 def features(embedding):
-    descriptors = np.frombuffer(looks(0)[0], np.uint8)
+    descriptors = np.frombuffer(appearance_of(0)[0], np.uint8)
     return Features(descriptors[None], np.float32([embedding / np.linalg.norm(embedding)]))
 
 
 def embedding(who):
-    return np.frombuffer(looks(who)[1], "<f4")
+    return np.frombuffer(appearance_of(who)[1], "<f4")
 
 
 def alike(staged, sought, limit=20, **scope):

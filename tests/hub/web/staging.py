@@ -26,7 +26,7 @@ BOX = (0.4, 0.2, 0.5, 0.8)
 
 
 @cache
-def looks(who):
+def appearance_of(who):
     """Descriptors, embedding and thumbnail of a made-up person."""
     random = np.random.default_rng(who)
     embedding = random.normal(size=384).astype("<f4")
@@ -49,7 +49,7 @@ class StagedHub(ReplayHost):
         """Someone appears `after` seconds after the last one left. Returns their track."""
         start, number = self.time + after, next(self._numbers)
         self.time = start + seconds
-        seen = dict(zip(("descriptors", "embedding", "thumbnail"), looks(who), strict=True))
+        seen = dict(zip(("descriptors", "embedding", "thumbnail"), appearance_of(who), strict=True))
         if embedding is not None:
             seen["embedding"] = (embedding / np.linalg.norm(embedding)).astype("<f4").tobytes()
         seen |= {"track": number, "started": start, "origin": BOX, "box": BOX, "quality": 1}
@@ -75,7 +75,7 @@ class StagedHub(ReplayHost):
         self.call(store)
 
     def see(self, camera):
-        self.stills[camera] = Still(time.time(), looks(0)[2])
+        self.stills[camera] = Still(time.time(), appearance_of(0)[2])
 
     def cameras(self):
         return list(self.health.values())

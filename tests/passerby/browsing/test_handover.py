@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+import passerby
 from passerby.browsing.blurring import blur_others
 from passerby.cli import app
 from passerby.replay.footage import Footage, Shot
@@ -84,6 +85,19 @@ def test_someone_whom_the_replay_never_tracked_is_blurred_too(two_people):
     for shot in blur_others(shots, 1, detector):
         assert detail(shot.image, other) < detail(image, other) / 5
         assert detail(shot.image, own) > detail(image, own) * 0.9
+
+
+def test_a_sideways_camera_says_so_and_is_played_upright(demo_footage, ffmpeg, tmp_path):
+    ffmpeg(demo_footage / "entrance.mp4", "-t 5 -vf transpose=2", tmp_path / "a.mp4")
+    visits = passerby.replay(tmp_path / "a.mp4", tmp_path / "out", workers=1).visits
+    visit = max(visits, key=lambda visit: visit.exit - visit.entry)
+    footage, span = Footage(tmp_path / "out"), (visit.entry.timestamp(), visit.exit.timestamp())
+    *_, shot = footage.shots("a", {visit.tracks[0]: 1}, footage.size(["a"], 1280), *span, 1)
+    found = Detector()(shot.image, 0.5)[:, :4]
+    assert shot.image.shape[1] > len(shot.image)
+    assert abs(found - shot.people[1]).max(axis=1).min() < 20
+    with viewing(tmp_path / "out") as served:
+        assert "not upright" in served.get("api/status")["cameras"][0]["cause"]
 
 
 def test_moved_footage_is_named_and_found_again_by_its_size(results, replayed_once, tmp_path):
