@@ -21,8 +21,9 @@ from passerby_edge.features.extractor import FeatureExtractor
 from passerby_edge.parameters import PARAMETERS, Parameters
 from passerby_edge.reporter import Reporter
 from passerby_edge.tracking.crop_selector import Crop, CropSelector, Status
+from passerby_edge.tracking.hypotheses import EmbeddedCrop
 from passerby_edge.tracking.static_filter import StaticFilter
-from passerby_edge.tracking.stitcher import EmbeddedCrop, Progress, TrackletStitcher
+from passerby_edge.tracking.stitcher import Progress, TrackletStitcher
 from passerby_edge.tracking.tracker import BoxTracker
 from passerby_edge.tracking.tracklets import Tracklet
 from passerby_edge.video.frames import Corners, Frame
@@ -30,7 +31,6 @@ from passerby_shared.protocol.messages import Body, Hello
 
 STILL_WIDTH = 640
 LONGEST_GAP = 10.0  # seconds without a frame that tracks outlive
-SETTLING_SECONDS = 10.0  # a figure that has not started a track by then no longer keeps a core busy
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,20 +74,14 @@ class EdgeCore:
         """Takes every frame, and works on those that it needs or that come with boxes."""
         if given is None and self.skips(frame.time):
             return []
-        view, last, busy = self._view_of(frame), self._view, not self.idle
-        bodies = self._greet(view)
-        if shake := self._stabiliser.shake(view):
-            view.stabilise(shake)
-        elapsed = view.time - last.time if last else 0
-        if busy:
-            self._diagnosis.waited(elapsed)
+        view = self._view_of(frame)
+        bodies, elapsed = self._begin(view)
         found = self._detection.accept(view, given) if given else self._detect(view, elapsed)
         ended = self._tracker.update(view, found)
-        tracklets = self._tracker.tracklets
+        tracklets, tracked = self._tracker.tracklets, self._stitcher.track_of
         self._sampler.schedule(view, self._tracker.heights, self._tracker.urgency())
         self._stitcher.observe(view.time, [*ended, *tracklets])
-        tracked = list(self._stitcher.track_of)
-        self._static.update(view, [t for t in (*ended, *tracklets) if t not in tracked], tracked)
+        self._static.update(view, [t for t in (*ended, *tracklets) if t not in tracked], [*tracked])
         crops = [self._embed(crop) for crop in self._pick(view, tracklets, ended)]
         return bodies + self._report(view, self._stitcher.settle(view.time, crops, ended))
 
@@ -112,7 +106,7 @@ class EdgeCore:
     def idle(self) -> bool:
         """Whether no track is open, and nobody is about to start one."""
         return not self._stitcher.tracks and not any(
-            tracklet.time - tracklet.started < SETTLING_SECONDS
+            tracklet.time - tracklet.started < self._parameters.settling
             for tracklet in self._tracker.tracklets
         )
 
@@ -156,13 +150,7 @@ class EdgeCore:
 
     def problems(self) -> list[str]:
         """Sentences for the user on why this camera cannot work well."""
-        problems = self._diagnosis.problems()
-        if self.turns and self._rotate is None:
-            problems.append(
-                "The picture is not upright, and was turned to find people. Turn it in the "
-                f"camera's own settings, or set rotate = {90 * self.turns} for it in site.toml."
-            )
-        return problems
+        return self._diagnosis.problems(self.turns if self._rotate is None else 0)
 
     def still(self, frame: Frame) -> bytes:
         """A JPEG of what the camera sees, with its masks and boxes."""
@@ -185,26 +173,31 @@ class EdgeCore:
         motion, parameters = self._motion, self._parameters
         self._view: View | None = None  # of the last step
         self._stabiliser = Stabiliser(motion, parameters)
-        self._sampler = Sampler(
-            self._detector.fixed_size if self._detector else None, motion, parameters
-        )
+        fixed_size = self._detector.fixed_size if self._detector else None
+        self._sampler = Sampler(fixed_size, motion, parameters)
         self._tracker = BoxTracker(motion, parameters)
         self._static = StaticFilter(motion, parameters)
 
     def _view_of(self, frame: Frame) -> View:
         return View(frame, self._masks, self._parameters, self.turns)
 
-    def _greet(self, view: View) -> list[Body]:
-        """Starts afresh, unless this view follows on from the last."""
+    def _begin(self, view: View) -> tuple[list[Body], float]:
+        """Starts afresh, unless this view follows on from the last, and takes out camera shake.
+        Returns the messages of a fresh start, and the seconds since the last step."""
         last, moved = self._view, self._scene.moved(view.time, view.motion_frame)
-        follows = last and 0 <= view.time - last.time <= LONGEST_GAP
+        elapsed = view.time - last.time if last else 0.0
+        if not self.idle:
+            self._diagnosis.waited(elapsed)
+        alike = last is not None and (view.whole, view.turns) == (last.whole, last.turns)
         bodies: list[Body] = []
-        if moved or not (last and follows and (view.whole, view.turns) == (last.whole, last.turns)):
+        if moved or not (alike and 0 <= elapsed <= LONGEST_GAP):
             bodies = [*self.finish(), Hello(signature=self.signature, moved=moved)]
         if moved:
             self._forget_scene()
+        if shake := self._stabiliser.shake(view):
+            view.stabilise(shake)
         self._view = view
-        return bodies
+        return bodies, elapsed
 
     def _detect(self, view: View, elapsed: float) -> Detections | None:
         # A figure that was detected once and has stood still since is due for a second detection.
@@ -216,11 +209,10 @@ class EdgeCore:
             return None
         found = self._detection.detect(view, sample)
         self._diagnosis.sampled(elapsed, sample.changed)
-        if (
-            self._orientation
-            and (turns := self._orientation.update(view, sample, found)) != view.turns
-        ):
-            self.turns, self._scene = turns, SceneChangeDetector(self._parameters)
+        if self._orientation:
+            self.turns = self._orientation.update(view, sample, found)
+        if self.turns != view.turns:  # which is no change of scene
+            self._scene = SceneChangeDetector(self._parameters)
         return found
 
     def _pick(self, view: View, tracklets: list[Tracklet], ended: list[Tracklet]) -> list[Crop]:

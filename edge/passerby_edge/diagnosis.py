@@ -24,6 +24,7 @@ class Diagnosis:
         self._intervals.append(seconds)
 
     def sampled(self, elapsed: float, changed: np.ndarray) -> None:
+        """The detector ran, on this change since the last step."""
         if np.count_nonzero(changed) > MOTION_SHARE * changed.size:
             self._motion_seconds += min(elapsed, 1)
 
@@ -31,9 +32,14 @@ class Diagnosis:
         """Someone's crop was this many pixels tall."""
         self._heights.append(height)
 
-    def problems(self) -> list[str]:
+    def problems(self, found_turns: int) -> list[str]:
         """Each sentence stays the same while its cause lasts, so that it is logged once."""
         problems = []
+        if found_turns:
+            problems.append(
+                "The picture is not upright, and was turned to find people. Turn it in the "
+                f"camera's own settings, or set rotate = {90 * found_turns} for it in site.toml."
+            )
         if len(self._heights) >= FEWEST_HEIGHTS and median(self._heights) < LEAST_HEIGHT:
             problems.append(
                 f"Most people are under {LEAST_HEIGHT} pixels tall, too small to tell apart: "

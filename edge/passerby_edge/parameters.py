@@ -28,7 +28,7 @@ class Parameters:
     upright_score: float = 0.7  # which the detector rarely gives to someone who is not upright
     upright_places: int = 4  # with such a score, that settle an orientation
     probe_pixels: int = 150_000  # at most, for each of the other orientations
-    first_probe_pause: float = 0.3
+    first_probe_pause: float = 0.3  # between tries of those
     probe_growth: float = 2.0  # of the pause, after a probe that finds nobody
     longest_probe_pause: float = 10.0
 
@@ -63,7 +63,7 @@ class Parameters:
     scene_rate: float = 0.2  # at which the known view follows the picture
 
     # Detections, and the quality of their crops
-    side_padding: int = 12  # pixels of grey beyond the picture's left and right edge
+    side_padding: int = 12  # grey pixels beyond the picture's sides, which help with the cut off
     least_score: float = 0.2  # enough to continue a tracklet
     starting_score: float = 0.4  # lower finds people sooner, and furniture too
     confirming_score: float = 0.9  # summed over a tracklet's detections
@@ -100,13 +100,15 @@ class Parameters:
     overlap_switch: float = 0.1  # and per sample of a box that another covers
     inside_share: float = 0.7  # of a box, for it to count as inside a region or another box
     lost_after: float = 1.3  # then only appearance can pick someone up again
+    unconfirmed_lost_after: float = 0.433  # the same for a tracklet that is not confirmed
     unchanged_share: float = 0.2  # of a missed person's box that may change while they stay
     longest_undetected: float = 30.0  # and how long they may stay so
 
     # Telling people from static figures
+    settling: float = 10.0  # a figure that has not moved by then no longer keeps the core busy
     proving_distance: float = 0.3  # that a figure must walk
     background_interval: float = 1.0  # between updates of the background
-    background_rate: float = 0.3
+    background_rate: float = 0.3  # higher follows the light sooner, and absorbs missed people
     background_correlation: float = 0.78  # above it, a figure is part of the background
     half_correlation: float = 0.9  # the same for one half of it, if the other is hidden
     static_detections: int = 3  # after so many such, no later difference counts
@@ -131,7 +133,7 @@ class Parameters:
     longest_pause: float = 5.5
     known_weight: float = 2  # summed quality from which a track needs no last crop
 
-    # Appearance within a camera: a logistic fit to labelled pairs of a crop and a track
+    # Appearance within a camera: a little stricter than a logistic fit to labelled crops
     even_cosine: float = 0.33  # at which a clear crop speaks neither for a track nor against it
     cosine_slope: float = 12.0  # log odds per unit of cosine
     good_quality: float = 0.7  # from which a crop counts as clear
@@ -162,7 +164,7 @@ class Parameters:
     unnoticed_switch: float = 0.005  # the probability of one that association did not suspect
     lone_odds: float = 2.0  # against a newcomer, while only one track is open
     stay_odds: float = 3.0  # of a tracklet keeping its track, beyond its switch probability
-    switch_lead: float = 0.7  # by which that tracklet's switch may come first
+    switch_lead: float = 0.7  # by which a switch may precede another tracklet's takeover
     longest_overlap: float = 1.5  # of two pieces of one track
     overlap_cost: float = 1.0  # for each second of it
     longest_absence: float = 3.0  # a track waits this long for its person to come out of hiding

@@ -50,9 +50,8 @@ class DetectionStage:
         self._detector, self._parameters = detector, parameters
 
     def detect(self, view: View, sample: Sample) -> Detections:
-        regions, *parts = zip(
-            *(self._pass(view, each, sample) for each in sample.regions), strict=True
-        )
+        passes = [self._pass(view, region, sample) for region in sample.regions]
+        regions, *parts = zip(*passes, strict=True)
         boxes, scores, colours, lit = (np.concatenate(part)[:MAX_TRACKS] for part in parts)
         measures = self._measure(view, boxes, scores, lit)
         return Detections(list(regions), boxes, scores, colours, *measures)
@@ -78,15 +77,10 @@ class DetectionStage:
         # The detector finds someone cut off by the picture's side better with padding beyond it.
         border = 0 if self._detector.fixed_size else self._parameters.side_padding
         before, after = border * (wanted[0] <= 0), border * (wanted[2] >= view.width)
-        left, right = _widen(
-            wanted[0] - before / sample.scale,
-            wanted[2] + after / sample.scale,
-            STRIDE / sample.scale,
-            view.width,
-            before / sample.scale,
-            after / sample.scale,
-        )
-        top, bottom = _widen(wanted[1], wanted[3], STRIDE / sample.scale, view.height)
+        beyond = before / sample.scale, after / sample.scale
+        step = STRIDE / sample.scale
+        left, right = _widen(wanted[0], wanted[2], step, view.width, *beyond)
+        top, bottom = _widen(wanted[1], wanted[3], step, view.height)
         region = (left, top, right, bottom)
         image = view.colour(sample.scale, region)
         shown = cv2.copyMakeBorder(
@@ -149,7 +143,9 @@ def _clip(boxes: np.ndarray, image: np.ndarray, least: float) -> tuple[np.ndarra
 def _widen(
     low: float, high: float, step: float, limit: int, before: float = 0, after: float = 0
 ) -> tuple[float, float]:
-    """The part in the picture of a span of a whole number of steps. It may reach so far beyond."""
+    """Widens a span, and the padding before and after it, to a whole number of steps. Returns the
+    part that is in the picture."""
+    low, high = low - before, high + after
     length = min(ceil((high - low) / step - 1e-6) * step, before + limit + after)
     start = min(max((low + high - length) / 2, -before), limit + after - length)
     return float(max(start, 0)), float(min(start + length, limit))

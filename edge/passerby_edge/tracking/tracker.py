@@ -14,11 +14,12 @@ from passerby_shared.protocol.messages import MAX_TRACKS
 
 
 class BoxTracker:
+    """Kalman prediction and gated Hungarian assignment, for the tracklets that were sampled."""
+
     def __init__(self, motion: MotionDetector, parameters: Parameters) -> None:
         self.tracklets: list[Tracklet] = []
-        self.heights: list[
-            float
-        ] = []  # of those in the last sample; less if they were hard to find
+        # Pixel heights of the people in the last sample, lowered for those who were hard to find.
+        self.heights: list[float] = []
         self._motion, self._parameters = motion, parameters
         self._time = 0.0
 
@@ -42,9 +43,10 @@ class BoxTracker:
     def update(self, view: View, found: Detections | None) -> list[Tracklet]:
         """`found` is None when the picture has not changed. Returns the tracklets that ended."""
         time, sampled = view.time, []
+        # Outside the sampled regions nothing has changed, so people there stay where they were.
         for tracklet in self.tracklets:
             if tracklet.detected == self._time:
-                tracklet.outlast(time - self._time)
+                tracklet.credit_gap(time - self._time)
             if found and any(self._inside(tracklet.last.box, each) for each in found.regions):
                 sampled.append(tracklet)
             elif tracklet.last.time == self._time:
@@ -56,6 +58,7 @@ class BoxTracker:
             else:
                 self._follow_ids(view, found, found.track_ids)
             self.heights = [body_height(t.last.box) * self._ease(t, found, time) for t in sampled]
+        # Someone whom the detector missed is not lost while their pixels are the same.
         for tracklet in self.tracklets:
             if tracklet.time < time and tracklet.confirmed and self._is_unchanged(view, tracklet):
                 tracklet.wait(time)
@@ -92,7 +95,8 @@ class BoxTracker:
                 self.tracklets.append(Tracklet(seen, self._parameters, given_id))
 
     def _ease(self, tracklet: Tracklet, found: Detections, time: float) -> float:
-        """Up to 1: how well the detector finds someone. No resolution helps with the hidden."""
+        """Up to 1: how well the detector finds someone. It is 1 for someone who is occluded, since
+        a higher resolution would not help."""
         p, last = self._parameters, tracklet.last
         ease = min(last.score / p.easy_score, 1) ** 2 if tracklet.detected == time else 0
         if ease < 1 and any(
@@ -105,7 +109,7 @@ class BoxTracker:
         p, undetected = self._parameters, self._time - tracklet.detected
         if tracklet.given_id is not None:
             return undetected > p.longest_absence
-        patience = p.lost_after if tracklet.confirmed else p.lost_after / 3
+        patience = p.lost_after if tracklet.confirmed else p.unconfirmed_lost_after
         return self._time - tracklet.time > patience or undetected > p.longest_undetected
 
     def _is_unchanged(self, view: View, tracklet: Tracklet) -> bool:

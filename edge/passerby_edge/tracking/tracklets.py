@@ -109,7 +109,7 @@ class Tracklet:
         self._summed_score += position.score
         self.observation, self.last, self.time = seen, position, position.time
 
-    def outlast(self, seconds: float) -> None:
+    def credit_gap(self, seconds: float) -> None:
         """The next frame came this long after the last detection. At a low frame rate there may
         be no second one, so each counts for more."""
         self._summed_score += self.last.score * max(

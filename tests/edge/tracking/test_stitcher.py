@@ -6,7 +6,8 @@ import pytest
 
 from passerby_edge.parameters import PARAMETERS
 from passerby_edge.tracking.crop_selector import Crop
-from passerby_edge.tracking.stitcher import EmbeddedCrop, TrackletStitcher
+from passerby_edge.tracking.hypotheses import EmbeddedCrop
+from passerby_edge.tracking.stitcher import TrackletStitcher
 from tests.fixtures.tracking import seen
 
 EMBEDDINGS = np.array([(0.25, 0.97), (1, 0), (0, 1)], np.float32)
