@@ -113,9 +113,12 @@ class Parameters:
     half_correlation: float = 0.9  # the same for one half of it, if the other is hidden
     static_detections: int = 3  # after so many such, no later difference counts
     moving_share: float = 0.05  # of a box's pixels, that change when it moves
+    surround_width: float = 0.3  # of the band around it
+    arrival_factor: float = 1.6  # the box must change this many times as much as box and band
     pose_step: float = 0.5  # in local standard deviations, by which a pixel changes with a pose
     pose_share: float = 0.004  # of a figure's pixels that must change so
     surround_factor: float = 4  # and this many times the share of those around it
+    light_change: float = 0.1  # of a figure's brightness, after which its pose is taken afresh
     pose_votes: int = 3  # samples that must show it
     pose_backoff: float = 0.05  # the pause between two, as a share of the figure's age
     longest_pose_pause: float = 5.0

@@ -137,6 +137,29 @@ def test_given_boxes_are_people_even_if_they_never_move():
     assert [person.box for person in core.visible(0)] == [(20, 60, 68, 180)]
 
 
+def test_a_given_box_under_a_mask_is_nobody():
+    core = EdgeCore(None, extractor(), masks=[[(0, 0), (0.5, 0), (0.5, 1), (0, 1)]])
+    boxes = np.array([(20, 60, 68, 180), (200, 60, 248, 180)])
+    core.step(frame_of(0, {1: (20, 60), 2: (200, 60)}), GivenBoxes(boxes))
+    assert [person.index for person in core.visible(0)] == [1]
+
+
+def test_a_core_suspects_change_only_where_the_detector_finds_someone():
+    scene, frame = Scene().film(1, lambda t: {}), frame_of(1001, {1: (20, 60)})
+    changed = scene.core.changed(frame)
+    assert not scene.core.suspects(frame, changed)
+    scene.oracle.people = {1: (20, 60)}
+    assert scene.core.suspects(frame, changed)
+    assert not scene.core.suspects(frame, np.fliplr(changed).copy())
+
+
+def test_an_alert_brings_the_next_samples_forward():
+    calm, alerted = Scene(), Scene()
+    alerted.core.alert(1000.5)
+    waits = [scene.film(0.1, lambda t: {}).core.wanted() - 1000 for scene in (calm, alerted)]
+    assert waits[1] < 0.2 < waits[0]
+
+
 def test_a_core_is_idle_but_for_people_and_tells_which_pixels_changed():
     scene = Scene().film(1, lambda t: {})
     assert scene.core.idle and not scene.core.changed(frame_of(0, {})).any()

@@ -6,7 +6,7 @@ from math import dist
 import cv2
 import numpy as np
 
-from passerby_edge.detection.boxes import body_height, common_area, head
+from passerby_edge.detection.boxes import body_height, common_area, grown, head, union
 from passerby_edge.detection.motion import MotionDetector
 from passerby_edge.detection.view import View
 from passerby_edge.parameters import Parameters
@@ -22,6 +22,7 @@ class _Pose:
     time: float
     box: Corners
     patch: np.ndarray
+    light: float  # the mean level of the box
 
 
 @dataclass
@@ -55,12 +56,14 @@ class StaticFilter:
         if not self._background.size:
             self._background = view.motion_frame.astype(np.float32)
         for tracklet, figure in self._figures.items():
+            if figure.moves:
+                continue
+            others = [each.last.box for each in (*untracked, *tracked) if each is not tracklet]
             figure.moves = (
-                figure.moves
-                or tracklet.observation.row is not None  # the caller says that it is a person
+                tracklet.observation.row is not None  # the caller says that it is a person
                 or self._has_walked(view, tracklet, figure)
-                or self._has_arrived(view, tracklet, figure)
-                or self._has_changed_pose(view, tracklet, figure, [*untracked, *tracked])
+                or self._has_arrived(view, tracklet, figure, others)
+                or self._has_changed_pose(view, tracklet, figure, others)
             )
         if view.time - self._learned >= self._parameters.background_interval:
             self._learn(view, [*tracked, *filter(self.moves, untracked)])
@@ -97,7 +100,9 @@ class StaticFilter:
             figure.strays = figure.strays + 1 if away > far else 0
         return figure.strays >= 2
 
-    def _has_arrived(self, view: View, tracklet: Tracklet, figure: _Figure) -> bool:
+    def _has_arrived(
+        self, view: View, tracklet: Tracklet, figure: _Figure, others: list[Corners]
+    ) -> bool:
         p, arrival = self._parameters, figure.arrival
         if figure.in_background >= p.static_detections:
             return False
@@ -107,11 +112,18 @@ class StaticFilter:
             figure.arrival = None if known else tracklet.observation
         if not (arrival and figure.arrival):
             return False
-        cells = view.cells(arrival.position.steady_box)
-        return self._motion.share(view.motion_frame, arrival.motion_frame, cells) > p.moving_share
+        box = union(arrival.position.steady_box, tracklet.last.steady_box)
+        wider = grown(box, p.surround_width * body_height(box))
+        inside, overall = (
+            self._motion.share(view.motion_frame, arrival.motion_frame, view.cells(each))
+            for each in (box, wider)
+        )
+        # Rain and headlights change what is around a figure as much; but so does a crowd.
+        crowded = any(common_area(wider, other) for other in others)
+        return inside > p.moving_share and (crowded or inside > p.arrival_factor * overall)
 
     def _has_changed_pose(
-        self, view: View, tracklet: Tracklet, figure: _Figure, everyone: list[Tracklet]
+        self, view: View, tracklet: Tracklet, figure: _Figure, others: list[Corners]
     ) -> bool:
         """Rain, shadows and passers-by change what is around a figure too, and vote against."""
         p, age = self._parameters, view.time - figure.first.time
@@ -119,11 +131,15 @@ class StaticFilter:
             return False
         figure.pose_due = view.time + min(age * p.pose_backoff, p.longest_pose_pause)
         pose, box = figure.pose, tracklet.last.box
-        if any(common_area(box, other.last.box) for other in everyone if other is not tracklet):
+        if any(common_area(box, other) for other in others):
             figure.pose = None
-        elif pose is None or view.time - pose.time > p.pose_memory:
+        elif (
+            pose is None
+            or view.time - pose.time > p.pose_memory
+            or abs(_light(view, pose.box) - pose.light) > p.light_change * pose.light
+        ):
             steady = tracklet.last.steady_box
-            figure.pose = _Pose(view.time, steady, pose_patch(view, steady))
+            figure.pose = _Pose(view.time, steady, pose_patch(view, steady), _light(view, steady))
         else:
             inside, around = changed_shares(pose_patch(view, pose.box), pose.patch, p.pose_step)
             if around * p.surround_factor > max(inside, p.pose_share):
@@ -132,6 +148,11 @@ class StaticFilter:
             elif inside > p.pose_share:
                 figure.pose_votes += 1
         return figure.pose_votes >= p.pose_votes
+
+
+def _light(view: View, box: Corners) -> float:
+    cells = view.motion_frame[view.cells(box)]
+    return float(cells.sum()) / max(cells.size, 1)
 
 
 def _correlation(one: np.ndarray, other: np.ndarray) -> float:
