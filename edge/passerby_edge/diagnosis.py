@@ -11,6 +11,10 @@ MOTION_SHARE = 0.005  # of the picture: more than a burnt-in clock
 MOTION_SECONDS = 30.0
 REMEMBERED = 200  # of heights and of intervals
 FEWEST_HEIGHTS, FEWEST_INTERVALS = 20, 4
+NOBODY_FOUND = (
+    "There is much motion, but nobody has been found. If people do pass, they are too small, "
+    "too dark or seen from straight above. Mask roads and trees to save CPU."
+)
 
 
 class Diagnosis:
@@ -51,8 +55,5 @@ class Diagnosis:
                 "set the camera to 5 frames a second or more."
             )
         if self._motion_seconds >= MOTION_SECONDS and not self._heights:
-            problems.append(
-                "There is much motion, but nobody has been found. If people do pass, they are too "
-                "small, too dark or seen from straight above. Mask roads and trees to save CPU."
-            )
+            problems.append(NOBODY_FOUND)
         return problems

@@ -12,6 +12,7 @@ from passerby.replay.progress import Progress
 from passerby.replay.watched import Watched
 from passerby.replay.watching import watch
 from passerby.replay.worker_pool import run_tasks
+from passerby_edge.diagnosis import NOBODY_FOUND
 
 
 def watch_parts(
@@ -41,6 +42,8 @@ def watch_parts(
         progress.begin("Watching again, in one piece", sum(chunk.seconds for chunk in again))
         run(again)
     watched, told = [(part, Watched.load(work / part.key)) for part in parts], set[str]()
+    # A camera that found someone in one chunk works, whatever its other chunks say.
+    told |= {f"{part.camera}: {NOBODY_FOUND}" for part, piece in watched if len(piece.positions())}
     for _, piece in watched:  # a camera's problem is in each of its parts
         piece.notes[:] = [note for note in piece.notes if note not in told]
         told.update(piece.notes)
