@@ -45,8 +45,8 @@ Time = float | datetime
 LEAST_SIDE = 16  # pixels, of a frame
 LEAST_STEP = 1e-3  # seconds between two frames that were given one time
 # A caller needs boxes now, and cannot have them smoothed later. So the core samples more often
-# than in a replay, and starts a track without waiting for a clear crop.
-UNDELAYED = replace(PARAMETERS, interval=0.1, first_patience=0)
+# than in a replay, waits for no clear crop, and soon leaves a doubtful newcomer to the hub.
+UNDELAYED = replace(PARAMETERS, interval=0.1, first_patience=0, decision_patience=0.5)
 
 
 @dataclass
