@@ -157,3 +157,21 @@ def test_a_box_turned_back_covers_the_same_pixels(turns, x, y):
     left, top, wide, tall = cv2.boundingRect(shown)
     box = (left, top, left + wide, top + tall)
     assert turned_back(box, *shown.shape[::-1], turns) == (x, y, x + 3, y + 2)
+
+
+@pytest.mark.parametrize("size", [(2, 2), (16, 16), (1000, 18), (18, 900)])
+def test_any_shape_of_picture_with_any_boxes_gives_tracks_that_all_end(size):
+    random = np.random.default_rng(size)
+    places = random.uniform(-0.1, 0.6, (4, 2))
+
+    def detector(image, least_score):
+        corners = np.hstack((places, places + 0.5)) + random.normal(0, 0.02, (4, 4))
+        return np.column_stack((corners * (image.shape[1::-1] * 2), random.uniform(0.2, 1, 4)))
+
+    detector.fixed_size = None
+    core, bodies = EdgeCore(detector, extractor()), []
+    for time in 100 + random.choice([0.2, 0.2, 0.2, 0.2, 1, -0.5], 20).cumsum():
+        bodies += core.step(frame_of(time, random.integers(0, 255, (*size[::-1], 3), np.uint8)))
+    bodies += core.finish()
+    begun, ended = ({b.track for b in bodies if b.kind == kind} for kind in ("sighting", "end"))
+    assert begun == ended and (begun or min(size) < 4)

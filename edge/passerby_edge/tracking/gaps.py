@@ -1,12 +1,15 @@
 """Whether two pieces of path are one person's, by the motion on both sides of the gap."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice, takewhile
 from math import log, log1p
 
 from passerby_edge.detection.boxes import body_height, head
 from passerby_edge.parameters import Parameters
 from passerby_edge.tracking.tracklets import Position
+
+MOST_FITTED = 40  # positions, if every frame of a fast camera comes with boxes
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +23,12 @@ class PathEnd:
     variance: float  # of each of its parts, in body heights
 
 
-def path_end(positions: Sequence[Position], parameters: Parameters) -> PathEnd:
+def path_end(positions: Iterable[Position], parameters: Parameters) -> PathEnd:
     """`positions` run from the end inwards. The velocity is a least-squares fit to the nearest."""
-    p, end = parameters, positions[0]
-    near = [each for each in positions[:40] if abs(each.time - end.time) <= p.velocity_span]
+    p, inwards = parameters, iter(positions)
+    end = next(inwards)
+    close = takewhile(lambda each: abs(each.time - end.time) <= p.velocity_span, inwards)
+    near = [end, *islice(close, MOST_FITTED)]
     middle = sum(each.time for each in near) / len(near)
     squares, across, down, height = (p.jitter / p.first_speed) ** 2, 0.0, 0.0, 0.0
     for each in near:

@@ -1,6 +1,7 @@
 """Weighs whom a tracklet's crops show: its own track's person, another's, or a newcomer."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 from math import exp, inf, log
 
 import numpy as np
@@ -106,9 +107,9 @@ class HypothesisScorer:
 
     def _gap(self, track: StitchedTrack, follower: Pending | None, start: PathEnd) -> float:
         """The log odds, by motion, that the track's path goes on at `start`."""
-        unchecked = follower.positions if follower else []
-        path = [*track.recent, *(each for each in unchecked if each.time < start.time)]
-        return gap_log_odds(path_end(path[::-1], self._parameters), start, self._parameters)
+        unchecked = reversed(follower.positions) if follower else ()
+        path = chain((each for each in unchecked if each.time < start.time), reversed(track.recent))
+        return gap_log_odds(path_end(path, self._parameters), start, self._parameters)
 
     def _takeover(
         self, track: StitchedTrack, follower: Pending | None, piece: list[Position], start: PathEnd

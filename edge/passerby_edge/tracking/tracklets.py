@@ -22,7 +22,8 @@ class Position:
     @property
     def steady_box(self) -> Corners:
         """Where the box would be if the camera did not shake."""
-        return shifted(self.box, -self.shake[0], -self.shake[1])
+        across, down = self.shake
+        return shifted(self.box, -across, -down) if across or down else self.box
 
 
 @dataclass(frozen=True, slots=True)
