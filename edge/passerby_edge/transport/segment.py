@@ -15,6 +15,7 @@ from passerby_edge.transport.spool import (
     Entry,
     find_entry,
     format_of,
+    is_one_entry,
     read_entry,
 )
 from passerby_shared.errors import check_format
@@ -102,13 +103,14 @@ class Segment:
             content = self.path.read_bytes()[: self.size]
         except OSError:
             content = b""
-        before = max(self.taken, self.first - 1)
-        self.offset, self.size = find_entry(content, self.offset + 1, self.numbers), len(content)
-        if following := next(self.entries(), None):
-            self.taken = max(before, following.number - 1)
-        else:
-            self.taken = before + 1 if self.last is None else max(before, self.last)
-            self.size = self.offset
+        start, before = self.offset, max(self.taken, self.first - 1)
+        self.offset, self.size = find_entry(content, start + 1, self.numbers), len(content)
+        following = next(self.entries(), None)
+        last = following.number - 1 if following else self.last
+        self.taken = before + 1 if last is None else max(before, last)
+        # A file that has been emptied and written again starts later than its name says.
+        if is_one_entry(content[start : self.offset], self.taken):
+            return min(self.taken - before, 1)
         return self.taken - before
 
     def salvage(self) -> tuple[list[Entry], int]:

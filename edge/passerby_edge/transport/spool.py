@@ -70,6 +70,14 @@ def find_entry(content: bytes, start: int, numbers: range) -> int:
     return len(content)
 
 
+def is_one_entry(damaged: bytes, number: int) -> bool:
+    """Whether these bytes still have the length or the number of a single entry."""
+    if len(damaged) < _PREFIX_BYTES:
+        return False
+    length, own_number, _ = _FIELDS.unpack_from(damaged, _CHECKSUM.size)
+    return own_number == number or _PREFIX_BYTES + length == len(damaged)
+
+
 def read_entries(path: Path) -> Iterator[Entry]:
     """Yields the whole entries, and raises TornSpool where they break off."""
     with path.open("rb") as file:

@@ -111,6 +111,20 @@ def test_damage_loses_only_what_it_touches_and_is_counted(tmp_path_factory, data
     backlog.close()
 
 
+@pytest.mark.parametrize("at", [0, 5, 9, 50])  # in the checksum, length, number and message
+def test_messages_that_were_delivered_from_a_damaged_file_are_not_counted_as_lost(tmp_path, at):
+    backlog = opened(tmp_path)
+    fill(backlog, 20)
+    drain(backlog)
+    written = fill(backlog, 3, 83)
+    backlog.close()
+    content = bytearray(files(tmp_path)[0].read_bytes())
+    content[len(HEADER) + at] ^= 1
+    files(tmp_path)[0].write_bytes(content)
+    backlog = opened(tmp_path)
+    assert (drain(backlog), backlog.lost) == (written[1:], 1)
+
+
 @pytest.mark.parametrize("at", [0, len(MAGIC), len(HEADER) - 1])
 def test_a_damaged_header_loses_nothing(tmp_path, at):
     backlog = opened(tmp_path)
