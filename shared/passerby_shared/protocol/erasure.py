@@ -67,5 +67,5 @@ def _spans(message: Message) -> Iterator[tuple[int, float, float]]:
         case TrackEnd():
             yield body.track, body.last_seen, body.last_seen
         case Boxes():
-            for row in (*body.positions, *body.open):
-                yield row[0], row[1], row[1]
+            yield from ((track, time, time) for track, time, _, _ in body.positions)
+            yield from ((track, time, time) for track, time, _ in body.open)
