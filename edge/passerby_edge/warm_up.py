@@ -26,7 +26,7 @@ def warm_up(extractor: FeatureExtractor) -> None:
     core, random = EdgeCore(cast(Detector, _TwoPeople()), extractor), np.random.default_rng(0)
     for step in range(FRAMES):
         blocks = np.zeros((12, 16, 3), np.uint8)
-        blocks[2:10, 4:6] = blocks[2:10, 10:12] = random.integers(0, 256, (8, 2, 3))  # they stir
+        blocks[2:10, 4:6] = blocks[2:10, 10:12] = random.integers(0, 256, (8, 2, 3))  # motion
         image = blocks.repeat(16, axis=0).repeat(16, axis=1)
         core.step(Frame(step / 4, av.VideoFrame.from_ndarray(image, "bgr24")))
     core.finish()

@@ -3,16 +3,16 @@
 import shutil
 from collections.abc import Sequence
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 from passerby.replay.cluster import watch_on_ray
 from passerby.replay.joining import join, time_shifts
 from passerby.replay.parts import Chunk, Part, cut_into_chunks
 from passerby.replay.progress import Progress
-from passerby.replay.watched import Watched
+from passerby.replay.watched import Watched, common_problems
 from passerby.replay.watching import watch
 from passerby.replay.worker_pool import run_tasks
-from passerby_edge.diagnosis import NOBODY_FOUND
 
 
 def watch_parts(
@@ -41,12 +41,10 @@ def watch_parts(
     if again := [Chunk.whole(cut[0].part) for cut in cuts if cut[1:] and not _join(cut, work)]:
         progress.begin("Watching again, in one piece", sum(chunk.seconds for chunk in again))
         run(again)
-    watched, told = [(part, Watched.load(work / part.key)) for part in parts], set[str]()
-    # A camera that found someone in one chunk works, whatever its other chunks say.
-    told |= {f"{part.camera}: {NOBODY_FOUND}" for part, piece in watched if len(piece.positions())}
-    for _, piece in watched:  # a camera's problem is in each of its parts
-        piece.notes[:] = [note for note in piece.notes if note not in told]
-        told.update(piece.notes)
+    watched = [(part, Watched.load(work / part.key)) for part in parts]
+    for camera, own in groupby(watched, lambda pair: pair[0].camera):
+        pieces = [piece for _, piece in own]
+        pieces[0].notes += [f"{camera}: {problem}" for problem in common_problems(pieces)]
     return watched
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from passerby.replay.parts import OVERLAP_SECONDS, Chunk
-from passerby.replay.watched import SPOOL, TIMES, Source, Watched, recording
+from passerby.replay.watched import SPOOL, TIMES, Source, Watched, common_problems, recording
 from passerby_edge.transport.clock import shifted
 from passerby_edge.transport.spool import read_spool
 from passerby_shared.protocol.messages import Body, Boxes, Sighting, TrackEnd
@@ -46,7 +46,7 @@ def join(
     with recording(to, chunks[0].part) as (whole, record):
         for time, body in _messages(chunks, watched, shifts):
             record(time, [body])
-        seam = -np.inf
+        whole.problems, seam = common_problems(watched), -np.inf
         with (whole.folder / TIMES).open("wb") as times:
             for chunk, piece, shift in zip(chunks, watched, shifts, strict=True):
                 own = piece.times() + shift

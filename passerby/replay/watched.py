@@ -1,7 +1,8 @@
 """What is left on disk once a part, or a chunk of one, has been watched."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
@@ -38,6 +39,7 @@ class Watched:
     unreadable: list[str] = field(default_factory=list)
     landmarks: dict[str, float] = field(default_factory=dict)  # a chunk's key frames -> their times
     turns: int = 0  # clockwise quarter turns that put its people upright
+    problems: list[str] = field(default_factory=list)  # why the camera cannot work well
 
     def save(self) -> None:
         (self.folder / ACCOUNT).write_text(json.dumps(astuple(self)[1:]))
@@ -52,6 +54,14 @@ class Watched:
 
     def positions(self) -> np.ndarray:
         return np.fromfile(self.folder / POSITIONS).reshape(-1, POSITION_COLUMNS)
+
+
+def common_problems(pieces: Sequence[Watched]) -> list[str]:
+    """Those of at least half of a camera's pieces. Pieces with nobody in them count only if all
+    are so: one windy night does not mean that the camera never finds anyone."""
+    pieces = [piece for piece in pieces if (piece.folder / POSITIONS).stat().st_size] or pieces
+    counts = Counter(problem for piece in pieces for problem in piece.problems)
+    return [problem for problem, count in counts.items() if 2 * count >= len(pieces)]
 
 
 @contextmanager

@@ -50,8 +50,7 @@ def watch(chunk: Chunk, work: Path, advance: Advance) -> None:
                 record(last, core.finish())
             last = frame.time
             record(last, core.step(frame))
-        watched.turns = core.turns
-        watched.notes.extend(f"{part.camera}: {problem}" for problem in core.problems())
+        watched.turns, watched.problems = core.turns, core.problems()
         record(last, core.finish())
 
 

@@ -105,13 +105,13 @@ def connect(camera: CameraSettings, source: SecretStr) -> Iterator[VideoStream]:
 
 def _network_options(camera: CameraSettings, url: str) -> dict[str, str]:
     """FFmpeg's, for RTSP and RTMP. Its timeouts hold for the handshake too, so they are long."""
-    scheme, patience = scheme_of(url), f"{OPEN_SECONDS * 1e6:.0f}"
-    options = {"rw_timeout": patience}
+    scheme, timeout = scheme_of(url), f"{OPEN_SECONDS * 1e6:.0f}"
+    options = {"rw_timeout": timeout}
     if scheme.startswith("rtsp"):
         options = {
             "rtsp_transport": camera.transport if scheme == "rtsp" else "tcp",
             "allowed_media_types": "video",
-            "timeout": patience,
+            "timeout": timeout,
             "buffer_size": str(4 << 20),  # a key frame over UDP comes in one burst
             "probesize": "32",  # the session's description has said it all
         }

@@ -30,8 +30,8 @@ FRAMING_SHARE, FRAMING_BYTES = 1.125, 4096  # the most that a container adds to 
 
 
 @contextmanager
-def opened(path: Path, hardware: str | None = None, glance: bool = False) -> Iterator[VideoStream]:
-    """Raises Unreadable, also for an UnusableVideo from the body. A `glance` decodes no picture to
+def opened(path: Path, hardware: str | None = None, quick: bool = False) -> Iterator[VideoStream]:
+    """Raises Unreadable, also for an UnusableVideo from the body. `quick` decodes no picture to
     learn about the stream: five times quicker, and as good for a full header, such as MP4's."""
     # Without "file:", a name with a colon is taken for a URL. Times that FFmpeg makes up
     # ("genpts") follow the order of decoding, which is wrong for B-frames.
@@ -43,7 +43,7 @@ def opened(path: Path, hardware: str | None = None, glance: bool = False) -> Ite
         with path.open("rb") as file:  # by their suffix, FFmpeg takes these for raw streams
             form = "hxvs" if file.read(4) in (b"HXVS", b"HXVT") else None
         try:
-            probing = {"skip_frame": "all"} if glance else {}
+            probing = {"skip_frame": "all"} if quick else {}
             stream = open_video(
                 source, hardware, format=form, container_options=options, options=probing
             )

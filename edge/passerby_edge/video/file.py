@@ -78,7 +78,7 @@ class VideoFile(Recording):
         self._suspects = 0  # coming frames that may lie next to lost ones
 
     def header(self) -> Header:
-        with opened(self.path, glance=self.path.suffix.lower() == ".mp4") as stream:
+        with opened(self.path, quick=self.path.suffix.lower() == ".mp4") as stream:
             if not all(size_of(stream)):  # its first key frame comes late, or never
                 next(VideoFile(self.path, 0, self._rate, False, None).frames())
             header = read_header(stream)
@@ -164,8 +164,9 @@ class VideoFile(Recording):
                         self._note_damage(clock.now, clock.now)
                     # Skipped after the fact, so that any container gives the same frames.
                     late = not order.exact and rate >= SKIPPING_RATE
-                    spare = stamp.unreferenced if nal.known else picture.pict_type == PictureType.B
-                    if not (late and spare and clock.now - last_shown < SKIPPED_SECONDS):
+                    b_frame = picture.pict_type == PictureType.B
+                    skippable = stamp.unreferenced if nal.known else b_frame
+                    if not (late and skippable and clock.now - last_shown < SKIPPED_SECONDS):
                         last_shown = clock.now
                         yield picture
             self._pass(order.abandoned(flush=False), clock, shown=False)

@@ -13,7 +13,7 @@ log = logging.getLogger("passerby")
 
 
 class HealthMonitor:
-    """Written by the thread that looks at frames, and read by the uplink's."""
+    """Written by the thread that steps the core, and read by the uplink's."""
 
     def __init__(self, camera: str) -> None:
         self.frames = self.dropped = 0

@@ -75,13 +75,15 @@ class Skipper:
                 self._dropped_until = timed.time if timed.time < math.inf else -math.inf
             else:
                 time = timed.time
-                spare = nal.is_unreferenced(timed.packet) if nal.known else time < max(decoded)
+                unreferenced = (
+                    nal.is_unreferenced(timed.packet) if nal.known else time < max(decoded)
+                )
                 skip = rate() >= SKIPPING_RATE
-                if skip and spare and time < math.inf:
+                if skip and unreferenced and time < math.inf:
                     skip = (
                         time - max((t for t in decoded if t < time), default=time) < SKIPPED_SECONDS
                     )
-                if not (skip and spare) and time < math.inf:
+                if not (skip and unreferenced) and time < math.inf:
                     decoded.append(time)
                 stream.skip_frame = "NONREF" if skip else "DEFAULT"
             yield timed

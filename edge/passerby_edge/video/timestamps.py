@@ -12,8 +12,8 @@ LONGEST_STEP = 1.0  # a longer wait between frames is a pause, not a frame rate
 # The longest leaps that are believed. MPEG-TS and MPEG-PS allow a clock to be reset, and FFmpeg
 # closes leaps in them from the same 10 s on. Elsewhere a leap is more often an encoder that
 # dropped frames while nothing moved.
-STREAM_PATIENCE = 10.0
-FILE_PATIENCE = 600.0
+LONGEST_STREAM_LEAP = 10.0
+LONGEST_FILE_LEAP = 600.0
 LONGEST_PAUSE = 24 * 3600.0
 MAX_WAITING = 32  # frames that a decoder can owe us: H.264 and H.265 reorder up to 16
 
@@ -113,8 +113,8 @@ class Clock:
             self._shift, self.now = -self.origin, round(stamp.seconds - self.origin, 6)
             return self.now
         leap = stamp.seconds - last.seconds
-        patience = STREAM_PATIENCE if self._resets and not near_loss else FILE_PATIENCE
-        if not -LONGEST_STEP < leap <= (LONGEST_PAUSE if self._pauses and stamp.key else patience):
+        longest = LONGEST_STREAM_LEAP if self._resets and not near_loss else LONGEST_FILE_LEAP
+        if not -LONGEST_STEP < leap <= (LONGEST_PAUSE if self._pauses and stamp.key else longest):
             self._shift += self.step - leap
             self.jumps.append(self.now)
         elif SHORTEST_STEP < leap <= LONGEST_STEP and not near_loss:

@@ -9,6 +9,7 @@ import pytest
 import passerby
 from passerby.replay import parts
 from passerby.replay.progress import Progress
+from passerby.replay.watched import POSITION_COLUMNS, POSITIONS, Watched, common_problems
 from tests.fixtures.videos import H264, answers
 
 
@@ -82,3 +83,18 @@ def test_a_file_whose_clock_jumps_is_watched_again_in_one_piece(cut, hall, ffmpe
     assert "in one piece" in stages.names[1]
     assert replay.seconds == pytest.approx(20, abs=0.2)
     assert "clock jumps" in replay.notes[0]
+
+
+def test_a_cameras_problem_is_named_once(cut, hall, ffmpeg, tmp_path):
+    path = ffmpeg(hall, f"-vf fps=1 {H264}", tmp_path / "cam.mp4")
+    [note] = cut(path, tmp_path / "out", workers=1)[0].notes
+    assert note.startswith("cam: Frames come about once a second")
+
+
+def test_an_empty_stretch_does_not_give_its_problem_to_a_camera_that_finds_people(tmp_path):
+    pieces = [Watched(tmp_path / "night", problems=["Nobody"]), Watched(tmp_path / "day")]
+    for piece, rows in zip(pieces, (0, 1), strict=True):
+        piece.folder.mkdir()
+        np.zeros((rows, POSITION_COLUMNS)).tofile(piece.folder / POSITIONS)
+    assert common_problems(pieces) == []
+    assert common_problems(pieces[:1]) == ["Nobody"]
