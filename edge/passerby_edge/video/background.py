@@ -82,6 +82,9 @@ class Background:
     def still(self) -> bool:
         return self.last_time - self._disturbed >= STILL_SECONDS and self._core.idle
 
+    def quiet_seconds(self, time: float) -> float:
+        return time - self._disturbed
+
     @property
     def residuals_tell(self) -> bool:
         """False for a while once they have missed someone, or have been too noisy to go by."""

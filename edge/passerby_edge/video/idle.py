@@ -97,7 +97,7 @@ class IdleGate:
             return False
         if key:
             clear = clear and self._check_key_frame()
-        elif self._holding or self._begin_holding():
+        elif self._key_is_near() and (self._holding or self._begin_holding()):
             if ahead > 0:  # a B-frame's residual is too faint
                 self._window.append(timed.packet)
             clear = self._check()
@@ -128,6 +128,14 @@ class IdleGate:
         self._held_bytes += timed.packet.size
         expecting = self._key is not None and self._now - self._key_time < LONGEST_GROUP_SECONDS
         return steady and expecting and 0 < self._step < 1 / LEAST_RATE
+
+    def _key_is_near(self) -> bool:
+        """Holding pays only if the next key frame comes before someone does, and before there is
+        too much to hold. A camera is likely to stay quiet for about as long again."""
+        age, interval = self._now - self._key_time, self._background.key_seconds
+        remaining = interval - age if interval < math.inf else age
+        quiet = self._background.quiet_seconds(self._now)
+        return remaining <= min(2 * quiet, self._most() * self._step)
 
     def _begin_holding(self) -> bool:
         self._by_pictures, self._window, self._cleared = False, [], self._now

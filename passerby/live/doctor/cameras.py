@@ -29,6 +29,7 @@ from passerby_shared.errors import PasserbyError
 
 BUSY_CROPS = 2  # described at each sample of a busy scene
 USABLE_SHARE = 0.8  # of the cores; the rest is for the hub, and for bursts
+UNSHARED_BYTES = 30e6  # that a forked worker writes to, and so copies
 LEAST_RATE = 3  # frames a second below which tracks break
 
 
@@ -39,7 +40,8 @@ class Trial:
     first_frame: float  # seconds
     decoding: float  # cores
     detecting: float  # cores, while the scene is busy
-    memory: float  # bytes
+    memory: float  # bytes of its own
+    shared_memory: float  # libraries and networks, which forked workers hold once
     problems: list[str]  # why the core cannot work well on it
 
 
@@ -66,7 +68,7 @@ def _try_camera(camera: CameraSettings, seconds: float) -> Trial | str:
     deadline = threading.Timer(2 * OPEN_SECONDS + KEY_FRAME_SECONDS + seconds, stop.set)
     deadline.start()
     try:
-        networks = open_networks(camera)
+        networks, loaded = open_networks(camera), _peak_memory()
         core = _NeverIdle(*networks, camera.masks, rotate=camera.rotate)
         began, stepping = time.monotonic(), 0.0
         frames = camera_frames(camera, WorkerClock(), health, stop, core)
@@ -84,16 +86,23 @@ def _try_camera(camera: CameraSettings, seconds: float) -> Trial | str:
         return str(error)
     finally:
         deadline.cancel()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    forked = sys.platform == "linux" and not (camera.detector or camera.providers)
+    shared = max(loaded - UNSHARED_BYTES, 0) if forked else 0
     return Trial(
         size=frame.size,
         rate=(health.frames - count) / elapsed,
         first_frame=first - began,
         decoding=decoding / elapsed,
         detecting=min(_busy_sample(frame, *networks) for _ in range(3)) / PARAMETERS.interval,
-        memory=peak * (1 if sys.platform == "darwin" else 1024),
+        memory=_peak_memory() - shared,
+        shared_memory=shared,
         problems=core.problems(),
     )
+
+
+def _peak_memory() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak * (1 if sys.platform == "darwin" else 1024)
 
 
 def _busy_sample(frame: Frame, detector: Detector, extractor: FeatureExtractor) -> float:
@@ -128,7 +137,7 @@ def _describe(camera: CameraSettings, trial: Trial) -> Finding:
 def _weigh(trials: list[Trial], cores: float) -> Finding:
     decoding = sum(trial.decoding for trial in trials)
     busy = decoding + sum(trial.detecting for trial in trials)
-    memory = sum(trial.memory for trial in trials)
+    memory = sum(trial.memory for trial in trials) + max(t.shared_memory for t in trials)
     text = (
         f"{len(trials)} cameras need {decoding:.2f} of {cores:g} cores to decode, {busy:.2f} when "
         f"all are busy, and up to {memory / 1e9:.1f} GB of memory"
