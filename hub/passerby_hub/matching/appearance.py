@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from passerby_hub.matching.records import Person
+from passerby_hub.matching.records import Candidate, Person
 from passerby_hub.matching.state import MatcherState
 from passerby_hub.reid.openset import scores
 
 COSINE_SLOPE = 3.0  # the score's change per unit of cosine, near a cosine of 0.5
+WELL_POOLED = 0.7  # the signal at which the model's pooled_offset holds in full
 IMPOSSIBLE = -60.0  # the log ratio of someone who has no crops to compare
 
 
@@ -23,9 +24,6 @@ class Appearances:
     signal: np.ndarray  # the share of the vector that is the person, not noise
     unknown: np.ndarray  # the share of camera bias that is left in
     grey: np.ndarray  # the share without colour
-    owners: np.ndarray  # for each template: the row that it went into, its camera and its share
-    cameras: np.ndarray
-    shares: np.ndarray
 
 
 def appearances(state: MatcherState, persons: Sequence[Person]) -> Appearances:
@@ -46,9 +44,6 @@ def appearances(state: MatcherState, persons: Sequence[Person]) -> Appearances:
         totals / (totals + 1),
         np.bincount(owners, shares * templates.unknown),
         np.bincount(owners, shares * templates.facts["grey"]),
-        owners,
-        templates.facts["camera"],
-        shares,
     )
 
 
@@ -71,33 +66,31 @@ def log_ratios(state: MatcherState, probe: Person, others: Sequence[Person]) -> 
     ratios += (
         line.pooled_offset
         * (np.sqrt(each.signal[0] * each.signal[1:]) - single).clip(0)
-        / (1 - single)
+        / (WELL_POOLED - single)
     )
     ratios += fit.cold * (each.unknown[0] + each.unknown[1:]) / 2
-    own = np.bincount(each.cameras, each.shares * (each.owners == 0))
-    shared = np.bincount(each.owners, each.shares * own[each.cameras])[1:]
-    ratios += shared * (fit.same_camera + fit.same_camera_cold * each.unknown[0])
     ratios += each.grey[0] * each.grey[1:] * ((fit.grey_factor - 1) * ratios + fit.grey)
     ratios -= fit.bend * (ratios - fit.knee).clip(0)
     # With some probability the crops show someone else, or nobody, and then they say nothing.
     sound = each.weights / (each.weights + state.parameters.outlier_weight)
     sound = sound[0] * sound[1:]
-    ratios *= sound**state.parameters.temper
     ratios = np.log(1 - sound + sound * np.exp(ratios.clip(-60, 60)))
     return np.where(sound > 0, ratios, IMPOSSIBLE)
 
 
 def by_block(
-    state: MatcherState, probe: Person, other: Person, log_ratio: float
-) -> dict[str, float]:
-    """`log_ratio`, shared among the model's blocks by weight, and by how each one's likeness
-    differs from that of the whole."""
+    state: MatcherState, probe: Person, candidates: Sequence[Candidate]
+) -> list[dict[str, float]]:
+    """Each candidate's log ratio, shared among the model's blocks by weight, and by how each
+    block's likeness differs from that of the whole."""
+    if not candidates:
+        return []
     model = state.model
-    ours, theirs = appearances(state, [probe, other]).vectors
-    sums = np.add.reduceat(ours * theirs, [block.start for block in model.blocks.values()])
-    parts = dict(zip(model.blocks, sums.tolist(), strict=True))
-    cosine, slope = sum(parts.values()), COSINE_SLOPE * model.calibration.slope
-    return {
-        name: model.weights[name] * log_ratio + slope * (part - model.weights[name] * cosine)
-        for name, part in parts.items()
-    }
+    vectors = appearances(state, [probe, *(c.person for c in candidates)]).vectors
+    starts = [block.start for block in model.blocks.values()]
+    parts = np.add.reduceat(vectors[0] * vectors[1:], starts, axis=1)
+    weights = np.array([model.weights[name] for name in model.blocks])
+    deviations = parts - np.outer(parts.sum(axis=1), weights)
+    shares = np.outer([c.appearance for c in candidates], weights)
+    shares += COSINE_SLOPE * model.calibration.slope * deviations
+    return [dict(zip(model.blocks, row, strict=True)) for row in shares.tolist()]

@@ -2,12 +2,11 @@
 
 from bisect import bisect, bisect_left, insort
 from dataclasses import dataclass, field
-from operator import attrgetter
 
 import numpy as np
 
 from passerby_hub.matching.parameters import MatcherParameters
-from passerby_hub.matching.records import Track
+from passerby_hub.matching.records import START, Track
 from passerby_shared.protocol.messages import Box
 
 # Entry zones are cells of a grid over the picture. A box that touches the picture's border falls
@@ -15,7 +14,6 @@ from passerby_shared.protocol.messages import Box
 COLUMNS, ROWS, BORDER = 8, 6, 0.015
 RING = np.pad(np.zeros((ROWS, COLUMNS), bool), 1, constant_values=True)
 AREAS = np.where(RING, 0.5, 1) / (ROWS * COLUMNS)
-START = attrgetter("started")
 
 
 @dataclass(eq=False)

@@ -1,11 +1,12 @@
 """What rules out that two persons are one."""
 
+from bisect import bisect
 from itertools import pairwise
 
-from passerby_hub.matching.records import RECENT_TRACKS, Person
+from passerby_hub.matching.records import RECENT_TRACKS, START, Person, Track
 from passerby_hub.matching.state import MatcherState
 
-NEARBY_TRACKS = 8  # of one person, on each side of a time
+NEARBY_TRACKS = 8  # of one person, that started earlier and may still be in view
 
 
 def conflict(state: MatcherState, one: Person, other: Person) -> bool:
@@ -24,19 +25,30 @@ def conflict(state: MatcherState, one: Person, other: Person) -> bool:
 
 def _too_long_apart(one: Person, other: Person, seconds: float) -> bool:
     """By capture time, so it holds however long the gallery takes to let someone go."""
+    if abs(one.tracks[0].started - other.tracks[0].started) <= seconds:
+        return False
     earlier, later = (one, other) if one.precedes(other) else (other, one)
     started = later.first.started
-    if started - earlier.first.started <= seconds:
-        return False
     return started - earlier.latest_track(started).last_seen > seconds
 
 
 def side_by_side(one: Person, other: Person) -> bool:
     """Whether one camera saw both at once."""
+    if len(one.tracks) == len(other.tracks) == 1:
+        return one.tracks[0].is_beside(other.tracks[0])
     if len(one.tracks) > len(other.tracks):
         one, other = other, one
-    for ours in reversed(one.tracks[-RECENT_TRACKS:]):
-        for theirs in other.tracks_around(ours.started, NEARBY_TRACKS):
-            if ours.camera == theirs.camera and ours.is_beside(theirs):
-                return True
+    ours = one.tracks[-RECENT_TRACKS:]
+    first, last = (bisect(other.tracks, t, key=START) for t in (ours[0].started, one.last_seen))
+    theirs = other.tracks[max(first - NEARBY_TRACKS, last - 4 * RECENT_TRACKS, 0) : last + 1]
+    # A sweep in order of start, which keeps each side's latest track in each camera.
+    ours_alone, latest = set(ours), dict[tuple[bool, str], Track]()
+    for track in sorted(ours + theirs, key=START):
+        side = track in ours_alone
+        before = latest.get((not side, track.camera))
+        if before and (before.in_view or before.last_seen > track.started) and before.is_beside(track):
+            return True
+        own = latest.get((side, track.camera))
+        if not own or own.last_seen < track.last_seen:
+            latest[side, track.camera] = track
     return False

@@ -74,13 +74,13 @@ class Linker:
         if scores.candidates and self._is_ripe(probe, best := scores.candidates[0]):
             self._link(probe, best)
             return best.person
+        doubtful = [c for c in scores.candidates[:KEPT_CANDIDATES] if c.probability >= DOUBTFUL]
         self._state.changes.candidates[probe.first.id] = [
-            (candidate.previous.id, candidate.probability, self._why(probe, candidate))
-            for candidate in scores.candidates[:KEPT_CANDIDATES]
-            if candidate.probability >= DOUBTFUL
+            (candidate.previous.id, candidate.probability, why)
+            for candidate, why in zip(doubtful, self._whys(probe, doubtful), strict=True)
         ]
         delays = self._parameters.repeat_delays
-        if 1 - probe.novelty >= self._parameters.promising and round < len(delays):
+        if sum(probe.guesses.values()) >= self._parameters.promising and round < len(delays):
             self._scheduler.soon(probe, delays[round], round + 1)
         return None
 
@@ -168,7 +168,7 @@ class Linker:
     def _link(self, probe: Person, best: Candidate) -> None:
         state, first, previous = self._state, probe.first, best.previous
         crossed = previous.camera != first.camera
-        why = self._why(probe, best) if crossed else {}
+        why = self._whys(probe, [best])[0] if crossed else {}
         state.membership.merge(probe, best.person)
         state.changes.candidates[first.id] = []
         state.changes.overlaps |= state.overlaps.learn_from(best.person)
@@ -190,7 +190,8 @@ class Linker:
         for id in (best.person.id, *probe.claims, *best.person.claims):
             self.wake(id)
 
-    def _why(self, probe: Person, candidate: Candidate) -> Why:
-        why = by_block(self._state, probe, candidate.person, candidate.appearance)
-        why |= {"timing": candidate.timing, "prior": candidate.prior}
-        return {name: round(odds, 3) for name, odds in why.items()}
+    def _whys(self, probe: Person, candidates: list[Candidate]) -> list[Why]:
+        whys = by_block(self._state, probe, candidates)
+        for why, candidate in zip(whys, candidates, strict=True):
+            why |= {"timing": candidate.timing, "prior": candidate.prior}
+        return [{name: round(odds, 3) for name, odds in why.items()} for why in whys]

@@ -17,8 +17,7 @@ class MatcherParameters:
     neighbours: int = 12  # the latest tracks of the probe's camera are scored too
     site_negatives: int = 1000  # beside the model's own; each costs time at every query
     # Crops of this summed quality show someone else, or nobody, half of the time.
-    outlier_weight: float = 0.1
-    temper: float = 0.5
+    outlier_weight: float = 0.15
 
     # Routes. Before anything is learned, the hazard of turning up anywhere after t seconds is
     # return_rate / (t + return_seconds).
@@ -26,7 +25,7 @@ class MatcherParameters:
     return_seconds: float = 10.0
     overlap_share: float = 0.5  # a factor on it for someone who is still in view elsewhere
     bandwidths: tuple[float, float] = (0.7, 0.15)  # coarse and fine, on the log scale of time
-    route_prior: float = 1.0  # links' worth of belief in the coarser estimate
+    route_prior: float = 0.5  # links' worth of belief in the coarser estimate
     remembered_departures: int = 2000  # from one camera; then their counts are halved
 
     # Newcomers
@@ -34,10 +33,9 @@ class MatcherParameters:
     share_prior: float = 1.0  # imagined arrivals, half of them new
     rate_arrivals: int = 8  # on each side, for their rate; fewer follow a rush sooner
     rate_seconds: float = 20.0  # imagined, with one arrival
-    # Strangers who turn up just when someone known is due, for each time that they do: by a route,
-    # and out of hiding. So timing alone never gives odds above the inverse.
-    company: float = 0.03
-    hidden_company: float = 0.005
+    # Strangers who turn up by a route just when someone known is due, for each time that they do.
+    # So timing alone never gives odds above the inverse.
+    company: float = 0.02
     # Where two persons' tracks alternate, this many changes between them are weighed, each with
     # log odds of at most handover_cap: one misplaced track must not decide.
     handovers: int = 12
@@ -47,10 +45,13 @@ class MatcherParameters:
     # Entry zones
     border_share: float = 0.7  # of entries, before anything is learned
     entry_prior: float = 10.0  # entries' worth of belief in that
-    loss_density: float = 0.7  # of entries, at which a track's end is as likely a loss as an exit
+    loss_density: float = 2.0  # of entries, at which a track's end is as likely a loss as an exit
+    spurious: float = 5.0  # false tracks of no length for each newcomer, where entries are average
+    spurious_seconds: float = 1.2  # their mean length
+    doubled: float = 0.002  # the prior odds that two tracks side by side are one person after all
 
     # Motion across a gap. Lengths are in body heights.
-    hidden_seconds: float = 2.0  # the median gap
+    hidden_seconds: float = 4.0  # the median gap
     longest_hidden: float = 30.0
     jitter: float = 0.15  # of a box's place
     straying: float = 0.12  # a second, from a known course
@@ -73,9 +74,10 @@ class MatcherParameters:
     lookalike_share: float = 0.1
     lookalike_cap: float = 4.0
     bridge: float = 0.7  # how far a probe that resembles two candidates says that they are one
-    cohort: float = 2.0
+    # Log ratios are lowered by ln(1 + cohort x their mean over the gallery), each capped.
+    cohort: float = 4.0
     cohort_cap: float = 30.0
-    cohort_prior: float = 50.0
+    cohort_prior: float = 50.0  # imagined persons who resemble nobody
 
     # Linking
     promising: float = 0.1  # the probability of being someone earlier that earns repeat queries

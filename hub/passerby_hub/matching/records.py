@@ -14,6 +14,7 @@ from passerby_shared.protocol.messages import Box
 # ends of a cut.
 FRAYED_SECONDS, FRAYED_SHARE, MOST_FRAYED_SECONDS = 0.25, 0.15, 1.2
 RECENT_TRACKS = 40  # of one person: no question about them reads further back
+START = attrgetter("started")  # the order of tracks
 
 
 class Transit(NamedTuple):
@@ -92,14 +93,14 @@ class Person:
         """The one seen last. The first always counts."""
         if len(self.tracks) == 1:
             return self.tracks[0]
-        end = max(bisect(self.tracks, started_by, key=attrgetter("started")), 1)
+        end = max(bisect(self.tracks, started_by, key=START), 1)
         return max(self.tracks[max(end - RECENT_TRACKS, 0) : end], key=attrgetter("last_seen"))
 
     def tracks_around(self, time: float, count: int) -> list[Track]:
         """So many that started by then, and so many after."""
         if len(self.tracks) <= count:
             return self.tracks
-        at = bisect(self.tracks, time, key=attrgetter("started"))
+        at = bisect(self.tracks, time, key=START)
         return self.tracks[max(at - count, 0) : at + count]
 
     def precedes(self, other: "Person") -> bool:

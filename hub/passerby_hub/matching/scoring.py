@@ -1,22 +1,25 @@
 """From appearance, timing and what is impossible to the probability of each candidate.
 
-    odds_j = likelihood ratio_j x timing_j x (1 - v) / (v N),    p_j = odds_j / (1 + sum of odds)
+    odds_j = likelihood ratio_j x rate_j / rate of newcomers,    p_j = odds_j / (1 + sum of odds)
 
-v is the share of the camera's arrivals that are new to the site, and N the number of earlier
-persons whom the probe may be. The 1 stands for "nobody I know". Nothing here changes the state.
+rate_j is how soon person j is due at that camera, and the 1 stands for "nobody I know". Nothing
+here changes the state.
 """
 
 from dataclasses import dataclass, field, replace
-from math import exp, log, log1p
+from math import exp, inf, log, log1p
 
 import numpy as np
 
 from passerby_hub.matching.appearance import log_ratios
-from passerby_hub.matching.conflicts import conflict
+from passerby_hub.matching.conflicts import conflict, side_by_side
 from passerby_hub.matching.records import Arrival, Candidate, Person, Transit
 from passerby_hub.matching.state import MatcherState
-from passerby_hub.matching.timing import timing
+from passerby_hub.matching.timing import spurious_odds, timing
 from passerby_hub.matching.topology import RESUMED
+
+LEAST_SHARE = 1e-3  # of an arrival, that is worth counting
+SUPPORTED = 3  # the likeliest candidates, who may gain their duplicates' odds
 
 
 @dataclass(frozen=True)
@@ -32,37 +35,38 @@ def score(
     state: MatcherState, probe: Person, shortlist: list[Person], thorough: bool = False
 ) -> Scores:
     """Unless `thorough`, it stops early when no earlier person is possible."""
-    parameters = state.parameters
+    parameters, crowd = state.parameters, len(state.gallery.persons)
     possible = {other for other in shortlist if not conflict(state, probe, other)}
-    if not shortlist or not (thorough or any(other.precedes(probe) for other in possible)):
-        return Scores()
-    earlier, later, lookalikes = {}, [], []
-    common, crowd = 0.0, len(state.gallery.persons)
-    ratios = log_ratios(state, probe, shortlist)
-    ratios -= _commonness(state, shortlist, ratios)
-    for other, ratio in zip(shortlist, ratios.tolist(), strict=True):
-        if other not in possible:
-            common += exp(min(ratio, parameters.lookalike_cap))
-            if ratio > parameters.notable_ratio:
-                lookalikes.append(other)
-        elif other.precedes(probe):
-            earlier[other] = ratio, state.overlaps.log_ratio(probe, other)
-        elif (
-            thorough
-            and ratio + state.overlaps.log_ratio(probe, other)
-            > log(crowd) - parameters.notable_ratio
-        ):
-            later.append(other)
-    commonness = log1p(parameters.lookalike_share * common / crowd)
-    scores = _candidates(state, probe, earlier, commonness) if earlier else Scores()
-    return replace(scores, later=later, lookalikes=lookalikes)
+    earlier, later, strangers = {}, [], {}
+    if shortlist and (thorough or any(other.precedes(probe) for other in possible)):
+        ratios = log_ratios(state, probe, shortlist)
+        ratios -= _commonness(state, shortlist, ratios)
+        for other, ratio in zip(shortlist, ratios.tolist(), strict=True):
+            if other not in possible:
+                strangers[other] = ratio
+            elif other.precedes(probe):
+                earlier[other] = ratio, state.overlaps.log_ratio(probe, other)
+            elif thorough:
+                likeness = ratio + state.overlaps.log_ratio(probe, other)
+                if likeness > log(crowd) - parameters.notable_ratio:
+                    later.append(other)
+    common = sum(exp(min(ratio, parameters.lookalike_cap)) for ratio in strangers.values())
+    prior = -log1p(parameters.lookalike_share * common / crowd)
+    scores = _candidates(state, probe, earlier, prior) if earlier else Scores()
+    lookalikes = [other for other, ratio in strangers.items() if ratio > parameters.notable_ratio]
+    # Nor is it a newcomer if it is a false detection, or a second box on someone in view.
+    twins = (strangers[o] for o in lookalikes if o.precedes(probe) and side_by_side(probe, o))
+    false = spurious_odds(state, probe) + parameters.doubled * exp(max(twins, default=-inf) + prior)
+    novelty = scores.arrival.novelty / (1 + scores.arrival.novelty * false)
+    arrival = scores.arrival._replace(novelty=novelty)
+    return replace(scores, arrival=arrival, later=later, lookalikes=lookalikes)
 
 
 def _candidates(
     state: MatcherState,
     probe: Person,
     earlier: dict[Person, tuple[float, float]],
-    commonness: float,
+    prior: float,
 ) -> Scores:
     """`earlier` gives each one's log ratios by appearance, and by place on shared ground."""
     persons, (ratios, places) = list(earlier), np.array(list(earlier.values())).T
@@ -73,19 +77,20 @@ def _candidates(
         probe.first.camera,
     )
     rates = fit.routed + fit.resumed
-    prior = -commonness
     times = np.log(rates / fit.newcomers) + fit.onward + places
     alone, likeness = np.exp((ratios + times + prior).clip(max=60)), ratios + places
     likely = np.flatnonzero(alone > state.parameters.negligible_odds).tolist()
-    odds = {i: float(alone[i]) / (1 + _rivalry(state, probe, persons[i])) for i in likely}
+    rivalries = _rivalries(state, probe, [persons[i] for i in likely])
+    odds = {i: float(alone[i]) / (1 + rivalry) for i, rivalry in zip(likely, rivalries, strict=True)}
+    likely.sort(key=lambda i: -odds[i])
     total = sum(odds.values())
     candidates, transits, hidden = [], [], 0.0
-    for i in likely:
+    for rank, i in enumerate(likely):
         # Missed links leave one human as several persons, who should not split the vote.
         support = odds[i] + sum(
             odds[k] * _sameness(state, persons[i], persons[k], min(likeness[i], likeness[k]))
-            for k in likely
-            if k != i and odds[k] <= odds[i]
+            for k in likely[rank + 1 :]
+            if rank < SUPPORTED and odds[k] > LEAST_SHARE * total
         )
         terms = float(ratios[i]), float(times[i]), prior
         share, resumed = odds[i] / (1 + total), float(fit.resumed[i] / rates[i])
@@ -98,7 +103,7 @@ def _candidates(
     transits.append(Transit(camera, RESUMED, 1, hidden))
     return Scores(
         sorted(candidates, key=lambda candidate: -candidate.probability),
-        Arrival(1 / (1 + total), 1 - hidden, tuple(t for t in transits if t.share > 1e-3)),
+        Arrival(1 / (1 + total), 1 - hidden, tuple(t for t in transits if t.share > LEAST_SHARE)),
         {persons[i].id: float(alone[i]) / (1 + max(total - odds[i], 0)) for i in likely},
     )
 
@@ -117,15 +122,14 @@ def _commonness(state: MatcherState, shortlist: list[Person], ratios: np.ndarray
     return log1p(parameters.cohort * total / (crowd + parameters.cohort_prior))
 
 
-def _rivalry(state: MatcherState, probe: Person, person: Person) -> float:
-    """The odds that the person is someone who cannot also be the probe: one step of belief
+def _rivalries(state: MatcherState, probe: Person, candidates: list[Person]) -> list[float]:
+    """For each, the odds of being someone who cannot also be the probe: one step of belief
     propagation (Williams and Lau, 2014), which repeated queries carry on."""
-    persons = state.gallery.persons
-    return sum(
-        odds
-        for rival, odds in person.claims.items()
-        if rival != probe.id and rival in persons and conflict(state, probe, persons[rival])
-    )
+    persons, least = state.gallery.persons, 10 * state.parameters.negligible_odds
+    claimants = {id for c in candidates for id, odds in c.claims.items() if odds > least}
+    others = (id for id in claimants if id != probe.id and id in persons)
+    rivals = {id for id in others if conflict(state, probe, persons[id])}
+    return [sum(odds for id, odds in c.claims.items() if id in rivals) for c in candidates]
 
 
 def _sameness(state: MatcherState, one: Person, other: Person, likeness: float) -> float:

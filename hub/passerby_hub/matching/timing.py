@@ -9,12 +9,12 @@ from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
-from operator import attrgetter
+from math import exp
 
 import numpy as np
 
 from passerby_hub.matching.motion import WHOLE_PICTURE, reappearance
-from passerby_hub.matching.records import Person, Track
+from passerby_hub.matching.records import START, Person, Track
 from passerby_hub.matching.state import MatcherState
 from passerby_hub.matching.topology import step_of, transit_time
 
@@ -58,9 +58,20 @@ def timing(
     newcomers = state.cameras[track.camera].newcomer_rate(track, state.since, parameters)
     # Whenever someone known is due, so is a stranger who came with them, or was missed before.
     newcomers += parameters.company * routed[:count].sum()
-    newcomers += parameters.hidden_company * resumed[:count].sum()
     previous, lost, _ = map(list, zip(*ways[:count], strict=True))
     return Timing(previous, steps[:count], routed[:count], lost, resumed[:count], onward, newcomers)
+
+
+def spurious_odds(state: MatcherState, probe: Person) -> float:
+    """Against a newcomer's, the odds that the probe is a false or doubled detection. A real visit
+    begins where people come in, and takes time."""
+    track, parameters = probe.first, state.parameters
+    if track.origin == WHOLE_PICTURE or not probe.tracks[-1].ended:
+        return 0.0
+    seconds = sum(each.last_seen - each.started for each in probe.tracks[:SEARCHED_TRACKS])
+    camera = state.cameras[track.camera]
+    entries = camera.entry_density(track.origin, track.arrival.entered, parameters)
+    return parameters.spurious * exp(-seconds / parameters.spurious_seconds) / entries
 
 
 def _handovers(probe: Person, person: Person) -> Iterator[tuple[Way, Way]]:
@@ -84,7 +95,7 @@ def _last_seen(person: Person, arrival: Track) -> tuple[Track, Track | None]:
     """Of the person's tracks before the arrival: the last anywhere, and the last in its camera."""
     if len(person.tracks) == 1:
         return person.first, person.first if person.first.camera == arrival.camera else None
-    end = bisect(person.tracks, arrival.started, key=attrgetter("started"))
+    end = bisect(person.tracks, arrival.started, key=START)
     tracks = [t for t in person.tracks[max(end - SEARCHED_TRACKS, 0) : end] if t is not arrival]
     here = (track for track in tracks if track.camera == arrival.camera)
     return max(tracks, key=_end, default=person.first), max(here, key=_end, default=None)

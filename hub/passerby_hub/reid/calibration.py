@@ -34,10 +34,8 @@ class Matching(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     the defaults were chosen on footage, with the embedder that ships. All but the last three change
     the calibration's ln LR."""
 
-    offset: LogRatio = 0.0  # lower keeps a site's lookalikes from passing for returns
+    offset: LogRatio = 0.4  # lower keeps a site's lookalikes from passing for returns
     cold: LogRatio = -1.0  # while the cameras' bias is unknown
-    same_camera: LogRatio = 0.0
-    same_camera_cold: LogRatio = -2.0  # a bias that both share makes strangers alike
     grey: LogRatio = -2.0  # when neither has colour, after
     grey_factor: Share = 0.85  # this factor
     knee: LogRatio = 6.0  # above it, since everyone has a double somewhere,
