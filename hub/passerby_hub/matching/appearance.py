@@ -70,7 +70,7 @@ def log_ratios(state: MatcherState, probe: Person, others: Sequence[Person]) -> 
     )
     ratios += fit.cold * (each.unknown[0] + each.unknown[1:]) / 2
     ratios += each.grey[0] * each.grey[1:] * ((fit.grey_factor - 1) * ratios + fit.grey)
-    ratios -= fit.bend * (ratios - fit.knee).clip(0)
+    ratios += fit.steepening * ratios.clip(max=0) - fit.bend * (ratios - fit.knee).clip(0)
     # With some probability the crops show someone else, or nobody, and then they say nothing.
     sound = each.weights / (each.weights + state.parameters.outlier_weight)
     sound = sound[0] * sound[1:]

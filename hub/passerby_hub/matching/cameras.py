@@ -14,6 +14,7 @@ from passerby_shared.protocol.messages import Box
 COLUMNS, ROWS, BORDER = 8, 6, 0.015
 RING = np.pad(np.zeros((ROWS, COLUMNS), bool), 1, constant_values=True)
 AREAS = np.where(RING, 0.5, 1) / (ROWS * COLUMNS)
+OPENING_SECONDS = 1.0  # whoever is seen this soon after the footage begins did not arrive then
 
 
 @dataclass(eq=False)
@@ -46,16 +47,17 @@ class CameraState:
     def newcomer_rate(
         self, track: Track, site_since: float, parameters: MatcherParameters
     ) -> float:
-        """People new to the site who arrive here per second, at about the time of that track: the
-        share of newcomers among many arrivals, times the rate of the nearest few."""
-        many, few, time = parameters.share_arrivals, parameters.rate_arrivals, track.started
-        others = [t for t in self.around(time, many, many) if t is not track]
-        prior = parameters.share_prior
+        """People new to the site who arrive here per second, by the arrivals around that track."""
+        count, time, prior = parameters.rate_arrivals, track.started, parameters.share_prior
+        opened = site_since + OPENING_SECONDS
+        others = [
+            t for t in self.around(time, count, count) if t.started > opened and t is not track
+        ]
         share = (sum(t.arrival.novelty for t in others) + prior / 2) / (len(others) + prior)
-        near = [t.started for t in self.around(time, few, few + 1) if t is not track]
-        start = near[0] if len(near) >= few and near[few - 1] < time else min(site_since, time)
-        seconds = max([*near[-1:], time]) - start
-        return share * (len(near) + 1) / (seconds + parameters.rate_seconds)
+        # A camera's traffic may begin long after the site's, so two arrivals are enough to tell.
+        start = min(others[0].started if len(others) > 1 else site_since, time)
+        end = max(others[-1].started, time) if others else time
+        return share * (len(others) + 1) / (end - start + parameters.rate_seconds)
 
     def enter(self, box: Box, weight: float) -> None:
         """A negative weight takes an entry back."""

@@ -46,7 +46,11 @@ def side_by_side(one: Person, other: Person) -> bool:
     for track in sorted(ours + theirs, key=START):
         side = track in ours_alone
         before = latest.get((not side, track.camera))
-        if before and (before.in_view or before.last_seen > track.started) and before.is_beside(track):
+        if (
+            before
+            and (before.in_view or before.last_seen > track.started)
+            and before.is_beside(track)
+        ):
             return True
         own = latest.get((side, track.camera))
         if not own or own.last_seen < track.last_seen:

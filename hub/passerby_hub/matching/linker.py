@@ -2,6 +2,7 @@
 links that later evidence undoes. What scoring finds is written into the state here alone."""
 
 from dataclasses import replace
+from math import inf
 
 from passerby_hub.matching.appearance import by_block, shortlists
 from passerby_hub.matching.changes import Why
@@ -121,9 +122,12 @@ class Linker:
         if track in group:
             self.review(group, challenger)
 
-    def review(self, group: list[Track], challenger: Person | None = None) -> Scores | None:
+    def review(
+        self, group: list[Track], challenger: Person | None = None, least_ratio: float = -inf
+    ) -> Scores | None:
         """Scores some of a person's tracks as if they stood apart, and parts them if they would
-        not come back. If the link holds, nothing changes, and their scores are returned."""
+        not come back, or look less alike than `least_ratio`. If the link holds, nothing changes,
+        and their scores are returned."""
         state, person = self._state, self._persons[group[0].person]
         if person.first in group or any(map(self._is_fixed, group)):
             return None
@@ -141,7 +145,7 @@ class Linker:
             claim = None
         # Above the least probability, it would be linked again at once.
         kept = min(self._parameters.kept_link, state.rules.least_probability)
-        if back and back.probability >= kept and not claim:
+        if back and back.probability >= kept and back.appearance >= least_ratio and not claim:
             return scores
         alone = state.membership.split(person, group)
         alone.first.probability, alone.first.via = None, 0

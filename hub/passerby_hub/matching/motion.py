@@ -45,9 +45,12 @@ def reappearance(previous: Track, track: Track, parameters: MatcherParameters) -
     known = ours / (ours + doubt) * theirs / (theirs + doubt) * exp(-gap / persistence / 2)
     turn = _student((track.first_velocity - previous.velocity) / size, parameters.turning**2)
     course = 1 - known + known * turn / _student(track.first_velocity / size, parameters.speed**2)
-    growth = log(after / before) / (parameters.growth * (1 + gap / persistence))
+    growth = parameters.growth * (1 + gap / persistence)
+    likeness = (
+        max(parameters.sizes / growth, 1) * (1 + (log(after / before) / growth) ** 2 / 4) ** -2.5
+    )
     typical = parameters.hidden_seconds
-    return place * course * (1 + growth**2 / 4) ** -2.5 * typical / (gap + typical) ** 2
+    return place * course * likeness * typical / (gap + typical) ** 2
 
 
 def _student(offset: complex, variance: float) -> float:

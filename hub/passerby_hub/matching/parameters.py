@@ -17,7 +17,7 @@ class MatcherParameters:
     neighbours: int = 12  # the latest tracks of the probe's camera are scored too
     site_negatives: int = 1000  # beside the model's own; each costs time at every query
     # Crops of this summed quality show someone else, or nobody, half of the time.
-    outlier_weight: float = 0.15
+    outlier_weight: float = 0.08
 
     # Routes. Before anything is learned, the hazard of turning up anywhere after t seconds is
     # return_rate / (t + return_seconds).
@@ -29,13 +29,12 @@ class MatcherParameters:
     remembered_departures: int = 2000  # from one camera; then their counts are halved
 
     # Newcomers
-    share_arrivals: int = 32  # on each side of the probe, for the share that is new
     share_prior: float = 1.0  # imagined arrivals, half of them new
-    rate_arrivals: int = 8  # on each side, for their rate; fewer follow a rush sooner
+    rate_arrivals: int = 32  # on each side of the probe; fewer follow a rush sooner
     rate_seconds: float = 20.0  # imagined, with one arrival
     # Strangers who turn up by a route just when someone known is due, for each time that they do.
     # So timing alone never gives odds above the inverse.
-    company: float = 0.02
+    company: float = 0.03
     # Where two persons' tracks alternate, this many changes between them are weighed, each with
     # log odds of at most handover_cap: one misplaced track must not decide.
     handovers: int = 12
@@ -59,7 +58,8 @@ class MatcherParameters:
     velocity_doubt: float = 0.5  # squared seconds of path that tell half of the course
     turning: float = 0.2  # a second, by which a velocity changes across a short gap
     heading_seconds: float = 5.0  # for which a course holds
-    growth: float = 0.25  # of the log of a box's height
+    growth: float = 0.25  # the spread of the log of a box's height: across a short gap,
+    sizes: float = 0.7  # and among all who come into view
 
     # Shared ground
     fewest_correspondences: int = 24  # for a homography

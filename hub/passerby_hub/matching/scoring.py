@@ -81,7 +81,9 @@ def _candidates(
     alone, likeness = np.exp((ratios + times + prior).clip(max=60)), ratios + places
     likely = np.flatnonzero(alone > state.parameters.negligible_odds).tolist()
     rivalries = _rivalries(state, probe, [persons[i] for i in likely])
-    odds = {i: float(alone[i]) / (1 + rivalry) for i, rivalry in zip(likely, rivalries, strict=True)}
+    odds = {
+        i: float(alone[i]) / (1 + rivalry) for i, rivalry in zip(likely, rivalries, strict=True)
+    }
     likely.sort(key=lambda i: -odds[i])
     total = sum(odds.values())
     candidates, transits, hidden = [], [], 0.0

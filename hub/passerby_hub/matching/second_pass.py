@@ -23,11 +23,13 @@ def second_pass(state: MatcherState, linker: Linker, stored: int) -> None:
 
     for _ in range(state.parameters.passes):
         for person in in_order():
-            for track in [t for t in person.tracks if t.probability is not None and t.id > stored]:
+            linked = [t for t in person.tracks if t.probability is not None and t.id > stored]
+            if len(person.tracks) > 2 and (group := _second_group(state, person)):
+                # Their timing fits routes that they taught themselves, so it cannot vouch for them.
+                linker.review(group, least_ratio=0)
+            for track in linked:
                 if scores := linker.review(_visit(persons[track.person], track)):
                     state.learn(track, scores.arrival)
-            if len(person.tracks) > 2 and (group := _second_group(state, person)):
-                linker.review(group)
         for person in in_order():
             state.scheduler.now(person)
         linker.run_out()

@@ -18,7 +18,8 @@ def commute(stage, count):
 
 
 def test_a_route_that_was_learned_later_settles_an_early_doubt(stage):
-    early = stage.visit("door", 0, 1, stay=1, likeness=1), stage.visit("hall", 60, 1, likeness=0.1)
+    early = stage.visit("door", 0, 1, stay=1, likeness=1), stage.visit("hall", 60, 1, likeness=0.2)
+    stage.play()
     commute(stage, 20)
     assert not stage.play(settle=2).linked(*early)
     [match] = finish(stage)

@@ -52,10 +52,10 @@ def test_where_nobody_returns_a_lookalike_is_taken_for_a_stranger(stages):
         for n in range(passers):
             stage.visit(("door", "hall")[n % 2], 20 * n, 100 + n, stay=0.6)
         first = stage.visit("door", 20 * passers, 1, likeness=1)
-        second = stage.visit("hall", 20 * passers + 30, 1, likeness=0.45)
+        second = stage.visit("hall", 20 * passers + 30, 1, likeness=0.2)
         return stage.play(settle=2).probability(second, first)
 
-    assert probability(80) < 0.5 < probability(2)
+    assert probability(80) < probability(2) - 0.3
 
 
 def walking(start, x, speed):
@@ -97,4 +97,12 @@ def test_a_door_in_mid_picture_is_learned_as_a_place_where_people_come_and_go(st
         ]
         return stage.play(settle=2).probability(*reversed(pair))
 
-    assert probability(door=0.7) < 0.9 < probability(door=0.2)
+    assert 1 - probability(door=0.7) > 5 * (1 - probability(door=0.2))
+
+
+def test_timing_alone_links_no_stranger_however_regular_the_route(stage):
+    for n in range(40):
+        stage.visit("door", 100 * n, n, stay=0.6)
+        stage.visit("hall", 100 * n + 20, n, stay=0.6)
+    pair = stage.visit("door", 4000, 100, stay=0.6), stage.visit("hall", 4020, 101, stay=0.6)
+    assert not stage.play().linked(*pair)
