@@ -40,8 +40,8 @@ SITES = {
 }
 CHOICES = {  # beside the defaults
     "offset": (0.0, 0.8),
-    "cohort": (2.0,),
-    "knee": (4.0,),
+    "cohort": (3.0,),
+    "knee": (5.0,),
     "company": (0.01,),
     "outlier_weight": (0.16,),
 }

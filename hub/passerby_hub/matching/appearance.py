@@ -70,7 +70,9 @@ def log_ratios(state: MatcherState, probe: Person, others: Sequence[Person]) -> 
     )
     ratios += fit.cold * (each.unknown[0] + each.unknown[1:]) / 2
     ratios += each.grey[0] * each.grey[1:] * ((fit.grey_factor - 1) * ratios + fit.grey)
-    ratios += fit.steepening * ratios.clip(max=0) - fit.bend * (ratios - fit.knee).clip(0)
+    single_crop = 1 / each.weights.clip(1)
+    knees = fit.knee * (1 - (single_crop[0] + single_crop[1:]) / 4)
+    ratios += fit.steepening * ratios.clip(max=0) - fit.bend * (ratios - knees).clip(0)
     # With some probability the crops show someone else, or nobody, and then they say nothing.
     sound = each.weights / (each.weights + state.parameters.outlier_weight)
     sound = sound[0] * sound[1:]

@@ -53,7 +53,11 @@ class CameraState:
         others = [
             t for t in self.around(time, count, count) if t.started > opened and t is not track
         ]
-        share = (sum(t.arrival.novelty for t in others) + prior / 2) / (len(others) + prior)
+        # Shares that were inferred with this very rate could talk each other down to nothing, so
+        # those who were linked to nobody set a floor.
+        unlinked = parameters.least_new * sum(t.probability is None for t in others)
+        new = max(sum(t.arrival.novelty for t in others), unlinked)
+        share = (new + prior / 2) / (len(others) + prior)
         # A camera's traffic may begin long after the site's, so two arrivals are enough to tell.
         start = min(others[0].started if len(others) > 1 else site_since, time)
         end = max(others[-1].started, time) if others else time

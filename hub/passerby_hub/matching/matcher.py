@@ -156,12 +156,8 @@ class Matcher:
         self.state.changes.say_of(Left, track.last_seen, track)
         self.state.changes.routes.update(self.state.routes.depart(track))
         self.state.changes.cameras.add(track.camera)
-        person, scheduler = self.state.gallery.persons[track.person], self.state.scheduler
-        scheduler.review(track)
-        if track is person.first and track.sightings > 1:
-            scheduler.now(person)
-        else:
-            scheduler.soon(person)
+        self.state.scheduler.review(track)
+        self.state.scheduler.soon(self.state.gallery.persons[track.person])
 
     def _touch(self, track: Track) -> None:
         person = self.state.gallery.persons[track.person]

@@ -25,11 +25,12 @@ class MatcherParameters:
     return_seconds: float = 10.0
     overlap_share: float = 0.5  # a factor on it for someone who is still in view elsewhere
     bandwidths: tuple[float, float] = (0.7, 0.15)  # coarse and fine, on the log scale of time
-    route_prior: float = 0.5  # links' worth of belief in the coarser estimate
+    route_prior: float = 1.0  # links' worth of belief in the coarser estimate
     remembered_departures: int = 2000  # from one camera; then their counts are halved
 
     # Newcomers
     share_prior: float = 1.0  # imagined arrivals, half of them new
+    least_new: float = 0.4  # of the arrivals that were linked to nobody, the share that is new
     rate_arrivals: int = 32  # on each side of the probe; fewer follow a rush sooner
     rate_seconds: float = 20.0  # imagined, with one arrival
     # Strangers who turn up by a route just when someone known is due, for each time that they do.
@@ -75,9 +76,9 @@ class MatcherParameters:
     lookalike_cap: float = 4.0
     bridge: float = 0.7  # how far a probe that resembles two candidates says that they are one
     # Log ratios are lowered by ln(1 + cohort x their mean over the gallery), each capped.
-    cohort: float = 4.0
+    cohort: float = 6.0
     cohort_cap: float = 30.0
-    cohort_prior: float = 50.0  # imagined persons who resemble nobody
+    cohort_prior: float = 120.0  # imagined persons who resemble nobody
 
     # Linking
     promising: float = 0.1  # the probability of being someone earlier that earns repeat queries
@@ -88,5 +89,5 @@ class MatcherParameters:
     overlap_seconds: float = 4.0  # between queries for someone on ground that two cameras share
     most_challenges: int = 3  # reviews of others' links that one person may ask for
     outbid: float = 4.0  # the log ratio by which a challenger must resemble a track more to take it
-    optional_queries: float = 60.0  # a second, in a live hub; the rest wait
+    optional_queries: float = 300.0  # a second, in a live hub; the rest wait
     passes: int = 2  # over every person, once the footage has ended

@@ -7,11 +7,12 @@ from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.records import Person, Track
 
 MOST_QUERIES = 256  # in one scan of the gallery
+MOST_SAVED = 30  # optional queries at once, which a new track's event may have to wait for
 REVIEW_COST = 3  # in queries
 
 
 class Scheduler:
-    """A track is queried at once when it starts and when it ends. Other work is optional: a live
+    """A track is queried at once when it starts. Other work is optional: a live
     hub does `rate` queries' worth of it a second, and the rest waits its turn, in the store too.
 
     Each query has a round: 0 for new crops, and one more for each repeat since.
@@ -21,7 +22,7 @@ class Scheduler:
         self.due: dict[int, tuple[float, int]] = {}  # person -> when, round
         self.reviews: dict[Track, int] = {}  # with the person who challenges the link, or 0
         self._rate, self._changes = rate, changes
-        self._clock, self._allowance = 0.0, rate
+        self._clock, self._allowance = 0.0, min(rate, MOST_SAVED)
         self._urgent: dict[int, None] = {}
         self._heap: list[tuple[float, int]] = []
 
@@ -32,7 +33,7 @@ class Scheduler:
         """Only a `live` hub has a budget, and time spent `behind` adds nothing to it."""
         earned = 0 if behind else self._rate * abs(time - self._clock)
         self._clock = time
-        self._allowance = min(self._allowance + earned, self._rate) if live else inf
+        self._allowance = min(self._allowance + earned, self._rate, MOST_SAVED) if live else inf
 
     def now(self, person: Person) -> None:
         self._urgent[person.id] = None

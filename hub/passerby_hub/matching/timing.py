@@ -13,6 +13,7 @@ from math import exp
 
 import numpy as np
 
+from passerby_hub.matching.cameras import OPENING_SECONDS
 from passerby_hub.matching.motion import WHOLE_PICTURE, reappearance
 from passerby_hub.matching.records import START, Person, Track
 from passerby_hub.matching.state import MatcherState
@@ -66,7 +67,8 @@ def spurious_odds(state: MatcherState, probe: Person) -> float:
     """Against a newcomer's, the odds that the probe is a false or doubled detection. A real visit
     begins where people come in, and takes time."""
     track, parameters = probe.first, state.parameters
-    if track.origin == WHOLE_PICTURE or not probe.tracks[-1].ended:
+    was_there = track.started < state.since + OPENING_SECONDS
+    if track.origin == WHOLE_PICTURE or was_there or not probe.tracks[-1].ended:
         return 0.0
     seconds = sum(each.last_seen - each.started for each in probe.tracks[:SEARCHED_TRACKS])
     camera = state.cameras[track.camera]

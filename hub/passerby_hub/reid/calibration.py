@@ -38,8 +38,8 @@ class Matching(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     cold: LogRatio = -1.0  # while the cameras' bias is unknown
     grey: LogRatio = -2.0  # when neither has colour, after
     grey_factor: Share = 0.85  # this factor
-    knee: LogRatio = 6.0  # above it, since everyone has a double somewhere,
-    bend: Share = 0.45  # this share is taken off
+    knee: LogRatio = 7.0  # above it (half of it for single crops), since everyone has a double,
+    bend: Share = 0.4  # this share is taken off
     steepening: Share = 1.0  # and this share is added below 0, where the line is too kind
     crop_noise: float = Field(1.5, gt=0, le=100)  # a crop's variance over that of a camera's view
     returning_cosine: Share = 0.6  # a newer negative this close to an older one takes its place
