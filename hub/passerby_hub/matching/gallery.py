@@ -94,7 +94,7 @@ class Gallery:
         """Each person's templates in turn, and how many each has. Those of a person who is
         not in the gallery are made from their tracks."""
         most = self._parameters.most_templates
-        rows, counts, made = [], [], {}
+        rows, counts, made = list[int](), list[int](), dict[int, tuple[Person, tuple[str, bool]]]()
         for person in persons:
             own = list(person.rows.values())
             if not own:

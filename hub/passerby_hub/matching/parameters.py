@@ -36,6 +36,7 @@ class MatcherParameters:
     # Strangers who turn up by a route just when someone known is due, for each time that they do.
     # So timing alone never gives odds above the inverse.
     company: float = 0.03
+    first_company: float = 0.3  # more for a camera's first arrival: a quiet night says little
     # Where two persons' tracks alternate, this many changes between them are weighed, each with
     # log odds of at most handover_cap: one misplaced track must not decide.
     handovers: int = 12

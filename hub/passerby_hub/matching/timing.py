@@ -56,9 +56,11 @@ def timing(
     count, cap = len(earlier), parameters.handover_cap
     rates = np.log(routed[count:] + resumed[count:])
     onward = np.bincount(np.array(owners, int), (rates[1::2] - rates[::2]).clip(-cap, cap), count)
-    newcomers = state.cameras[track.camera].newcomer_rate(track, state.since, parameters)
+    camera = state.cameras[track.camera]
+    newcomers = camera.newcomer_rate(track, state.since, parameters)
     # Whenever someone known is due, so is a stranger who came with them, or was missed before.
-    newcomers += parameters.company * routed[:count].sum()
+    company = parameters.company + parameters.first_company / max(len(camera.tracks), 1)
+    newcomers += company * routed[:count].sum()
     previous, lost, _ = map(list, zip(*ways[:count], strict=True))
     return Timing(previous, steps[:count], routed[:count], lost, resumed[:count], onward, newcomers)
 

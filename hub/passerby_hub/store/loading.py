@@ -14,6 +14,7 @@ from passerby_hub.reid.model import Model
 from passerby_hub.store.features import project_tracks
 from passerby_shared.config.rules import Rules
 
+USUAL_STAY = 5.0  # seconds, assumed for the departures of format 1
 TRACKS = """SELECT t.id, camera, spool, number, person, started, t.last_seen, ended, origin, box,
                    probability, sightings, weight, grey, via, by_operator, t.matcher, vector
             FROM tracks t LEFT JOIN vectors v ON v.track = t.id"""
@@ -63,12 +64,12 @@ def _load_site(db: sqlite3.Connection, state: MatcherState) -> None:
     """Format 1 held only the number of departures, each link's transit time, and bare points."""
     for name, since, packed in db.execute("SELECT name, since, learned FROM cameras"):
         camera, learned = state.camera(name, since), _unpack(packed)
-        departures = Departures(learned["departures"], first=since)
+        departures = Departures(learned["departures"], USUAL_STAY * learned["departures"], since)
         if "entries" in learned:
             departures.seconds_in_view = learned["seconds_in_view"]
             departures.first, departures.last = learned["span"]
             departures.gone = np.frombuffer(learned["gone"], "<f8")
-            camera.entries.flat = np.frombuffer(learned["entries"], "<f8")
+            camera.entries.flat[:] = np.frombuffer(learned["entries"], "<f8")
         state.routes.add_departures(name, departures)
     for origin, destination, times, counts in db.execute("SELECT * FROM routes"):
         steps = np.array([step_of(seconds) for seconds in np.frombuffer(times, "<f8")], int)

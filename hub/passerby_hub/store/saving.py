@@ -128,8 +128,8 @@ def _save_learning(db: sqlite3.Connection, state: MatcherState, changes: Changes
             "gone": _floats(departures.gone),
             "entries": _floats(camera.entries),
         }
-        row = name, camera.since, msgpack.packb(learned)
-        db.execute("REPLACE INTO cameras VALUES (?,?,?)", row)
+        packed = msgpack.packb(learned)
+        db.execute("REPLACE INTO cameras VALUES (?,?,?)", (name, camera.since, packed))
     for pair in sorted(changes.routes):
         (steps,) = (counts := state.routes.found[pair]).nonzero()
         values = _floats(SECONDS[steps]), _floats(counts[steps])

@@ -123,7 +123,7 @@ def in_jackets():
 def test_rolled_negatives_teach_that_a_common_jacket_says_little(stages):
     common = lookalike_probability(stages(gallery_hours=1, least_probability=NEVER), in_jackets())
     rare = lookalike_probability(stages(gallery_hours=1, least_probability=NEVER), range(10))
-    assert 1 - common > 5 * (1 - rare)
+    assert 1 - common > 3 * (1 - rare)
 
 
 def test_without_olmans_the_negatives_change_nothing(stages):

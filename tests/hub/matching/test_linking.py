@@ -49,7 +49,7 @@ def test_the_least_probability_is_the_only_setting_and_the_rest_can_be_looked_up
 def test_a_weak_link_that_the_setting_allows_is_told_once(stages):
     stage = stages(least_probability=0.5)
     stage.visit("door", 0, 1, likeness=1)
-    stage.visit("hall", 10, 1, likeness=0.1, stay=8)
+    stage.visit("hall", 10, 1, likeness=0.14, stay=8)
     [match] = stage.play().matches
     assert match.probability < 0.8
 

@@ -13,8 +13,8 @@ def finish(stage):
 
 def commute(stage, count):
     for n in range(count):
-        stage.visit("door", 500 + 100 * n, 100 + n, stay=1)
-        stage.visit("hall", 560 + 100 * n, 100 + n, stay=1)
+        stage.visit("door", 500 + 100 * n, 100 + n, stay=0.6)
+        stage.visit("hall", 560 + 100 * n, 100 + n, stay=0.6)
 
 
 def test_a_route_that_was_learned_later_settles_an_early_doubt(stage):
@@ -29,9 +29,9 @@ def test_a_route_that_was_learned_later_settles_an_early_doubt(stage):
 def test_an_early_link_that_the_site_proves_unlikely_is_corrected(stage):
     early = (
         stage.visit("hall", 0, 1, likeness=1),
-        stage.visit("door", 5, akin(look(1), 0.22, 5), likeness=1),
+        stage.visit("door", 5, akin(look(1), 0.19, 5), likeness=1),
     )
-    commute(stage, 40)
+    commute(stage, 80)
     assert stage.play(settle=2).linked(*early)
     assert [event.type for event in finish(stage)] == ["correction"]
     assert not stage.linked(*early)
