@@ -63,11 +63,8 @@ def log_ratios(state: MatcherState, probe: Person, others: Sequence[Person]) -> 
     table = scores(each.vectors[0], each.vectors[1:], state.negatives.table, state.model.olmans)
     ratios = line.intercept - line.slope * table + fit.offset
     single = 1 / (2 + fit.crop_noise)  # the signal in one good crop
-    ratios += (
-        line.pooled_offset
-        * (np.sqrt(each.signal[0] * each.signal[1:]) - single).clip(0)
-        / (WELL_POOLED - single)
-    )
+    pooled = (np.sqrt(each.signal[0] * each.signal[1:]) - single).clip(0)
+    ratios += line.pooled_offset * pooled / (WELL_POOLED - single)
     ratios += fit.cold * (each.unknown[0] + each.unknown[1:]) / 2
     ratios += each.grey[0] * each.grey[1:] * ((fit.grey_factor - 1) * ratios + fit.grey)
     single_crop = 1 / each.weights.clip(1)

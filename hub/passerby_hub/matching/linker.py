@@ -15,6 +15,7 @@ from passerby_hub.matching.topology import transit_time
 from passerby_shared.protocol.events import Match
 
 DOUBTFUL, KEPT_CANDIDATES = 0.02, 3  # candidates from this probability up can be looked up
+MOST_CLAIMS = 8  # the strongest on one person
 MOST_ROUNDS = 16  # of work that leads to more work; a handful is usual
 CHALLENGED_TRACKS = 8  # the latest of the other person
 
@@ -91,9 +92,10 @@ class Linker:
         for guessed in self._listed(set(probe.guesses)):
             guessed.claims.pop(probe.id, None)
         for id, odds in scores.claims.items():
-            claimed = self._persons[id]
-            claimed.claims = {i: o for i, o in claimed.claims.items() if i in self._persons}
-            claimed.claims[probe.id] = odds
+            claims = self._persons[id].claims
+            claims[probe.id] = odds
+            if len(claims) > MOST_CLAIMS:
+                del claims[min(claims, key=lambda rival: claims[rival] * (rival in self._persons))]
         probe.guesses = {c.person.id: c.probability for c in scores.candidates}
         probe.novelty = scores.arrival.novelty
         state.learn(first, scores.arrival)

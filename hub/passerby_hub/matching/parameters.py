@@ -90,5 +90,5 @@ class MatcherParameters:
     overlap_seconds: float = 4.0  # between queries for someone on ground that two cameras share
     most_challenges: int = 3  # reviews of others' links that one person may ask for
     outbid: float = 4.0  # the log ratio by which a challenger must resemble a track more to take it
-    optional_queries: float = 300.0  # a second, in a live hub; the rest wait
+    optional_queries: float = 120.0  # a second, in a live hub; the rest wait
     passes: int = 2  # over every person, once the footage has ended

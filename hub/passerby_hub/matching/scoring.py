@@ -19,6 +19,7 @@ from passerby_hub.matching.timing import spurious_odds, timing
 from passerby_hub.matching.topology import RESUMED
 
 LEAST_SHARE = 1e-3  # of an arrival, that is worth counting
+LEAST_CLAIM = 0.04  # odds that are worth a rival's notice
 SUPPORTED = 3  # the likeliest candidates, who may gain their duplicates' odds
 
 
@@ -70,15 +71,11 @@ def _candidates(
 ) -> Scores:
     """`earlier` gives each one's log ratios by appearance, and by place on shared ground."""
     persons, (ratios, places) = list(earlier), np.array(list(earlier.values())).T
-    fit, camera = (
-        timing(
-            state, probe, persons, (ratios + places > state.parameters.plausible_ratio).tolist()
-        ),
-        probe.first.camera,
-    )
+    likeness, camera = ratios + places, probe.first.camera
+    fit = timing(state, probe, persons, (likeness > state.parameters.plausible_ratio).tolist())
     rates = fit.routed + fit.resumed
     times = np.log(rates / fit.newcomers) + fit.onward + places
-    alone, likeness = np.exp((ratios + times + prior).clip(max=60)), ratios + places
+    alone = np.exp((ratios + times + prior).clip(max=60))
     likely = np.flatnonzero(alone > state.parameters.negligible_odds).tolist()
     rivalries = _rivalries(state, probe, [persons[i] for i in likely])
     odds = {
@@ -98,16 +95,15 @@ def _candidates(
         share, resumed = odds[i] / (1 + total), float(fit.resumed[i] / rates[i])
         previous = (resumed > 0.5 and fit.lost[i]) or fit.previous[i]
         candidates.append(Candidate(persons[i], previous, support / (1 + total), *terms))
-        transits.append(
-            Transit(fit.previous[i].camera, camera, fit.steps[i], share * (1 - resumed))
-        )
+        origin = fit.previous[i].camera
+        transits.append(Transit(origin, camera, fit.steps[i], share * (1 - resumed)))
         hidden += share * resumed
     transits.append(Transit(camera, RESUMED, 1, hidden))
-    return Scores(
-        sorted(candidates, key=lambda candidate: -candidate.probability),
-        Arrival(1 / (1 + total), 1 - hidden, tuple(t for t in transits if t.share > LEAST_SHARE)),
-        {persons[i].id: float(alone[i]) / (1 + max(total - odds[i], 0)) for i in likely},
-    )
+    candidates.sort(key=lambda candidate: -candidate.probability)
+    taught = tuple(transit for transit in transits if transit.share > LEAST_SHARE)
+    strong = (i for i in likely if odds[i] > LEAST_CLAIM)
+    claims = {persons[i].id: float(alone[i]) / (1 + max(total - odds[i], 0)) for i in strong}
+    return Scores(candidates, Arrival(1 / (1 + total), 1 - hidden, taught), claims)
 
 
 def _commonness(state: MatcherState, shortlist: list[Person], ratios: np.ndarray) -> float:
@@ -127,8 +123,8 @@ def _commonness(state: MatcherState, shortlist: list[Person], ratios: np.ndarray
 def _rivalries(state: MatcherState, probe: Person, candidates: list[Person]) -> list[float]:
     """For each, the odds of being someone who cannot also be the probe: one step of belief
     propagation (Williams and Lau, 2014), which repeated queries carry on."""
-    persons, least = state.gallery.persons, 10 * state.parameters.negligible_odds
-    claimants = {id for c in candidates for id, odds in c.claims.items() if odds > least}
+    persons = state.gallery.persons
+    claimants = {id for c in candidates for id in c.claims}
     others = (id for id in claimants if id != probe.id and id in persons)
     rivals = {id for id in others if conflict(state, probe, persons[id])}
     return [sum(odds for id, odds in c.claims.items() if id in rivals) for c in candidates]

@@ -112,7 +112,9 @@ def _resume(state: MatcherState, persons: dict[int, Person], person: Person, sav
     person.challenges = saved.get("challenges", 0)
     for other, probability, claim in saved.get("guesses", ()):
         if other in persons:
-            person.guesses[other], persons[other].claims[person.id] = probability, claim
+            person.guesses[other] = probability
+            if claim:
+                persons[other].claims[person.id] = claim
     if due := saved.get("due"):
         state.scheduler.at(person, *due)
 
