@@ -136,11 +136,12 @@ class Parameters:
     longest_pause: float = 5.5
     known_weight: float = 2  # summed quality from which a track needs no last crop
 
-    # Appearance within a camera: a little stricter than a logistic fit to labelled crops
-    even_cosine: float = 0.33  # at which a clear crop speaks neither for a track nor against it
+    # Appearance within a camera. A logistic fit to labelled crops gives an even cosine of 0.3; it
+    # is set higher because the hub can join tracks, and cannot cut one.
+    even_cosine: float = 0.4  # at which a clear crop speaks neither for a track nor against it
     cosine_slope: float = 12.0  # log odds per unit of cosine
     good_quality: float = 0.7  # from which a crop counts as clear
-    poor_allowance: float = 0.2  # a poor crop is less like its own person, by up to this
+    poor_allowance: float = 0.27  # a poor crop is less like its own person, by up to this
     uncentred_allowance: float = 0.14  # strangers are more alike while the mean is unknown
     most_against: float = 4.5  # log odds: light and pose can change anyone this much
     mean_crops: int = 200  # in the camera's mean
@@ -161,7 +162,7 @@ class Parameters:
     # Stitching
     sure: float = 0.9  # less sure than this, the stitcher waits for more crops
     decision_patience: float = 2.0  # for this long at most
-    likely: float = 0.55  # and if it is then less sure than this, a new track starts
+    likely: float = 0.7  # and if it is then less sure than this, a new track starts
     hopeless: float = -6.0  # prior log odds that no similarity makes up for
     cuts_tried: int = 3  # the likeliest places of a switch
     unnoticed_switch: float = 0.005  # the probability of one that association did not suspect
