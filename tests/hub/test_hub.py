@@ -6,14 +6,16 @@ from pathlib import Path
 import pytest
 
 from passerby_hub.hub import Hub
+from passerby_hub.store.answers import list_answers
 from passerby_hub.store.log import CursorError, events_after
+from passerby_hub.store.migration import FORMAT_VERSION
 from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.events import EVENT, fold
 from passerby_shared.protocol.messages import Message, Sighting
 from tests.fixtures.stage import Stage, shipped
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "hub-1.db"
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def test_a_restart_changes_no_later_answer(stages):
@@ -114,8 +116,12 @@ def test_a_newer_or_foreign_database_is_refused_untouched(stage, pragma, said):
     assert stage.path.read_bytes() == before
 
 
-def test_a_database_of_format_1_opens_whole(tmp_path):
-    with closing(Hub(Path(shutil.copy(SAMPLE, tmp_path)), shipped(), Rules())) as hub:
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_database_of_each_format_opens_whole(tmp_path, version):
+    sample = Path(shutil.copy(SAMPLES / f"hub-{version}.db", tmp_path))
+    with closing(Hub(sample, shipped(), Rules())) as hub:
+        for answer in list_answers(hub.db, 99, 99):  # a wrong join, from format 2 on
+            hub.undo(answer.id, 1e9)
         events = [EVENT.validate_json(text) for _, text in events_after(hub.db, 0)]
         persons = hub.state.gallery.persons.values()
         assert fold(events) == {

@@ -42,7 +42,10 @@ def tables_of(db):
     return [name for (name,) in db.execute(query)]
 
 
-def test_a_migrated_database_has_the_layout_of_a_new_one(old, tmp_path):
+@pytest.mark.parametrize("version", range(1, migration.FORMAT_VERSION + 1))
+def test_each_format_opens_with_the_layout_of_a_new_database(tmp_path, version):
+    """Fails if schema.sql changes and FORMAT_VERSION does not."""
+    old = Path(shutil.copy(FORMAT_1.with_name(f"hub-{version}.db"), tmp_path))
     with closing(open_for_writing(old)) as db, closing(open_for_writing(tmp_path / "new")) as new:
         assert layout(db) == layout(new)
         assert db.execute("PRAGMA user_version").fetchone() == (migration.FORMAT_VERSION,)
