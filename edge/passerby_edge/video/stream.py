@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
@@ -77,7 +78,7 @@ class LiveDecoder:
         self._timed = self._video.container.format.name != "mpjpeg"
         self._tick = float(self._video.time_base or 0) * self._timed
         self._rate = 0.0  # frames a second
-        self._cost = DEFERRED_DEBT  # seconds to decode a predicted frame, lately
+        self._cost = DEFERRED_DEBT  # CPU seconds to decode a predicted frame, lately
         self._newest = 0.0  # the arrival of the last packet that was read
         self._blanks = 0  # packets in a row that gave no picture
 
@@ -125,17 +126,16 @@ class LiveDecoder:
 
     def _decode(self, packet: av.Packet | None) -> list[av.VideoFrame]:
         """None drains the decoder, and leaves it ready for a key frame."""
-        context, began = self._video.codec_context, self._clock.now()
+        context, began = self._video.codec_context, time.thread_time()
         try:
             pictures = [picture for picture in context.decode(packet) if not picture.is_corrupt]
         except av.FFmpegError:
             pictures = []
-        now = self._clock.now()
         self._blanks = 0 if pictures or packet is None else self._blanks + 1
         if self._blanks > BLANK_SECONDS * (self._rate or USUAL_RATE):
             raise CameraDown("what it sends cannot be decoded: check its codec and network")
         if packet is None:
             context.flush_buffers()
         elif not packet.is_keyframe:
-            self._cost += (now - began - self._cost) / 16
+            self._cost += (time.thread_time() - began - self._cost) / 16
         return pictures
