@@ -75,7 +75,6 @@ class MatcherParameters:
     # uniform is. One such stranger may be a tracker's slip, so each one's log ratio is capped.
     lookalike_share: float = 0.1
     lookalike_cap: float = 4.0
-    bridge: float = 0.7  # how far a probe that resembles two candidates says that they are one
     # Log ratios are lowered by ln(1 + cohort x their mean over the gallery), each capped.
     cohort: float = 6.0
     cohort_cap: float = 30.0

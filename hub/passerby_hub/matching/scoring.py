@@ -87,7 +87,7 @@ def _candidates(
     for rank, i in enumerate(likely):
         # Missed links leave one human as several persons, who should not split the vote.
         support = odds[i] + sum(
-            odds[k] * _sameness(state, persons[i], persons[k], min(likeness[i], likeness[k]))
+            odds[k] * _sameness(state, persons[i], persons[k])
             for k in likely[rank + 1 :]
             if rank < SUPPORTED and odds[k] > LEAST_SHARE * total
         )
@@ -130,10 +130,7 @@ def _rivalries(state: MatcherState, probe: Person, candidates: list[Person]) -> 
     return [sum(odds for id, odds in c.claims.items() if id in rivals) for c in candidates]
 
 
-def _sameness(state: MatcherState, one: Person, other: Person, likeness: float) -> float:
-    """The probability that two candidates are one, given a probe that is this like both."""
+def _sameness(state: MatcherState, one: Person, other: Person) -> float:
+    """The probability that two candidates are one, by the later one's last query."""
     same = one.guesses.get(other.id) or other.guesses.get(one.id)
-    if not same or conflict(state, one, other):
-        return 0.0
-    lifted = same * exp(state.parameters.bridge * max(likeness, 0))
-    return lifted / (lifted + 1 - same)
+    return same if same and not conflict(state, one, other) else 0.0
