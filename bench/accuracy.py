@@ -39,7 +39,7 @@ SITES = {
     "PRID2011": ["prid2011 100"],
 }
 CHOICES = {  # beside the defaults
-    "offset": (0.0, 0.8),
+    "offset": (0.0, 1.2),
     "cohort": (3.0,),
     "knee": (5.0,),
     "company": (0.01,),
@@ -117,22 +117,22 @@ def report(outcomes: Iterable[tuple[str, Outcome]]) -> None:
         done[name], count = outcome, outcome.visitors
         visitors = f"{count.estimate:.1f} ({count.low} to {count.high})"
         row(name, *scores_of([outcome]), outcome.people, visitors, count.ids)
-    variants = {
-        variant: [f"{name} {variant}".strip() for name in FIVE] for variant in ("", *FILTERS)
-    }
-    means = {
-        v: scores_of(map(done.get, names)) for v, names in variants.items() if {*names} <= {*done}
-    }
+    means = {}
+    for variant in ("", *FILTERS):
+        names = [f"{name} {variant}".strip() for name in FIVE]
+        if done.keys() >= set(names):
+            means[variant] = scores_of(done[name] for name in names)
     for variant, scores in means.items():
         row(f"the five scenes {variant}", *scores, None, None, None)
     if len(means) > 1:
         row("their mean", *np.mean(list(means.values()), axis=0).round(1), None, None, None)
+    # A variant repeats its scene's guesses, and S2L1's truth gives whoever returns a new id.
+    bands(o for name, o in done.items() if not name.endswith((*FILTERS, "s2l1")))
+
+
+def bands(outcomes: Iterable[Outcome]) -> None:
     header("probability given", "its mean", "share right", "guesses")
-    # PETS gives someone who returns a new id, and a variant repeats its scene's guesses.
-    counted = [
-        o for name, o in done.items() if name.split()[-1] not in FILTERS and "s2l1" not in name
-    ]
-    given, right = np.array([guess for o in counted for guess in o.guesses]).reshape(-1, 2).T
+    given, right = np.array([guess for o in outcomes for guess in o.guesses]).reshape(-1, 2).T
     for low, high in zip(BANDS, (*BANDS[1:], 1), strict=True):
         if (band := (low < given) & (given <= high)).any():
             shares = (f"{100 * values[band].mean():.1f}" for values in (given, right))

@@ -61,14 +61,15 @@ def log_ratios(state: MatcherState, probe: Person, others: Sequence[Person]) -> 
     line, fit = state.model.calibration, state.model.matching
     each = appearances(state, [probe, *others])
     table = scores(each.vectors[0], each.vectors[1:], state.negatives.table, state.model.olmans)
-    ratios = line.intercept - line.slope * table + fit.offset
+    ratios = line.intercept - line.slope * table
+    several = 1 - (1 / max(each.weights[0], 1) + 1 / each.weights[1:].clip(1)) / 2
+    ratios += fit.offset * several
     single = 1 / (2 + fit.crop_noise)  # the signal in one good crop
     pooled = (np.sqrt(each.signal[0] * each.signal[1:]) - single).clip(0)
     ratios += line.pooled_offset * pooled / (WELL_POOLED - single)
     ratios += fit.cold * (each.unknown[0] + each.unknown[1:]) / 2
     ratios += each.grey[0] * each.grey[1:] * ((fit.grey_factor - 1) * ratios + fit.grey)
-    single_crop = 1 / each.weights.clip(1)
-    knees = fit.knee * (1 - (single_crop[0] + single_crop[1:]) / 4)
+    knees = fit.knee * (1 + several) / 2
     ratios += fit.steepening * ratios.clip(max=0) - fit.bend * (ratios - knees).clip(0)
     # With some probability the crops show someone else, or nobody, and then they say nothing.
     sound = each.weights / (each.weights + state.parameters.outlier_weight)

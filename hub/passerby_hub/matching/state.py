@@ -121,7 +121,7 @@ class MatcherState:
         ours, theirs = ({track.id for track in tracks} for tracks in (one, other))
         for tracks, parted in ((one, theirs), (other, ours)):
             for track in tracks:
-                # Whichever side starts later has no predecessor now, even if `via` is unknown.
+                # A side's first track has no predecessor now, even if its `via` is unknown.
                 if track.via in parted or (track is tracks[0] and track.probability is not None):
                     self.learn(track, Arrival(entered=track.arrival.entered))
         self.changes.overlaps.update(self.overlaps.unlink(ours, theirs))

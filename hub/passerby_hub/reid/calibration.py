@@ -34,7 +34,7 @@ class Matching(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     the defaults were chosen on footage, with the embedder that ships. All but the last three change
     the calibration's ln LR."""
 
-    offset: LogRatio = 0.4  # makes up for what the cohort takes from a usual probe
+    offset: LogRatio = 0.6  # between tracks of several crops, which one odd pose cannot spoil
     cold: LogRatio = -1.0  # while the cameras' bias is unknown
     grey: LogRatio = -2.0  # when neither has colour, after
     grey_factor: Share = 0.85  # this factor
