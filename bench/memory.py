@@ -37,6 +37,7 @@ def measure(folder: Path, url: str, cameras: int, seconds: float) -> dict:
         workers, everyone = workers_of(run.pid), descendants(run.pid)
         for _ in range(round(seconds / 2)):
             time.sleep(2)
+            assert workers_of(run.pid) == workers, f"a worker ended by itself:\n{log.read_text()}"
             samples.append((pss(everyone), pss([run.pid]), pss(workers.values())))
         os.kill(workers["c0"], signal.SIGKILL)
         os.kill(workers["c1"], signal.SIGSTOP)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 
 from passerby_edge.transport.orphans import tend_orphans
 from passerby_shared.config.drawing import HUB_KEYS
@@ -26,8 +27,10 @@ FIRST_PAUSE = 0.5  # seconds; it doubles while a worker keeps dying young
 LONGEST_PAUSE = 60.0
 YOUNG_SECONDS = 10.0
 BEAT_SECONDS = 2.0  # between a worker's signs of life
-SILENT_SECONDS = 10.0  # without one, it is killed; also its time to end its tracks and deliver them
-START_SECONDS, OWN_NETWORKS_START_SECONDS = 60.0, 900.0  # until the first; a GPU may compile
+# Without one for this long it is killed. On an overloaded machine, a sound worker may be late.
+SILENT_SECONDS, SUSPENDED_SECONDS = 60.0, 10.0
+OWN_NETWORKS_START_SECONDS = 900.0  # until the first, as a GPU may have to compile them
+PARTING_SECONDS = 15.0  # for a worker to end its tracks and deliver them
 
 log = logging.getLogger("passerby")
 if sys.platform == "linux":
@@ -111,14 +114,14 @@ class _Worker:
         self._pipe: Connection | None = None  # closing it tells the process to stop
         self._started = self._due = 0.0
         self._pause = FIRST_PAUSE
-        # Seconds, counted down by ticks, so that time in which we were suspended too is not held
-        # against the worker.
-        self._patience = 0.0
+        # Seconds, counted by ticks, so that time in which we were suspended too is not held against
+        # the worker.
+        self._silence = self._patience = 0.0
 
     def assign(self, site: Site | None) -> None:
         if site != self.site:
             self.site, self.finished, self._due, self._pause = site, False, 0, FIRST_PAUSE
-            self._patience = SILENT_SECONDS
+            self._silence, self._patience = 0, PARTING_SECONDS
             self._close_pipe()
 
     def tick(self) -> None:
@@ -134,7 +137,7 @@ class _Worker:
 
     def _start(self, site: Site) -> None:
         own = uses_own_networks(site.camera[0])
-        self._patience = OWN_NETWORKS_START_SECONDS if own else START_SECONDS
+        self._silence, self._patience = 0, OWN_NETWORKS_START_SECONDS if own else SILENT_SECONDS
         self._started = time.monotonic()
         try:
             self._pipe, theirs = multiprocessing.Pipe()
@@ -148,14 +151,15 @@ class _Worker:
             self.process, self._started = process, time.monotonic()
 
     def _listen(self, process: BaseProcess) -> None:
-        self._patience -= TICK_SECONDS
+        self._silence += TICK_SECONDS
         with suppress(OSError, EOFError):  # it has died, and the next tick has its status
             while self._pipe and self._pipe.poll():
                 self._pipe.recv_bytes()
-                self._patience = SILENT_SECONDS
-        if self._patience < 0:
+                self._silence, self._patience = 0, SILENT_SECONDS
+        suspended = self._silence > SUSPENDED_SECONDS and _is_suspended(process)
+        if suspended or self._silence > self._patience:
             log.error("%s: its worker hangs or was suspended; killing it", self._name)
-            self._patience = SILENT_SECONDS
+            self._silence = 0
             process.kill()
 
     def _ended(self, status: int) -> None:
@@ -196,6 +200,12 @@ class Watchdog:
                 if time.monotonic() < self._deadline:
                     self._supervisor.send_bytes(b"")
         self._stop.set()
+
+
+def _is_suspended(process: BaseProcess) -> bool:
+    with suppress(OSError):  # only Linux tells
+        return Path(f"/proc/{process.pid}/stat").read_bytes().rpartition(b") ")[2][:1] == b"T"
+    return False
 
 
 def _worker_site(site: Site, camera: CameraSettings) -> Site:

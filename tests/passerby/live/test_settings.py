@@ -99,8 +99,7 @@ def test_a_suspended_worker_is_replaced_and_harms_no_other(live_hub, tmp_path, m
     def health():
         return {camera.name: camera for camera in live_hub.server.cameras()}
 
-    monkeypatch.setattr(supervisor, "SILENT_SECONDS", 5)
-    monkeypatch.setattr(supervisor, "START_SECONDS", 5)
+    monkeypatch.setattr(supervisor, "SUSPENDED_SECONDS", 1)
     with closing(Supervisor(check_site({"data": live_hub.data, "camera": cameras}))):
         until(lambda: len(health()) == 4 and health()["ended"].finished, 120)
         before = workers_of(os.getpid())
