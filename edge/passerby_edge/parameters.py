@@ -20,7 +20,7 @@ class Parameters:
 
     # Camera shake
     shake_spread: float = 0.4  # the share of the picture's cells with change that suggests it
-    shake_interval: float = 1.0  # between searches that find none
+    shake_interval: float = 1.0  # between checks of a steady camera
     least_shake: float = 0.25  # pixels, at twice the motion frame's size
     shake_memory: float = 10.0  # without any, after which the camera counts as steady again
 

@@ -32,6 +32,7 @@ class Detector:
         ours = network.outputs == [f"stride{stride}" for stride in STRIDES]
         self._propose = CellMaps(network) if ours else Yolo(network, path)
         self.fixed_size = self._propose.size
+        _merge_duplicates(np.empty((0, 5)))  # compiled now, before a camera waits
 
     def __call__(self, image: np.ndarray, least_score: float) -> np.ndarray:
         """A BGR image -> rows of (left, top, right, bottom, score) in its pixels, best first.
@@ -49,26 +50,42 @@ class Detector:
                 image, 0, bottom, 0, right, cv2.BORDER_CONSTANT, value=(GREY, GREY, GREY)
             )
         corners, scores = self._propose(image, least_score)
+        order = np.argsort(-scores, kind="stable")
         rows = np.empty((len(scores), 5))
-        rows[:, :4], rows[:, 4] = corners / scale, scores
-        sized = [(x, y, x2 - x, y2 - y) for x, y, x2, y2 in corners.tolist()]
-        return _voted(rows[list(cv2.dnn.NMSBoxes(sized, scores.tolist(), 0, MAX_OVERLAP))], rows)
+        rows[:, :4], rows[:, 4] = corners[order] / scale, scores[order]
+        return rows[: _merge_duplicates(rows)]
 
     def _round_up(self, side: int) -> int:
         side = max(side, self._propose.least_side)
         return side + -side % self._propose.stride
 
 
-def _voted(best: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Box voting: each of the best rows becomes the mean of its duplicates, weighted by score."""
-    if len(best) < len(rows):
-        low = np.maximum(best[:, None, :2], rows[:, :2])
-        common = np.maximum(np.minimum(best[:, None, 2:4], rows[:, 2:4]) - low, 0).prod(2)
-        own, theirs = ((each[:, 2:4] - each[:, :2]).prod(1) for each in (best, rows))
-        weights = (common >= VOTING_OVERLAP * (own[:, None] + theirs - common)) * rows[:, 4] ** 2
-        total = weights.sum(1, keepdims=True)
-        np.divide(weights @ rows[:, :4], total, out=best[:, :4], where=total > 0)
-    return best
+@compiled
+def _merge_duplicates(rows: np.ndarray) -> int:
+    """Non-maximum suppression with box voting, on rows sorted best first: a box that stays becomes
+    the mean of its duplicates, weighted by score. Moves those to the front, and counts them."""
+    given, suppressed, count = rows.copy(), np.zeros(len(rows), np.bool_), 0
+    for i in range(len(rows)):
+        if suppressed[i]:
+            continue
+        left, top, right, bottom = given[i, 0], given[i, 1], given[i, 2], given[i, 3]
+        sums, total = np.zeros(4), 0.0
+        for j in range(len(rows)):
+            across = max(min(right, given[j, 2]) - max(left, given[j, 0]), 0.0)
+            common = across * max(min(bottom, given[j, 3]) - max(top, given[j, 1]), 0.0)
+            theirs = (given[j, 2] - given[j, 0]) * (given[j, 3] - given[j, 1])
+            overlap = common / ((right - left) * (bottom - top) + theirs - common)
+            suppressed[j] |= overlap > MAX_OVERLAP
+            if overlap >= VOTING_OVERLAP or i == j:
+                weight = given[j, 4] * given[j, 4]
+                total += weight
+                for side in range(4):
+                    sums[side] += weight * given[j, side]
+        for side in range(4):
+            rows[count, side] = sums[side] / total
+        rows[count, 4] = given[i, 4]
+        count += 1
+    return count
 
 
 class CellMaps:

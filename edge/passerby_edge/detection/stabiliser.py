@@ -13,27 +13,26 @@ LEAST_TEXTURE = 2e-3  # the smaller eigenvalue of a window that can be followed
 
 
 class Stabiliser:
-    """The median Lucas-Kanade flow from an anchor frame. It runs only once change is spread over
-    the picture, and then for as long as it finds shake."""
+    """The median Lucas-Kanade flow from an anchor frame. It starts when a check finds change spread
+    over the picture, and runs for as long as it finds shake."""
 
     def __init__(self, motion: MotionDetector, parameters: Parameters) -> None:
         self._motion, self._parameters = motion, parameters
         self._last: View | None = None
         self._anchor: np.ndarray | None = None
-        self._shaken = self._tried = -np.inf  # when
+        self._shaken = self._due = -np.inf  # when
 
     def shake(self, view: View) -> tuple[float, float] | None:
         """Pixels across and down; None for a steady camera."""
         p, last, scale = self._parameters, self._last, min(2 * view.motion_scale, 1)
         self._last = view
         if self._anchor is None:
-            if (
-                not last
-                or view.time - self._tried < p.shake_interval
-                or not self._spread(view, last)
-            ):
+            if not last or view.time < self._due:
                 return None
-            self._anchor, self._tried = last.grey(scale), view.time
+            self._due = view.time + p.shake_interval
+            if not self._spread(view, last):
+                return None
+            self._anchor = last.grey(scale)
         shift = self._flow(self._anchor, view.grey(scale))
         if shift is not None and np.hypot(*shift) > p.least_shake:
             self._shaken = view.time

@@ -26,6 +26,10 @@ class Status:
     ready_since: float | None = None  # if it may start a track: its first unchecked time
     undecided: bool = False  # its last crops did not settle who it is
 
+    @property
+    def eligible(self) -> bool:
+        return self.weight is not None or self.ready_since is not None
+
 
 @dataclass
 class _Candidate:
@@ -50,7 +54,7 @@ class CropSelector:
         if detected:
             self._consider(view, tracklet, tracked=status.weight is not None)
         candidate = self._candidates.get(tracklet)
-        if not candidate or status == Status():
+        if not candidate or not status.eligible:
             return None
         since = view.time if status.ready_since is None else status.ready_since
         waited = view.time - self._picked.setdefault(tracklet, since)
@@ -77,7 +81,7 @@ class CropSelector:
         """Call when a tracklet has ended."""
         p, candidate = self._parameters, self._candidates.pop(tracklet, None)
         self._picked.pop(tracklet, None)
-        if not candidate or status == Status():
+        if not candidate or not status.eligible:
             return None
         wanted = (status.weight or 0) < p.known_weight or candidate.switch >= p.check_switch
         return _cut_out(tracklet, candidate) if wanted or status.undecided else None
