@@ -1,9 +1,9 @@
 """Frame differencing on motion frames: small grey copies of the picture."""
 
-import cv2
 import numpy as np
 
 from passerby_edge.parameters import Parameters
+from passerby_shared.compiled import compiled
 
 BLACK = 16.0  # the level of black in video
 
@@ -16,13 +16,25 @@ class MotionDetector:
 
     def changed(self, frame: np.ndarray, reference: np.ndarray) -> np.ndarray:
         """1 where a pixel and the one below or beside it changed. Lone pixels are noise."""
-        rows, columns = frame.shape
-        raw = np.zeros((rows + 1, columns + 1), bool)
-        np.greater(cv2.absdiff(frame, reference), cv2.LUT(reference, self._steps), raw[:-1, :-1])
-        return (raw[:-1, :-1] & (raw[1:, :-1] | raw[:-1, 1:])).view(np.uint8)
+        return _changed(frame, reference, self._steps)
 
     def share(self, frame: np.ndarray, reference: np.ndarray, cells: tuple[slice, slice]) -> float:
         """The share of these rows and columns that changed."""
-        if not (size := frame[cells].size):
-            return 0.0
-        return int(np.count_nonzero(self.changed(frame[cells], reference[cells]))) / size
+        changed = _changed(frame[cells].copy(), reference[cells].copy(), self._steps)
+        return int(np.count_nonzero(changed)) / max(changed.size, 1)
+
+
+@compiled
+def _changed(frame: np.ndarray, reference: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    rows, columns = frame.shape
+    changed = np.empty((rows, columns), np.uint8)
+    for y in range(rows):
+        for x in range(columns):
+            before = reference[y, x]
+            changed[y, x] = abs(np.int32(frame[y, x]) - np.int32(before)) > steps[before]
+    for y in range(rows):
+        for x in range(columns):
+            if changed[y, x]:
+                below = y + 1 < rows and changed[y + 1, x] > 0
+                changed[y, x] = below or (x + 1 < columns and changed[y, x + 1] > 0)
+    return changed
