@@ -35,7 +35,8 @@ def measure(folder: Path, url: str, cameras: int, seconds: float) -> dict:
     with log.open("w") as out, running(*PASSERBY, "run", site, stdout=out, stderr=out) as run:
         until(lambda: log.read_text().count(": up, at") >= cameras, 300, 0.5)
         workers, everyone = workers_of(run.pid), descendants(run.pid)
-        for _ in range(round(seconds / 2)):
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
             time.sleep(2)
             assert workers_of(run.pid) == workers, f"a worker ended by itself:\n{log.read_text()}"
             samples.append((pss(everyone), pss([run.pid]), pss(workers.values())))
