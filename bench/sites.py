@@ -1,6 +1,6 @@
 """The sites that accuracy is measured on. Each goes through a real hub, and is scored.
 
-What the edge makes of a scene is kept in the user's cache until the edge's source changes, and
+What the edge makes of a scene is kept in the user's cache until its source or networks change, and
 each crop is projected once, so another run of the matcher costs seconds.
 """
 
@@ -210,9 +210,9 @@ def _true_persons(truth: Path, tracks: Path) -> dict[int, int]:
     return {track: person for (track, person), n in rising if n >= PURE_SHARE * sizes[track]}
 
 
-@cache
 def _edge_cache() -> Path:
     digest = hashlib.sha256()
-    for path in sorted(Path(passerby_edge.__file__).parent.rglob("*.py")):
-        digest.update(path.read_bytes())
+    for path in sorted(Path(passerby_edge.__file__).parent.rglob("*")):
+        if path.suffix in (".py", ".onnx"):
+            digest.update(path.read_bytes())
     return user_cache_path("passerby") / "edge" / digest.hexdigest()[:16]
