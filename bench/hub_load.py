@@ -37,10 +37,10 @@ from passerby import subscribe
 from passerby_edge.transport.uplink import REPORT_SECONDS
 from passerby_hub.hub import Hub
 from passerby_hub.reid.model import Model
-from passerby_hub.server.sockets import allow_many_connections
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_hub.store.saving import save_vectors
 from passerby_shared.config.rules import Rules
+from passerby_shared.process import allow_many_open_files
 from passerby_shared.protocol.addresses import local_endpoints
 from passerby_shared.protocol.keys import ClientKey, Keyring, read_client_key
 from passerby_shared.protocol.messages import Message, encode, features_of
@@ -206,7 +206,7 @@ def main() -> None:
     parser.add_argument("--under", default="", help="a command to run the hub under, a profiler")
     parser.add_argument("--no-links", action="store_true", help="only time it")
     options = parser.parse_args()
-    allow_many_connections()
+    allow_many_open_files()
     model, port = Model.load(None), free_port()
     crowd, names = Crowd(model), tuple(f"c{n}" for n in range(options.cameras))
     *others, core = sorted(os.sched_getaffinity(0))

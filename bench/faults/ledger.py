@@ -5,7 +5,7 @@ multiprocessing imports the main module in each worker, which is how they get th
 
 import os
 
-from passerby.live.process import use_one_thread
+from passerby_shared.process import use_one_thread
 
 use_one_thread()
 from passerby.cli import main  # noqa: E402

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from passerby_shared.errors import PasserbyError
-from passerby_shared.garbage import collect_seldom
+from passerby_shared.process import collect_seldom
 
 COMMANDS = (  # in the order that a newcomer needs them
     *("demo", "replay", "view", "init", "run", "watch", "doctor", "search", "export", "forget"),

@@ -7,6 +7,7 @@ import typer
 
 from passerby.cli._results import OverwriteOption, VideoOption
 from passerby_shared.errors import PasserbyError
+from passerby_shared.process import use_one_thread
 
 
 def command(
@@ -24,7 +25,7 @@ def command(
     ] = 0,
 ) -> None:
     """Draw a small site, and follow its people. Needs no input and no network."""
-    from passerby.live.process import prepare_process, use_one_thread
+    from passerby.live.process import prepare_process
 
     if serve and (overwrite or video):
         raise PasserbyError("--serve writes no replay: leave out --overwrite and --video")

@@ -1,6 +1,5 @@
 """`passerby replay`."""
 
-import os
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
@@ -11,6 +10,7 @@ import typer
 from passerby.cli._results import OverwriteOption, VideoOption
 from passerby.cli._site import SiteOption
 from passerby_shared.errors import PasserbyError
+from passerby_shared.process import use_one_thread
 
 PARTLY_READ = 3  # exit status: the results are whole, but for files that could not be read
 Value = TypeVar("Value")
@@ -68,7 +68,7 @@ def command(
     ray: Annotated[str | None, _option("Watch the footage on a Ray cluster.", "ADDRESS")] = None,
 ) -> None:
     """Follow people through recorded footage."""
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or its threads spin while numpy is imported
+    use_one_thread()
     from passerby.replay.api import replay
     from passerby.replay.console import Console, print_faults, summary_text
 

@@ -15,7 +15,7 @@ from passerby.live.supervisor import MISTAKE, STOPPED, Watchdog, uses_own_networ
 from passerby_edge.worker import open_networks, run_worker
 from passerby_shared.config.settings import CameraSettings, Site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.garbage import collect_seldom
+from passerby_shared.process import collect_seldom
 
 BUILT_IN_NETWORKS = open_networks(CameraSettings.model_validate({"name": "-", "url": "-"}))
 collect_seldom()

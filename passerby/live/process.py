@@ -6,13 +6,8 @@ import signal
 import threading
 import time
 
+from passerby_shared.process import use_one_thread
 from passerby_shared.protocol.addresses import require_unix
-
-
-def use_one_thread() -> None:
-    """A site is many processes, each on one core. Call it before numpy is imported."""
-    for pool in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-        os.environ.setdefault(pool, "1")
 
 
 def prepare_process() -> threading.Event:

@@ -11,6 +11,7 @@ from passerby.replay.watched import SPOOL, Watched
 from passerby_edge.transport.spool import read_spool
 from passerby_hub.hub import Hub
 from passerby_hub.store.erasure import erasures_of
+from passerby_shared.process import allow_many_open_files
 from passerby_shared.protocol.erasure import unforgotten
 
 BATCH_SECONDS = 1.0  # of capture time; longer shares more work, and makes matches later
@@ -22,9 +23,7 @@ def match(hub: Hub, parts: Sequence[tuple[Part, Watched]], progress: Progress) -
     for part, watched in parts:
         spools[part.camera].append(watched.folder / SPOOL)
     if len(spools) > FEW_CAMERAS:  # each has a file open
-        from passerby_hub.server.sockets import allow_many_connections
-
-        allow_many_connections()
+        allow_many_open_files()
     streams = [chain.from_iterable(map(read_spool, paths)) for paths in spools.values()]
     merged = heapq.merge(*streams, key=lambda message: (message.time, message.camera))
     reached = min(part.clips[0].start for part, _ in parts)

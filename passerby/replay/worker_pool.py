@@ -18,7 +18,7 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from passerby_shared.errors import PasserbyError
-from passerby_shared.garbage import collect_seldom
+from passerby_shared.process import collect_seldom
 
 Advance = Callable[[float], None]  # is told the seconds of footage done since its last call
 Task = Callable[[Advance], None]  # picklable

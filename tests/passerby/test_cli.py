@@ -31,3 +31,18 @@ def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
     run("keys", "add", "north", "--camera", "门口", "--out", tmp_path / "key", "--data", tmp_path)
     listed = run("keys", "list", "--data", tmp_path, PYTHONIOENCODING="latin-1")
     assert r"\u95e8\u53e3" in listed.stdout
+
+
+def test_what_runs_on_windows_imports_nothing_that_only_unix_has():
+    script = """if True:
+        import pkgutil, sys
+        sys.modules["resource"] = None
+        import passerby.cli, passerby.tracker, passerby.live.forgetting, passerby.live.subscriber
+        for package in "browsing", "datasets", "demo", "library", "replay":
+            __import__(name := f"passerby.{package}")
+            for module in pkgutil.walk_packages(sys.modules[name].__path__, f"{name}."):
+                __import__(module.name)
+        sys.platform = "win32"
+        sys.modules["passerby.replay.matching"].allow_many_open_files()
+    """
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -18,7 +18,7 @@ from passerby_hub.retention import Retention
 from passerby_hub.server.feed import Feed
 from passerby_hub.server.handler import RequestHandler
 from passerby_hub.server.reloader import ModelReloader
-from passerby_hub.server.sockets import Sockets, allow_many_connections
+from passerby_hub.server.sockets import Sockets
 from passerby_hub.server.store_owner import StoreOwner, StoreTrouble
 from passerby_hub.server.warm_up import warm_up
 from passerby_hub.server.workers import WorkerRegistry
@@ -30,6 +30,7 @@ from passerby_shared.config.settings import Site
 from passerby_shared.config.watcher import SiteWatcher
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import check_owner
+from passerby_shared.process import allow_many_open_files
 from passerby_shared.protocol.requests import Forget
 
 # A batch ends at either of these. Larger ones share a commit and a scan; smaller ones wait less.
@@ -56,7 +57,7 @@ class HubServer:
     def __init__(self, site: Site, settings: SiteWatcher | None = None) -> None:
         self.settings = settings or SiteWatcher.fixed(site)
         check_owner(site.data)
-        allow_many_connections()
+        allow_many_open_files()
         self._counters = Counter(dict.fromkeys(COUNTERS, 0))
         with explaining(site.data / DATABASE_NAME), ExitStack() as stack:
             self._owner = owner = stack.enter_context(StoreOwner(site, serving=True))

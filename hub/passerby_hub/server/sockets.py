@@ -1,6 +1,5 @@
 """The hub's sockets, and who is let in through them."""
 
-import resource
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -169,10 +168,3 @@ class Sockets:
                 "a free port, and 0.0.0.0 or an IP address of this machine"
             ) from None
         return socket
-
-
-def allow_many_connections() -> None:
-    """The usual soft limit of 1,024 open files is less than one for each camera."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = 2 * MAX_CAMERAS if hard == resource.RLIM_INFINITY else min(2 * MAX_CAMERAS, hard)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

@@ -16,8 +16,8 @@ from bench.processes import free_port
 from passerby_hub.host import CameraHealth
 from passerby_hub.outputs import follower
 from passerby_hub.outputs.home_assistant import slug
-from passerby_hub.server.sockets import allow_many_connections
 from passerby_shared.config.outputs import Mqtt
+from passerby_shared.process import allow_many_open_files
 from tests.hub.web.examples import examples
 from tests.hub.web.staging import eventually, serving
 
@@ -200,7 +200,7 @@ def test_a_hub_with_many_files_open_says_online_before_what_it_missed(staged, br
         pass
     staged.walk(1, "door")
     heard = broker.listen()
-    allow_many_connections()
+    allow_many_open_files()
     with ExitStack() as files:
         for _ in range(1100):
             files.enter_context(socket.socket())

@@ -199,7 +199,15 @@ def test_edge_names_a_mistake(url, name, complaint):
 
 @pytest.mark.parametrize(
     "words",
-    [["hub"], ["run", "s.toml"], ["edge", "a.mp4"], ["doctor"], ["keys", "list"], ["watch"]],
+    [
+        "hub",
+        "run s.toml",
+        "edge a.mp4",
+        "doctor",
+        "keys list",
+        "watch",
+        "init --address 127.0.0.1:1",
+    ],
 )
 def test_live_commands_refuse_on_windows(words, monkeypatch):
     monkeypatch.setattr(addresses, "sys", SimpleNamespace(platform="win32"))
