@@ -1,3 +1,4 @@
+from datetime import tzinfo
 from typing import Annotated
 
 import typer
@@ -27,16 +28,21 @@ def command(
     import sys
 
     from passerby.live.narration import is_news, narrate
-    from passerby.live.subscriber import subscribe
+    from passerby.live.subscriber import Subscription
+    from passerby_shared.config.site_file import load_site
 
+    settings = load_site(site, data, {"address": hub, "key": key})
+    zone: tzinfo | None = settings.zone
+    if not (json or site or hub):  # the store knows its site's zone
+        from passerby.browsing.folders import timekeeping_of
+
+        zone = timekeeping_of(settings.data).zone
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with subscribe(
-        hub, after=after, store=store, key=key, site=site, data=data, timeout=timeout
-    ) as events:
+    with Subscription(settings, after, store, timeout) as events:
         try:
             for event in events:
                 if json or every or is_news(event):
-                    print(event.model_dump_json() if json else narrate(event), flush=True)
+                    print(event.model_dump_json() if json else narrate(event, zone), flush=True)
         except KeyboardInterrupt:
             if events.store:
                 print(f"To go on: --after {events.cursor} --store {events.store}", file=sys.stderr)

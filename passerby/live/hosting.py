@@ -52,7 +52,7 @@ def host(
         server = start(site)
         if matches:
             events = Subscription(site, quiet=True)
-            threading.Thread(target=_print_matches, args=(events,), daemon=True).start()
+            threading.Thread(target=_print_matches, args=(events, settings), daemon=True).start()
         supervisor = workers.enter_context(closing(Supervisor(site))) if cameras else None
         while not stop.wait(POLL_SECONDS):
             if (new := settings.poll()) is site:
@@ -106,6 +106,6 @@ def _announce(link: str, site: Site, to_pipe: bool) -> None:
     print(f"The page is at {link}", flush=True)
 
 
-def _print_matches(events: Subscription) -> None:
+def _print_matches(events: Subscription, settings: SiteWatcher) -> None:
     for event in filter(is_news, events):
-        print(narrate(event), flush=True)
+        print(narrate(event, settings.site.zone), flush=True)

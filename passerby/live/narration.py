@@ -1,5 +1,7 @@
 """Events as lines for people to read."""
 
+from datetime import tzinfo
+
 from passerby_shared.protocol.events import (
     Appeared,
     Arrived,
@@ -21,7 +23,8 @@ def is_news(event: Event) -> bool:
     return isinstance(event, Match | Forgotten)
 
 
-def narrate(event: Event) -> str:
+def narrate(event: Event, zone: tzinfo | None) -> str:
+    """`zone` is the site's, in which `forget` and `search` read times. None is this machine's."""
     match event:
         case Match():
             what = (
@@ -46,4 +49,5 @@ def narrate(event: Event) -> str:
             what = f"left {event.zone} in {event.camera} after {event.dwell_seconds:.1f} s"
         case Forgotten():
             what = "was forgotten"
-    return f"#{event.seq} {event.time.astimezone():%Y-%m-%d %H:%M:%S} person {event.person} {what}"
+    time = event.time.astimezone(zone)
+    return f"#{event.seq} {time:%Y-%m-%d %H:%M:%S} person {event.person} {what}"

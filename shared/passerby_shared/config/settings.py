@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, available_timezones
 
 from platformdirs import user_data_path
 from pydantic import AfterValidator, AliasChoices, Field, model_validator
@@ -89,6 +89,10 @@ class Site(Table, frozen=True):
     web: Web = Web()
     mqtt: Mqtt | None = None
     webhook: tuple[Webhook, ...] = ()
+
+    @property
+    def zone(self) -> ZoneInfo | None:
+        return ZoneInfo(self.timezone) if self.timezone else None
 
     @property
     def keys_folder(self) -> Path:

@@ -168,17 +168,7 @@ def test_the_doctor_checks_a_stopped_hub_and_leaves_nothing(
 def test_watch_prints_every_event_as_json(live_hub, speaker):
     door = speaker(live_hub.site, "door")
     door.deliver(door.track(person=1))
-    command = [
-        *PASSERBY,
-        "watch",
-        "--json",
-        "--after",
-        "1",
-        "--timeout",
-        "0",
-        "--data",
-        live_hub.data,
-    ]
+    command = [*PASSERBY, "watch", "--json", "--after=1", "--timeout=0", "--data", live_hub.data]
     assert json.loads(subprocess.check_output(command))["type"] == "left"
 
 

@@ -1,3 +1,4 @@
+import signal
 import time
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -163,10 +164,13 @@ def test_an_interrupted_replays_work_is_deleted_too(stage, tmp_path, finished_be
     assert not on_disk(out, [b"a picture"])
 
 
-def test_a_range_is_read_in_the_sites_zone(start_hub, speaker):
+def test_times_are_printed_and_read_in_the_sites_zone(start_hub, speaker, monkeypatch):
     hub = start_hub(timezone="Pacific/Chatham")
     door = speaker(hub.site, "door")
     door.deliver(door.track(1, START))
     zone = ZoneInfo("Pacific/Chatham")
     start, end = (f"{datetime.fromtimestamp(START + at, zone):%F %T}" for at in (-5, 5))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    watch = ["watch", "--all", "--after=0", "--timeout=0", "--data", str(hub.data)]
+    assert start < CliRunner().invoke(app, watch).output.removeprefix("#1 ") < end
     assert "Persons erased: 1." in forget(hub, "--from", start, "--to", end)
