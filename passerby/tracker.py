@@ -1,12 +1,10 @@
 """`passerby.Tracker`: drives the edge's and the hub's cores from the caller's own loop."""
 
-import os
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from math import inf
-from pathlib import Path
 from typing import Self
 
 import av
@@ -25,6 +23,7 @@ from passerby.library.arguments import (
 )
 from passerby.library.local_hub import LocalHub, uninterrupted
 from passerby.library.people import People
+from passerby.paths import PathLike, as_path
 from passerby.replay.parts import Setup
 from passerby.replay.settings import rules_for, setups_for
 from passerby.replay.watching import networks
@@ -40,7 +39,6 @@ from passerby_shared.config.site_file import load_site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.events import Event
 
-PathLike = str | os.PathLike[str]
 Time = float | datetime
 LEAST_SIDE = 16  # pixels, of a frame
 LEAST_STEP = 1e-3  # seconds between two frames that were given one time
@@ -93,15 +91,15 @@ class Tracker:
         embedder: PathLike | None = None,
         providers: Sequence[str] = (),
     ) -> None:
-        folder = _path(data)
-        settings = load_site(_path(site), folder)
+        folder = as_path(data).absolute() if data else None
+        settings = load_site(as_path(site), folder)
         rules = rules_for(settings, None, least_probability)
         self._site = settings.model_copy(update={"matching": rules})
-        own_embedder = _path(embedder) or settings.embedder
-        self._setup = Setup((), _path(detector), own_embedder, tuple(providers))
+        own_embedder = as_path(embedder) or settings.embedder
+        self._setup = Setup((), as_path(detector), own_embedder, tuple(providers))
         self._embedder = networks(self._setup)[1].embedder
         chosen = model or (settings.model_path if site or folder else None)
-        fitted = chosen if isinstance(chosen, Model) else Model.load(_path(chosen))
+        fitted = chosen if isinstance(chosen, Model) else Model.load(as_path(chosen))
         if refusal := fitted.refusal(self._embedder.signature):
             raise PasserbyError(f"this Tracker cannot use the model: {refusal}")
         self._hub = LocalHub(self._site, fitted, folder)
@@ -268,7 +266,3 @@ def _picture(image: np.ndarray) -> av.VideoFrame:
     height, width = (side & ~1 for side in image.shape[:2])
     planes = cv2.cvtColor(image[:height, :width], cv2.COLOR_BGR2YUV_I420)
     return av.VideoFrame.from_numpy_buffer(np.asarray(planes, np.uint8), "yuv420p")
-
-
-def _path(path: PathLike | None) -> Path | None:
-    return Path(path).expanduser().absolute() if path else None

@@ -12,6 +12,7 @@ from passerby.datasets.evaluation import Evaluation
 from passerby.datasets.features import Described, OnProgress, describe_stills, no_progress, pooled
 from passerby.datasets.layouts import Stills, load_stills
 from passerby.datasets.splits import Split, as_negatives, draw_splits, fit_splits, run_split
+from passerby.paths import as_path
 from passerby_edge.features.embedder import Embedder
 from passerby_edge.features.extractor import FeatureExtractor
 from passerby_hub.reid.folds import FOLDS, MIN_PEOPLE, NEGATIVES
@@ -45,7 +46,7 @@ def describe(
     if isinstance(data, Described):
         return data
     stills = data if isinstance(data, Stills) else load_stills(data)
-    extractor = FeatureExtractor(Embedder(Path(embedder) if embedder else None))
+    extractor = FeatureExtractor(Embedder(as_path(embedder)))
     return Described(
         stills.name,
         describe_stills(stills, extractor, cache, progress),
@@ -188,5 +189,5 @@ def _given_model(model: Model | str | Path | None, choices: Choices) -> Model | 
     if fixed := choices.keys() - {"olmans", "seed"}:
         raise PasserbyError(f"A model's {min(fixed)} is fixed: choose it when you train the model.")
     if not isinstance(model, Model):
-        model = Model.load(None if model == "default" else model)
+        model = Model.load(None if model == "default" else as_path(model))
     return replace(model, olmans=choices["olmans"]) if "olmans" in choices else model

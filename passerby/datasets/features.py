@@ -13,6 +13,7 @@ import numpy as np
 import platformdirs
 
 from passerby.datasets.layouts import Stills
+from passerby.paths import as_path
 from passerby_edge.features.extractor import FeatureExtractor
 from passerby_edge.video.photos import read_photo
 from passerby_hub.reid.labels import Labels
@@ -139,7 +140,7 @@ def describe_stills(
 
 def _image(crop: Crop) -> np.ndarray:
     if isinstance(crop, str | os.PathLike):
-        return read_photo(Path(crop))
+        return read_photo(as_path(crop))
     if not isinstance(crop, np.ndarray):
         raise PasserbyError(f"A crop is {type(crop).__name__}: give a BGR array, or an image file.")
     if crop.dtype != np.uint8 or crop.shape[2:] != (3,) or not crop.size:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from passerby.paths import PathLike, as_path
 from passerby_edge.video.photos import SUFFIXES
 from passerby_shared.errors import PasserbyError
 
@@ -122,13 +123,13 @@ LAYOUTS: dict[str, tuple[str, Callable[[Found], list[Still]]]] = {
 }
 
 
-def load_stills(folder: str | Path) -> Stills:
+def load_stills(folder: PathLike) -> Stills:
     """Lists a published data set, or any folder of <person>/<camera>/<image>. Reads no image.
 
     Example:
         stills = passerby.load_stills("crops")
     """
-    folder = Path(folder).expanduser().absolute()
+    folder = as_path(folder).absolute()
     if not folder.is_dir():
         raise PasserbyError(f"{folder} is not a folder: name a folder of labelled crops.")
     paths, name = _images(folder), folder.resolve().name

@@ -12,6 +12,7 @@ from scipy.special import expit, logit
 from passerby.datasets.api import train_described
 from passerby.datasets.features import Crop, Described, describe_crops
 from passerby.datasets.splits import as_negatives
+from passerby.paths import as_path
 from passerby_edge.features.embedder import Embedder
 from passerby_edge.features.extractor import FeatureExtractor
 from passerby_hub.reid import openset
@@ -79,7 +80,7 @@ class Reidentifier(Estimator):
     @classmethod
     def load(cls, path: str | Path | None = None, embedder: str | Path | None = None) -> Self:
         """One that is fitted already: from a model file, or the model that ships with passerby."""
-        loaded, model = cls(embedder=embedder), Model.load(path)
+        loaded, model = cls(embedder=embedder), Model.load(as_path(path))
         if reason := model.refusal(loaded._extractor.signature):
             raise PasserbyError(f"The Reidentifier cannot use this model: {reason}.")
         loaded.model_, loaded._means = model, {}
@@ -180,7 +181,7 @@ class Reidentifier(Estimator):
 
     @cached_property
     def _extractor(self) -> FeatureExtractor:
-        return FeatureExtractor(Embedder(Path(self.embedder) if self.embedder else None))
+        return FeatureExtractor(Embedder(as_path(self.embedder)))
 
 
 def same_person(one: Crop, other: Crop, *, prior: float = 0.5) -> float:

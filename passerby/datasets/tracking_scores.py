@@ -6,7 +6,6 @@ and takes the id that covers most of it. Each pair of visits in two cameras is a
 one to avoid.
 """
 
-import os
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from math import comb
@@ -16,14 +15,13 @@ import numpy as np
 
 from passerby.datasets.box_matching import Overlaps, assign, find_overlaps
 from passerby.datasets.mot import TrackedBoxes, read_boxes
+from passerby.paths import PathLike, as_path
 from passerby_shared.errors import PasserbyError
 
 LEAST_IOU = 0.5  # for IDF1, box F1 and links
 HOTA_IOUS = np.arange(1, 20) / 20
 VISIT_GAP_FRAMES = 50  # a longer absence ends a visit
 LEAST_VISIT_FRAMES = 25
-
-PathLike = str | os.PathLike[str]
 
 
 def score(truth: PathLike, results: PathLike) -> dict[str, float | None]:
@@ -37,7 +35,7 @@ def score(truth: PathLike, results: PathLike) -> dict[str, float | None]:
     Example:
         print(passerby.score("scene/gt", "result")["idf1"])
     """
-    return figures(count_scene(Path(truth), Path(results)))
+    return figures(count_scene(as_path(truth), as_path(results)))
 
 
 def count_scene(truth: Path, results: Path) -> Counter:

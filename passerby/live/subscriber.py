@@ -6,12 +6,11 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from os import PathLike
-from pathlib import Path
 from typing import Self
 
 from anyio import lowlevel, to_thread
 
+from passerby.paths import PathLike, as_path
 from passerby_shared.config.settings import Site
 from passerby_shared.config.site_file import load_site
 from passerby_shared.errors import PasserbyError
@@ -155,9 +154,9 @@ def subscribe(
     *,
     after: int | None = None,
     store: str | None = None,
-    key: str | PathLike[str] | None = None,
-    site: str | PathLike[str] | None = None,
-    data: str | PathLike[str] | None = None,
+    key: PathLike | None = None,
+    site: PathLike | None = None,
+    data: PathLike | None = None,
     timeout: float | None = None,
 ) -> Subscription:
     """Every event from now on, or every one after the seq `after`, across restarts of the hub.
@@ -179,6 +178,6 @@ def subscribe(
         for event in passerby.subscribe():
             print(event.type, event.person)
     """
-    site_file, folder, key_file = (Path(path) if path else None for path in (site, data, key))
+    site_file, folder, key_file = (as_path(path or None) for path in (site, data, key))
     settings = load_site(site_file, folder, {"address": hub, "key": key_file})
     return Subscription(settings, after, store, timeout)

@@ -9,6 +9,7 @@ from datetime import datetime, tzinfo
 from functools import partial
 from pathlib import Path
 
+from passerby.paths import PathLike, as_path
 from passerby.replay.annotating import annotate
 from passerby.replay.dispatch import watch_parts
 from passerby.replay.earlier import EarlierReplay
@@ -31,8 +32,6 @@ from passerby_shared.config.settings import MODEL_NAME
 from passerby_shared.config.site_file import load_site
 from passerby_shared.cores import usable_cores
 from passerby_shared.errors import PasserbyError
-
-PathLike = str | os.PathLike[str]
 
 
 def replay(
@@ -69,7 +68,7 @@ def replay(
         print(result.visitors.estimate, result.journeys)
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else paths
-    out, progress = Path(out), progress or Progress()
+    out, progress = as_path(out), progress or Progress()
     if workers is not None and workers < 1:
         raise PasserbyError("there must be at least 1 worker")
     if add and overwrite:
@@ -77,9 +76,9 @@ def replay(
     earlier = EarlierReplay(out) if add else None
     video = video or bool(earlier and earlier.manifest.video)
     check_folder(out, overwrite or add, video)
-    settings = load_site(_path(site))
+    settings = load_site(as_path(site))
     timeline = build_timeline(
-        list(map(Path, paths)),
+        list(map(as_path, paths)),
         layout=layout,
         pattern=pattern,
         timezone=timezone or (earlier and earlier.manifest.zone) or settings.timezone,
@@ -89,9 +88,9 @@ def replay(
     )
     cameras = sorted({*timeline.cameras, *(earlier.manifest.cameras if earlier else ())})
     rules = rules_for(settings, cameras, least_probability)
-    chosen = Setup((), _path(detector), _path(embedder), tuple(providers), hardware)
+    chosen = Setup((), as_path(detector), as_path(embedder), tuple(providers), hardware)
     setups = setups_for(settings, timeline.cameras, chosen)
-    model_path = _path(model) or (settings.model_path if site else None)
+    model_path = as_path(model) or (settings.model_path if site else None)
     if earlier:
         timeline, model_path = earlier.new_in(timeline), model_path or earlier.model
         setups = {name: earlier.masked(name, setup) for name, setup in setups.items()}
@@ -132,7 +131,3 @@ def _watch_all(
             shutil.rmtree(result.folder)
         raise PasserbyError(blind[0].unreadable[0])
     return watched
-
-
-def _path(path: PathLike | None) -> Path | None:
-    return None if path is None else Path(path)

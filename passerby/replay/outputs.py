@@ -1,12 +1,12 @@
 """Writes the results that the hub's answer gives, and again when that answer has changed."""
 
-import os
 import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from passerby.paths import PathLike, as_path
 from passerby.replay.boxes import CameraBoxes
 from passerby.replay.folder import BOXES, EVENTS, JOURNEYS, MANIFEST, REPORT, TRACKS, VIDEO, create
 from passerby.replay.journeys import read_visits, write_journeys
@@ -96,14 +96,14 @@ def refresh(folder: Path, moved: Mapping[str, str] = {}) -> list[Path]:
     return [folder / VIDEO] if manifest.video else []
 
 
-def load_replay(folder: str | os.PathLike[str]) -> Replay:
+def load_replay(folder: PathLike) -> Replay:
     """A finished replay, from its output folder, with any later answers and erasures.
 
     Example:
         result = passerby.load_replay("result")
         print(result.visitors, len(result.boxes("door")))
     """
-    out = Path(folder)
+    out = as_path(folder)
     if not (out / MANIFEST).is_file():
         raise PasserbyError(f"{out} holds no finished replay: name a replay's output folder")
     manifest = Manifest.load(out / MANIFEST)

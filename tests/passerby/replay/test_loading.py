@@ -4,9 +4,10 @@ import pytest
 from passerby import PasserbyError, fold, load_replay, replay
 
 
-def test_a_finished_replay_loads_again_with_its_boxes(demo_footage, tmp_path):
-    made = replay(demo_footage / "hall.mp4", tmp_path, workers=1)
-    loaded = load_replay(str(tmp_path))
+def test_a_finished_replay_loads_again_with_its_boxes(demo_footage, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    made = replay(demo_footage / "hall.mp4", "~", workers=1)
+    loaded = load_replay("~")
     assert (loaded.events, loaded.visits, loaded.visitors) == (
         made.events,
         made.visits,
