@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from passerby.browsing.folders import database_in
 from passerby.browsing.playback import Playback
-from passerby.replay.folder import MANIFEST, discard_unfinished
+from passerby.replay.folder import discard_unfinished
 from passerby.replay.manifest import Manifest
 from passerby.replay.outputs import refresh
 from passerby_hub.forgetting import erase
@@ -18,7 +18,7 @@ from passerby_hub.hub import Hub
 from passerby_hub.server.store_owner import HubRunning, StoreOwner
 from passerby_hub.store.log import span
 from passerby_hub.store.queries.tracks import camera_names, latest_time
-from passerby_shared.config.settings import Site
+from passerby_shared.config.settings import MANIFEST, Site
 from passerby_shared.config.watcher import SiteWatcher
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.requests import Forget

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from passerby.cli._results import OverwriteOption, VideoOption
+from passerby.cli._options import OverwriteOption, VideoOption
 from passerby_shared.errors import PasserbyError
 from passerby_shared.process import use_one_thread
 

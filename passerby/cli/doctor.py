@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from passerby.cli._site import DataOption, HubOption, KeyOption, SiteArgument
+from passerby.cli._options import DataOption, HubOption, KeyOption, SiteArgument
 from passerby_shared.process import use_one_thread
 
 

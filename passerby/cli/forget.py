@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from passerby.cli._site import TIME_HELP, DataOption, SiteOption
+from passerby.cli._options import TIME_HELP, DataOption, SiteOption
 
 
 def command(

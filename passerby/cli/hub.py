@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from passerby.cli._site import DataOption, SiteArgument
+from passerby.cli._options import DataOption, SiteArgument
 
 
 def command(

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from passerby.cli._site import DataOption, SiteOption
+from passerby.cli._options import DataOption, SiteOption
 
 if TYPE_CHECKING:
     from passerby_shared.protocol.keys import Keyring

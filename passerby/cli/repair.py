@@ -1,4 +1,4 @@
-from passerby.cli._site import DataOption, SiteOption
+from passerby.cli._options import DataOption, SiteOption
 
 
 def command(site: SiteOption = None, data: DataOption = None) -> None:

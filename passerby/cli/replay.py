@@ -7,8 +7,7 @@ from typing import Annotated, Literal, TypeVar
 
 import typer
 
-from passerby.cli._results import OverwriteOption, VideoOption
-from passerby.cli._site import SiteOption
+from passerby.cli._options import OverwriteOption, SiteOption, VideoOption
 from passerby_shared.errors import PasserbyError
 from passerby_shared.process import use_one_thread
 

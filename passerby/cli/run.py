@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from passerby.cli._site import DataOption
+from passerby.cli._options import DataOption
 
 
 def command(

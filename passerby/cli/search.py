@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from passerby.cli._site import TIME_HELP, DataOption, SiteOption
-from passerby.cli.view import EmbedderOption
+from passerby.cli._options import TIME_HELP, DataOption, EmbedderOption, SiteOption
 from passerby_shared.errors import PasserbyError
 
 

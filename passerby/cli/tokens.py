@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from passerby.cli._site import DataOption, SiteOption
+from passerby.cli._options import DataOption, SiteOption
 from passerby_shared.errors import PasserbyError
 
 if TYPE_CHECKING:

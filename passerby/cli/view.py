@@ -8,9 +8,7 @@ from typing import Annotated
 
 import typer
 
-EmbedderOption = Annotated[
-    Path | None, typer.Option(help="The ONNX embedder that the replay used, if it was your own.")
-]
+from passerby.cli._options import EmbedderOption
 
 
 def command(

@@ -15,7 +15,6 @@ from tempfile import SpooledTemporaryFile
 
 from filelock import Timeout
 
-from passerby.replay.folder import MANIFEST
 from passerby.result import Result, read_result
 from passerby_hub.hub import Hub
 from passerby_hub.reid.model import Model
@@ -25,7 +24,7 @@ from passerby_hub.store.ageing import Moment
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_hub.store.journeys import last_seen_by_camera
 from passerby_hub.store.shapes import configure
-from passerby_shared.config.settings import Site
+from passerby_shared.config.settings import MANIFEST, Site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import instant_lock, make_folder
 from passerby_shared.protocol.events import Event

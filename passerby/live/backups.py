@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from passerby.browsing.folders import database_in
-from passerby.replay.folder import MANIFEST
 from passerby_hub.forgetting import erase_again
 from passerby_hub.hub import Hub
 from passerby_hub.reid.model import Model
@@ -27,7 +26,7 @@ from passerby_hub.store.erasure import erasures_of
 from passerby_hub.store.ledger import Counters, Ledger
 from passerby_hub.store.log import span
 from passerby_hub.store.salvage import salvage
-from passerby_shared.config.settings import BASE_MODEL_NAME, MODEL_NAME, Site
+from passerby_shared.config.settings import BASE_MODEL_NAME, MANIFEST, MODEL_NAME, Site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import atomic_write, make_folder, write_private
 from passerby_shared.protocol.erasure import Erasure

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from passerby.replay.boxes import CameraBoxes, file_size
-from passerby.replay.folder import BOXES, MANIFEST
+from passerby.replay.folder import BOXES
 from passerby.replay.manifest import Manifest
 from passerby.replay.parts import Part, Setup
 from passerby.replay.timeline.clips import Clip, Timeline
 from passerby.replay.timeline.overlaps import NAME_PRECISION
-from passerby_shared.config.settings import MODEL_NAME
+from passerby_shared.config.settings import MANIFEST, MODEL_NAME
 from passerby_shared.errors import PasserbyError
 
 

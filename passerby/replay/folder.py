@@ -12,11 +12,10 @@ from filelock import Timeout
 from passerby.replay.manifest import Manifest
 from passerby_hub.server.store_owner import is_running
 from passerby_hub.store.database import DATABASE_NAME
-from passerby_shared.config import settings
+from passerby_shared.config.settings import MANIFEST, MODEL_NAME
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import atomic_write, instant_lock, make_folder
 
-MANIFEST = settings.MANIFEST
 TRACKS, BOXES, VIDEO = "tracks", "boxes", "video"
 EVENTS, JOURNEYS, REPORT = "matches.jsonl", "journeys.csv", "report.html"
 CROSSINGS, STAYS = "crossings.csv", "stays.csv"
@@ -31,7 +30,7 @@ RESULTS = (
     STAYS,
     REPORT,
     VIDEO,
-    settings.MODEL_NAME,
+    MODEL_NAME,
     *DATABASE_FILES,
 )
 UNFINISHED = ".unfinished"

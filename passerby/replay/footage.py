@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from passerby.replay.boxes import CameraBoxes, Reading, file_size
-from passerby.replay.folder import BOXES, MANIFEST
+from passerby.replay.folder import BOXES
 from passerby.replay.manifest import Manifest
 from passerby.replay.timeline.clips import printable
 from passerby.replay.tracks import LONGEST_BRIDGE, SLACK, boxes
@@ -17,6 +17,7 @@ from passerby_edge.detection.masks import Masks
 from passerby_edge.detection.view import turned, turned_back
 from passerby_edge.video.file import open_recording
 from passerby_edge.video.frames import Frame
+from passerby_shared.config.settings import MANIFEST
 from passerby_shared.errors import FootageMoved, PasserbyError
 
 Size = tuple[int, int]  # width and height

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from passerby.datasets.box_matching import iou
 from passerby.replay.parts import OVERLAP_SECONDS, Chunk
 from passerby.replay.watched import SPOOL, TIMES, Source, Watched, common_problems, recording
 from passerby_edge.transport.clock import shifted
@@ -134,23 +135,21 @@ def _successors(earlier: Paths, later: Paths, seam: float) -> dict[int, int]:
     """For each of the earlier chunk's tracks that goes on, its number in the later chunk."""
     ending = [track for track, path in earlier.items() if path[-1, 0] > seam - OVERLAP_SECONDS]
     going = [track for track, path in later.items() if path[0, 0] <= seam < path[-1, 0]]
-    fits = np.array([[_overlap(earlier[a], later[b]) for b in going] for a in ending])
+    fits = np.array([[_mean_iou(earlier[a], later[b]) for b in going] for a in ending])
     fits = fits.reshape(len(ending), len(going))
     pairs = zip(*linear_sum_assignment(fits * (fits >= LEAST_IOU), maximize=True), strict=True)
     return {ending[row]: going[column] for row, column in pairs if fits[row, column] >= LEAST_IOU}
 
 
-def _overlap(earlier: np.ndarray, later: np.ndarray) -> float:
-    """The mean intersection over union of two paths' boxes, as the earlier one ends."""
+def _mean_iou(earlier: np.ndarray, later: np.ndarray) -> float:
+    """Of two paths' boxes, over the last seconds that they share."""
     end = min(earlier[-1, 0], later[-1, 0])
     begin = max(earlier[0, 0], later[0, 0], end - COMPARED_SECONDS)
     if begin > end:
         return 0.0
     times = np.linspace(begin, end, 8)
-    a, b = (
-        np.array([np.interp(times, path[:, 0], side) for side in path.T[1:]])
+    these, those = (
+        np.column_stack([np.interp(times, path[:, 0], side) for side in path.T[1:]])
         for path in (earlier, later)
     )
-    both = (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0).prod(axis=0)
-    either = (a[2:] - a[:2]).prod(axis=0) + (b[2:] - b[:2]).prod(axis=0) - both
-    return float(np.mean(both / np.maximum(either, 1e-9)))
+    return float(iou(these, those).mean())

@@ -5,14 +5,10 @@ from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from passerby.replay.result import Replay
-from passerby.replay.tables import write_table
-from passerby.replay.timeline.clips import Timeline, printable
+from passerby.replay.timeline.clips import Timeline
 from passerby.replay.watched import Source
 from passerby.result import Visit
 from passerby_hub.store.journeys import linked_stays
-
-COLUMNS = ("person", "camera", "entry", "exit", "probability", "file", "offset", "linked_by")
 
 
 def read_visits(
@@ -38,15 +34,3 @@ def read_visits(
             tuple(stay.tracks),
             by_operator,
         )
-
-
-def write_journeys(path: Path, replay: Replay) -> None:
-    def row(visit: Visit) -> tuple:
-        linked = visit.probability is not None
-        return (
-            *(visit.person, visit.camera, visit.entry, visit.exit, visit.probability),
-            *(printable(visit.file), visit.offset),
-            "operator" if visit.by_operator else "hub" if linked else None,
-        )
-
-    write_table(path, COLUMNS, map(row, replay.visits), replay.timeline.dated)

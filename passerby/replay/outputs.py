@@ -8,13 +8,13 @@ from pathlib import Path
 
 from passerby.paths import PathLike, as_path
 from passerby.replay.boxes import CameraBoxes
-from passerby.replay.folder import BOXES, EVENTS, JOURNEYS, MANIFEST, REPORT, TRACKS, VIDEO, create
-from passerby.replay.journeys import read_visits, write_journeys
+from passerby.replay.folder import BOXES, EVENTS, REPORT, TRACKS, VIDEO, create
+from passerby.replay.journeys import read_visits
 from passerby.replay.manifest import Manifest, TrackRows
 from passerby.replay.parts import Part
 from passerby.replay.report import write_report
 from passerby.replay.result import Replay
-from passerby.replay.tables import write_passages
+from passerby.replay.tables import write_tables
 from passerby.replay.timeline.clips import Timeline
 from passerby.replay.timeline.zones import zone_name
 from passerby.replay.tracks import revise_tracks, write_tracks
@@ -25,6 +25,7 @@ from passerby_hub.store.passages import read_crossings, read_shapes, read_stays
 from passerby_hub.store.queries import begin_snapshot
 from passerby_hub.store.queries.tracks import persons_by_track, tracks_by_number
 from passerby_hub.store.visitors import count_visitors
+from passerby_shared.config.settings import MANIFEST
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.events import EVENT
 
@@ -69,7 +70,7 @@ def write_outputs(
         if earlier and camera in before:
             stretches.append(CameraBoxes.load(earlier / BOXES / f"{camera}.npz"))
         manifest.tracks[camera] = _write_boxes(folder, camera, CameraBoxes.join(stretches), persons)
-    return _write_the_rest(folder, db, manifest, timeline)
+    return _write_summaries(folder, db, manifest, timeline)
 
 
 def refresh(folder: Path, moved: Mapping[str, str] = {}) -> list[Path]:
@@ -92,7 +93,7 @@ def refresh(folder: Path, moved: Mapping[str, str] = {}) -> list[Path]:
             manifest.tracks[camera] = rows
         for sources in manifest.cameras.values():
             sources[:] = [s._replace(path=moved.get(s.path, s.path)) for s in sources]
-        _write_the_rest(folder, db, manifest, manifest.timeline())
+        _write_summaries(folder, db, manifest, manifest.timeline())
     return [folder / VIDEO] if manifest.video else []
 
 
@@ -137,14 +138,14 @@ def _write_boxes(
     return write_tracks(folder / TRACKS / f"{camera}.txt", boxes, persons)
 
 
-def _write_the_rest(
+def _write_summaries(
     folder: Path, db: sqlite3.Connection, manifest: Manifest, timeline: Timeline
 ) -> Replay:
+    """Every file but the boxes and the tracks."""
     manifest.save(folder / MANIFEST)
     replay = read_replay(folder, db, manifest, timeline)
     with create(folder / EVENTS) as file:
         file.writelines(f"{line}\n" for line in event_lines(db))
-    write_journeys(folder / JOURNEYS, replay)
-    write_passages(folder, replay, bool(read_shapes(db)))
+    write_tables(folder, replay, bool(read_shapes(db)))
     write_report(folder / REPORT, replay, db, manifest.cameras)
     return replay

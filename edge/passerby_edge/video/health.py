@@ -3,7 +3,7 @@
 import logging
 import time
 
-from passerby_shared.protocol.requests import MAX_CAUSE, Health
+from passerby_shared.protocol.requests import Health, as_cause
 
 WINDOW_SECONDS = 4.0  # rates are measured over this
 OVERLOADED_SHARE = 0.05  # of frames dropped
@@ -39,10 +39,9 @@ class HealthMonitor:
             self._window = (now, self.frames, self.dropped)
             self._rate = (self.frames - frames) / (now - since)
             self._judge_load((self.dropped - dropped) / max(self.frames - frames, 1), now)
-        cause = "".join(filter(str.isprintable, self._fault or warning or self._overload))
         return Health(
             up=not self._fault,
-            cause=cause[:MAX_CAUSE],
+            cause=as_cause(self._fault or warning or self._overload),
             frames_per_second=round(self._rate, 1),
             dropped_frames=self.dropped,
         )

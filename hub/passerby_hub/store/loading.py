@@ -120,9 +120,8 @@ def _resume(state: MatcherState, persons: dict[int, Person], person: Person, sav
 
 
 def _track(row: tuple, vector: np.ndarray) -> Track:
-    *head, ended, origin, box, probability, sightings, weight, grey, via, by_operator, packed, _ = (
-        row
-    )
+    *head, ended, origin, box, probability, sightings, weight, grey = row[:-4]
+    via, by_operator, packed, _ = row[-4:]
     boxes = tuple(json.loads(origin)), tuple(json.loads(box))
     fields: list = [*head, bool(ended), *boxes, probability, sightings, weight, bool(grey), vector]
     track, saved = Track(*fields), _unpack(packed)

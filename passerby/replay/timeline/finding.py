@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from mimetypes import guess_type
 from pathlib import Path
 
-from passerby.replay.folder import MANIFEST, VIDEO
+from passerby.replay.folder import VIDEO
 from passerby.replay.timeline.clips import printable
 from passerby_edge.video.file import open_recording
 from passerby_edge.video.frame_folder import numbered_frames
 from passerby_edge.video.recording import Unreadable
+from passerby_shared.config.settings import MANIFEST
 from passerby_shared.errors import PasserbyError
 
 VIDEO_NAME = re.compile(

@@ -14,8 +14,7 @@ from passerby_shared.config.drawing import Drawing
 from passerby_shared.config.site_file import check_site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import atomic_write
-
-BYTE_ORDER_MARK = "\ufeff"
+from passerby_shared.spreadsheet import BYTE_ORDER_MARK
 
 
 def drawing_text(drawing: Drawing) -> str:

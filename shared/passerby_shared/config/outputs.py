@@ -59,9 +59,7 @@ class Mqtt(Table, frozen=True):
     username: str | None = None
     password: Secret | None = None
     tls: bool = False
-    authority: SitePath | None = (
-        None  # PEM: who signed the broker's certificate, if not a public CA
-    )
+    authority: SitePath | None = None  # PEM: the private CA that signed the broker's certificate
     topic: Topic = "passerby"
     discovery: Topic | Literal[False] = "homeassistant"
 

@@ -26,6 +26,11 @@ Count = Annotated[int, Field(ge=0, lt=1 << 62)]
 Token = Annotated[str, Field(min_length=1, max_length=64)]
 
 
+def as_cause(text: str) -> str:
+    """Any text, made fit for `Health.cause`."""
+    return "".join(filter(str.isprintable, text))[:MAX_CAUSE]
+
+
 class Health(Record, frozen=True):
     """How a camera is doing. The counts are since its worker started."""
 
@@ -40,8 +45,9 @@ class Health(Record, frozen=True):
     clock_offset: float = 0  # the hub's clock less the worker's, in seconds
 
     def as_down(self, cause: str) -> Self:
-        cause = "".join(filter(str.isprintable, cause))[:MAX_CAUSE]
-        return self.model_copy(update={"up": False, "cause": cause, "frames_per_second": 0})
+        return self.model_copy(
+            update={"up": False, "cause": as_cause(cause), "frames_per_second": 0}
+        )
 
 
 class Envelope(Record, frozen=True):

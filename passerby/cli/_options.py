@@ -1,4 +1,4 @@
-"""The arguments by which commands find a site and its hub."""
+"""The arguments and options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
@@ -22,4 +22,13 @@ HubOption = Annotated[
 ]
 KeyOption = Annotated[
     Path | None, typer.Option("--key", help="A file from `passerby keys add`, to reach --hub.")
+]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace an earlier replay's results in the folder.")
+]
+VideoOption = Annotated[
+    bool, typer.Option("--video", help="Also write each camera's footage with its boxes drawn in.")
+]
+EmbedderOption = Annotated[
+    Path | None, typer.Option(help="The ONNX embedder that the replay used, if it was your own.")
 ]
