@@ -1,5 +1,5 @@
 # From the repository's root, for linux/amd64 or linux/arm64:
-#   docker build -f deploy/docker/Dockerfile -t passerby:0.1.0 .
+#   docker build -f deploy/docker/Dockerfile -t passerby:0.2.0 .
 
 FROM python:3.14-slim AS build
 COPY requirements.lock /source/

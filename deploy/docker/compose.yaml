@@ -3,7 +3,7 @@ name: passerby
 
 services:
   passerby:
-    image: passerby:0.1.0
+    image: passerby:0.2.0
     build:
       context: ../..
       dockerfile: deploy/docker/Dockerfile

@@ -5,7 +5,7 @@ resources: [namespace.yaml, hub.yaml, edge.yaml]
 images:
   - name: passerby
     newName: registry.example.org/passerby
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator:
   - name: hub-settings
     files: [hub.toml]

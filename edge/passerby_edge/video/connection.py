@@ -15,10 +15,10 @@ from pydantic import SecretStr
 
 from passerby_edge.video.decoding import UnusableVideo, open_video
 from passerby_edge.video.handshakes import (
+    asks_for_login,
     authority_file,
     certificate_fault,
     pinned_name,
-    rtsp_challenge,
     tls_context,
 )
 from passerby_shared.config.secret import reveal
@@ -159,11 +159,6 @@ def _diagnose(error: BaseException, camera: CameraSettings, url: str) -> CameraD
     errors, scheme = av.error, scheme_of(url)
     match error:
         case errors.HTTPUnauthorizedError() | errors.HTTPForbiddenError():
-            if av.__version__ < "19" and "sha-256" in rtsp_challenge(camera, url):
-                return LoginRefused(
-                    "it asks for a SHA-256 Digest login, which PyAV 18 cannot give: "
-                    "use Python 3.12 or later, or set the camera's Digest algorithm to MD5"
-                )
             return LoginRefused(REFUSED)
         case errors.HTTPNotFoundError() | errors.HTTPBadRequestError():
             return NoSuchStream(NO_STREAM)
@@ -183,7 +178,7 @@ def _diagnose(error: BaseException, camera: CameraSettings, url: str) -> CameraD
         # Over RTSP, FFmpeg calls a hang-up invalid data.
         case errors.EOFError() | ConnectionError() | errors.InvalidDataError() if urlsplit(
             url
-        ).username and rtsp_challenge(camera, url):
+        ).username and asks_for_login(camera, url):
             return LoginRefused(HUNG_UP)
         case errors.EOFError() | ConnectionError():
             cause = "it closed the connection"

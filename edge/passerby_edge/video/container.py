@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from fractions import Fraction
 from itertools import takewhile
 from pathlib import Path
 
@@ -61,7 +60,7 @@ def read_header(stream: VideoStream) -> Header:
     container = stream.container
     assert isinstance(container, av.container.InputContainer)
     tags = {key.lower(): value for key, value in (stream.metadata | container.metadata).items()}
-    rates: list[Fraction | float | None] = [stream.average_rate, stream.guessed_rate]
+    rates = [stream.average_rate, stream.guessed_rate]
     seconds = (container.duration or 0) / av.time_base
     if is_raw(stream):  # FFmpeg assumes 25 a second, and guesses a length from the bit rate
         rates, seconds = [stream.codec_context.framerate], 0

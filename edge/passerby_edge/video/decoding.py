@@ -12,8 +12,6 @@ from passerby_shared.errors import PasserbyError
 
 MAX_PIXELS = 40_000_000  # above 8K, and above a 32-megapixel panorama
 MIN_SIDE = 16
-# Recorders write titles in any encoding. PyAV 19 accepts those unasked, and has no such argument.
-LENIENT: dict[str, Any] = {"metadata_errors": "surrogateescape"} if av.__version__ < "19" else {}
 
 
 class UnusableVideo(PasserbyError):
@@ -28,7 +26,7 @@ def open_video(source: Any, hardware: str | None = None, **settings: Any) -> Vid
     accelerator = _accelerator(hardware) if hardware else None
     # FFmpeg decodes a frame or two to learn a stream's size; this stops it before it allocates.
     options = {"max_pixels": str(2 * MAX_PIXELS), **settings.pop("options", {})}
-    container = av.open(source, "r", options=options, hwaccel=accelerator, **LENIENT, **settings)
+    container = av.open(source, "r", options=options, hwaccel=accelerator, **settings)
     try:
         stream = _main_stream(container.streams.video)
         if hardware and not stream.codec_context.is_hwaccel:

@@ -1,4 +1,4 @@
-"""Asks a camera what FFmpeg does not tell: its login methods and its certificate."""
+"""Asks a camera what FFmpeg does not tell: whether it wants a login, and its certificate."""
 
 import socket
 import ssl
@@ -15,20 +15,17 @@ ANSWER_SECONDS = 10.0
 PORTS = {"rtsp": 554, "rtsps": 322, "https": 443, "rtmps": 443}
 
 
-def rtsp_challenge(camera: CameraSettings, url: str) -> str:
-    """The last login method that an RTSP camera offers, which is the one that FFmpeg tries.
-    No login is sent. Empty if it asks for none."""
+def asks_for_login(camera: CameraSettings, url: str) -> bool:
+    """Whether an RTSP camera does. No login is sent."""
     parts = urlsplit(url)
     if not parts.scheme.startswith("rtsp"):
-        return ""
+        return False
     anonymous = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
     with suppress(OSError), _dial(camera, parts) as link, link.makefile("rb") as reply:
         link.sendall(f"DESCRIBE {anonymous} RTSP/1.0\r\nCSeq: 1\r\n\r\n".encode())
         lines = takewhile(bytes.strip, (reply.readline(4096).lower() for _ in range(100)))
-        offers = [line for line in lines if line.startswith(b"www-authenticate:")]
-        digests = [offer for offer in offers if b"digest" in offer]
-        return (digests or offers or [b""])[-1].decode("latin-1")
-    return ""
+        return any(line.startswith(b"www-authenticate:") for line in lines)
+    return False
 
 
 def pinned_name(camera: CameraSettings, parts: SplitResult) -> str | None:

@@ -10,7 +10,6 @@ import time
 from contextlib import contextmanager, suppress
 from socketserver import StreamRequestHandler, ThreadingTCPServer
 
-import av
 import cv2
 import numpy as np
 import pytest
@@ -115,18 +114,14 @@ def test_hanging_up_on_an_http_login_counts_as_refusing_it():
 
 
 @pytest.mark.parametrize("offers", [[SHA], [MD5, SHA]])
-def test_a_sha_256_login_works_or_is_named_as_the_cause(offers, rtsp):
+def test_a_sha_256_login_works(offers, rtsp):
     def respond(method, request):
         if method == "DESCRIBE" and 'response="' not in request:
             return challenge(*offers)
         return None
 
     with relay(rtsp, respond) as url:
-        if av.__version__ < "19":
-            with pytest.raises(LoginRefused, match=r"SHA-256.*Python 3\.12"):
-                first_frames(url)
-        else:
-            first_frames(url, 1)
+        assert first_frames(url, 1)
 
 
 @pytest.mark.parametrize(
