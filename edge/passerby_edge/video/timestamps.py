@@ -97,9 +97,16 @@ class Clock:
         self.jumps: list[float] = []  # when
         self._shift, self._earliest = -(origin or 0), math.inf
         self._last: Stamp | None = None
+        self._foreseen, self._leap = math.inf, -math.inf  # the last stamp, and one after a leap
 
     def foresee(self, seconds: float) -> float:
-        """The latest time that a coming stamp will get; infinity if that cannot be told."""
+        """The latest time that a coming stamp will get; infinity if that cannot be told, as after
+        a leap that `tick` has yet to judge."""
+        if seconds - self._foreseen > LONGEST_STREAM_LEAP:
+            self._leap = seconds
+        self._foreseen = seconds
+        if self._leap > -math.inf:
+            return math.inf
         if self.origin is None:  # no frame has been shown yet
             self._earliest = min(self._earliest, seconds)
             return seconds - self._earliest + SHORTEST_STEP
@@ -108,6 +115,8 @@ class Clock:
 
     def tick(self, stamp: Stamp, near_loss: bool = False) -> float:
         last, self._last = self._last, stamp
+        if stamp.seconds >= self._leap:
+            self._leap = -math.inf
         if last is None:
             self.origin = stamp.seconds if self.origin is None else self.origin
             self._shift, self.now = -self.origin, round(stamp.seconds - self.origin, 6)
