@@ -1,6 +1,7 @@
 """Reads tracks in MOTChallenge's text format: frame, id, left, top, width, height, confidence."""
 
-from collections.abc import Iterator
+import re
+from bisect import bisect_left
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,8 @@ import numpy as np
 from passerby_shared.errors import PasserbyError
 
 NO_ROWS = np.empty((0, 7))
+# Its names vary, but one that has a box's far corner, or another order, is not this format.
+HEADER = re.compile(r"(?i)\W*frame\w*(\W+\w+){3}\W+(\w+_)?w(idth)?\W+(\w+_)?h(eight)?\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +42,7 @@ class TrackedBoxes:
 
 
 def read_boxes(path: Path | None) -> TrackedBoxes:
-    """Takes commas, semicolons or spaces between columns, and a header. None gives no boxes."""
+    """Takes a header, and commas, semicolons or blanks between columns. None gives no boxes."""
     rows = _read_rows(path) if path else NO_ROWS
     rows = rows[rows[:, 0].argsort(kind="stable")]
     frame, person = rows[:, :2].T.astype(np.int64)
@@ -49,32 +52,43 @@ def read_boxes(path: Path | None) -> TrackedBoxes:
 
 
 def _read_rows(path: Path) -> np.ndarray:
-    content = path.read_bytes()
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    text = content.decode(encoding, "replace").translate(str.maketrans(",;", "  "))
-    lines = text.splitlines()
-    if lines and lines[0].lstrip('#" ').lower().startswith("frame"):
-        lines[0] = ""
-    if not (first := next((line.split() for line in lines if line.strip()), None)):
-        return NO_ROWS
-    columns = 7 if len(first) > 6 else 6
     try:
-        rows = np.loadtxt(lines, usecols=range(columns), ndmin=2, comments=None)
-        if not np.isfinite(rows).all():
-            raise ValueError
-    except ValueError:
-        number = next(_bad_lines(lines, columns), 1)
+        text = path.read_text("utf-8-sig")
+    except UnicodeError:
+        raise PasserbyError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    start = text.lstrip().partition("\n")[0].rstrip()
+    delimiter = next((mark for mark in ";\t," if mark in start), None)
+    if delimiter != ",":  # so any comma is a decimal one
+        text = text.replace(",", ".")
+    stripped = (line.rstrip(" \t,;") for line in text.splitlines())
+    numbered = [(number, line) for number, line in enumerate(stripped, 1) if line]
+    if numbered and HEADER.match(numbered[0][1]):
+        del numbered[0]
+    if not (lines := [line for _, line in numbered]):
+        return NO_ROWS
+    if (rows := _parse(lines, delimiter)) is None:
+        ends = range(1, len(lines))
+        bad = bisect_left(ends, True, key=lambda end: _parse(lines[:end], delimiter) is None)
         raise PasserbyError(
-            f"{path}, line {number}, is not in MOT format: frame,id,left,top,width,height"
-        ) from None
-    return np.pad(rows, ((0, 0), (0, 7 - columns)), constant_values=1)
+            f"{path}, line {numbered[bad][0]}, is not in MOT format, which is a number each for "
+            f"frame,id,left,top,width,height: {lines[bad]!r:.80}"
+        )
+    return rows
 
 
-def _bad_lines(lines: list[str], columns: int) -> Iterator[int]:
-    for number, line in enumerate(lines, 1):
-        try:
-            values = np.array(line.split()[:columns], float)
-            if len(values) not in (0, columns) or not np.isfinite(values).all():
-                yield number
-        except ValueError:
-            yield number
+def _parse(lines: list[str], delimiter: str | None) -> np.ndarray | None:
+    """(n, 7), with a confidence of 1 where there is no such column. None for any bad line."""
+    columns = 7 if len(lines[0].split(delimiter)) > 6 else 6
+    try:
+        rows = np.loadtxt(
+            lines,
+            comments=None,
+            delimiter=delimiter,
+            usecols=range(columns),
+            ndmin=2,
+            quotechar='"',
+        )
+    except ValueError:
+        return None
+    padded = np.pad(rows, ((0, 0), (0, 7 - columns)), constant_values=1)
+    return padded if np.isfinite(rows).all() else None

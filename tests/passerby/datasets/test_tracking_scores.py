@@ -101,7 +101,9 @@ def test_empty_files_are_scored(tmp_path, truth, found, idf1):
     [
         b"\xef\xbb\xbfframe,id,x,y,w,h\r\n2,1,0,0,10,20\r\n\r\n1,1,0,0,10,20\r\n",
         b"1.0 1.0 0 0 10 20 1 -1 -1 -1\n2.0 1.0 0 0 10 20 1 -1 -1 -1",
-        "1;1;0;0;10;20\n2; 1; 0; 0; 10; 20;\n".encode("utf-16"),
+        b"1;1;0,1;0,1;10,0;20,0\n;;;;;\n2; 1; 0; 0; 10; 20;\n",
+        b'"frame"\t"id"\t"bb_left"\t"bb_top"\t"bb_width"\t"bb_height"\n'
+        b'"1"\t"1"\t"0"\t"0"\t"10"\t"20"\n2\t1\t0,1\t0\t10\t20',
     ],
 )
 def test_files_are_read_as_other_programs_save_them(tmp_path, content):
@@ -110,10 +112,18 @@ def test_files_are_read_as_other_programs_save_them(tmp_path, content):
     assert score(truth, tmp_path / "theirs.txt")["idf1"] == 100
 
 
-@pytest.mark.parametrize("line", ["2,1,0,0,10", "2,ann,0,0,10,20", "2,1,nan,0,10,20"])
+@pytest.mark.parametrize(
+    "line", ["2,1,0,0,10", "2,ann,0,0,10,20", "2,1,nan,0,10,20", "2,1,,0,10,20,1,-1"]
+)
 def test_a_bad_line_is_named(tmp_path, line):
     (tmp_path / "a.txt").write_text(f"1,1,0,0,10,20\n{line}\n")
     with pytest.raises(PasserbyError, match=r"a\.txt, line 2"):
+        score(tmp_path, tmp_path)
+
+
+def test_a_header_of_other_columns_is_refused(tmp_path):
+    (tmp_path / "a.txt").write_text("frame,id,x1,y1,x2,y2\n1,1,5,5,15,25\n")
+    with pytest.raises(PasserbyError, match=r"line 1, .*x2,y2"):
         score(tmp_path, tmp_path)
 
 
