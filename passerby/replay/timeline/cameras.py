@@ -10,7 +10,15 @@ from pathlib import Path
 from typing import Literal
 
 from passerby.replay.timeline.clips import printable
-from passerby.replay.timeline.layouts import CHANNEL, PERIOD, PLAIN, SEPARATORS, Label
+from passerby.replay.timeline.layouts import (
+    CHANNEL,
+    PERIOD,
+    PLAIN,
+    SEPARATORS,
+    Label,
+    ambiguous,
+)
+from passerby.replay.timeline.periods import drop_periods
 from passerby_edge.video.recording import Header
 from passerby_shared.config.settings import MAX_CAMERAS
 from passerby_shared.errors import PasserbyError
@@ -32,7 +40,7 @@ def find_cameras(labels: Sequence[Label], headers: Headers, layout: Arrangement)
     labels = sorted((x for x in labels if x.path in headers), key=_natural_order)
     if layout == "cameras":
         return _named([[label] for label in labels])
-    known = [label for label in labels if label.layout != PLAIN]
+    known = drop_periods([x for x in labels if x.layout != PLAIN], headers, layout == "auto")
     plain = [label for label in labels if label.layout == PLAIN]
     return _named(
         [*_known_cameras(known, headers, layout), *_plain_cameras(plain, headers, layout)]
@@ -56,13 +64,6 @@ def check_names(cameras: Mapping[str, object], named: Sequence[str], source: str
             f"{source} names {strangers[0]!r}, but the cameras in the footage are "
             f"{', '.join(cameras):.300}"
         )
-
-
-def ambiguous(first: Path, second: Path) -> PasserbyError:
-    return PasserbyError(
-        f"cannot tell whether {first} and {second} are two cameras or one: say --layout cameras "
-        "or --layout parts, or describe their names with --pattern"
-    )
 
 
 def _known_cameras(
@@ -192,7 +193,7 @@ def _named(groups: Sequence[list[Label]]) -> Cameras:
         words = [label.name]
         if not label.name or uses[label.name.casefold()] > 1:
             words = [*label.folders, label.name]
-        above = replace(label, folders=label.path.parts[1:-1]).place
+        above = replace(label, folders=label.path.parts[1:-1], start=None).place
         name = printable("-".join(filter(None, words)) or [*("camera", *above)][-1])
         name = name.encode()[-MAX_NAME_BYTES:].decode(errors="ignore")
         if (other := taken.setdefault(name.casefold(), label.path)) != label.path:

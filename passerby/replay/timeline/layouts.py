@@ -16,9 +16,12 @@ CHANNEL = re.compile(
     r"(?i)(?:cam|c[aá]m[aeé]ra|kamera|камера|カメラ|通道|(?<![a-z])(?:ch|chan|channel|view|ipc))"
     r"[ _-]?\d{1,3}(?!\d)|(?<![a-z\d])[cd]\d\d?(?![a-z\d])"
 )
+YEAR_OR_MONTH = r"(19|20)\d\d([-_.]?\d\d)?"
 # Folders that say when, or on which disk, and not where.
 PERIOD = re.compile(
-    r"(?i)(19|20)\d\d([-_.]?\d\d)?|dcim|\d{3}gopro|(mp4)?record\d*|recordings|exports|[ap]m|"
+    rf"(?i){YEAR_OR_MONTH}|\d\d?[-_.]\d\d?[-_.]20\d\d|\d\d(0[1-9]|1[0-2])[0-3]\d|"
+    r"(jan|febr?)(uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sept?|nov|dec)(ember)?|"
+    r"oct(ober)?|dcim|\d{3}gopro|(mp4)?record\d*|recordings|exports|[ap]m|"
     r"(mon|tues|wednes|thurs|fri|satur|sun)day|morning|afternoon|evening|night|"
     r"(day|hour|part|usb|disk|export|backup)[ _-]?\d+"
 )
@@ -83,6 +86,7 @@ LAYOUTS = (  # the first that fits a path is used
     Layout("UniFi", "{camera}{either}{then}{clock}*"),
     Layout("Wyze", "record/%Y%m%d/%H/%M"),
     Layout("Xiaomi", "{number}/{number}M{number}S_%s"),
+    Layout("Xiaomi", "{number}M{number}S_%s"),
     Layout("ZoneMinder", "{camera}/{date}/{part}/{part}-video*"),
     Layout("Hikvision or Reolink", "{camera}_%Y%m%d%H%M%S"),
     Layout("Hikvision", "{camera}_%Y%m%d%H%M%S%f"),
@@ -108,6 +112,7 @@ class Label:
     path: Path
     folders: tuple[str, ...]  # those that tell it from the other recordings
     name: str  # of the camera; empty if only the folders name it
+    shared: int = 0  # how many folders lie above those, and hold every recording
     layout: str = PLAIN
     start: datetime | time | None = None  # with no zone when the path names none
     exact: bool = False  # the name has a date and seconds, so its digits are no counter
@@ -118,13 +123,14 @@ class Label:
 
     @property
     def place(self) -> tuple[str, ...]:
-        """Its folders, less those that name a period."""
+        """Its folders, less those that name a period. With no start time to check them against,
+        numbers below such a folder count as periods too."""
         kept: list[str] = []
         numbers_are_time = False
         for folder in self.folders:
             is_time = DATE.search(folder) or PERIOD.fullmatch(folder)
             if is_time or (numbers_are_time and folder.isdecimal()):
-                numbers_are_time = True
+                numbers_are_time = not isinstance(self.start, datetime)
                 kept += CHANNEL.findall(folder)[:1]
             else:
                 kept.append(folder)
@@ -135,7 +141,7 @@ def plain_labels(paths: Sequence[Path]) -> list[Label]:
     """Each recording under its own name, with the folders that they do not all share."""
     levels = zip(*(path.parts[:-1] for path in paths), strict=False)
     shared = len(list(takewhile(lambda folders: len(set(folders)) == 1, levels)))
-    return [Label(p, p.parts[shared:-1], p.name if p.is_dir() else p.stem) for p in paths]
+    return [Label(p, p.parts[shared:-1], p.name if p.is_dir() else p.stem, shared) for p in paths]
 
 
 def read_labels(paths: Sequence[Path], pattern: str | None = None) -> list[Label]:
@@ -153,6 +159,13 @@ def read_labels(paths: Sequence[Path], pattern: str | None = None) -> list[Label
         except ValueError:
             raise PasserbyError(f"{plain.path} names a day that does not exist") from None
     return labels
+
+
+def ambiguous(first: Path, second: Path) -> PasserbyError:
+    return PasserbyError(
+        f"cannot tell whether {first} and {second} are two cameras or one: say --layout cameras "
+        "or --layout parts, or describe their names with --pattern"
+    )
 
 
 def _own_layout(pattern: str) -> Layout:

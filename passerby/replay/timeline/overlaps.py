@@ -4,9 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from passerby.replay.timeline.cameras import ambiguous
 from passerby.replay.timeline.clips import Clip, printable
-from passerby.replay.timeline.layouts import Label
+from passerby.replay.timeline.layouts import Label, ambiguous
 
 NAME_PRECISION = 1.0  # seconds: names leave out the fraction
 # What differs between the names of two copies, or two streams, of one recording.

@@ -88,6 +88,47 @@ def test_hourly_exports_are_cameras_with_files_in_turn(form, camera, lay):
     assert starts(lay(names)) == {camera.format(c=c): [0, 3600] for c in (1, 2)}
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%Y/%m/%d/door_%Y%m%d%H%M%S.mp4",
+        "%Y-%m/%d/%H/door_%Y%m%d_%H%M%S.mp4",
+        "door/%Y/%m/%d/%H%M%S.mp4",
+        "door/%Y%m%d/%H/%H%M%S.mp4",
+        "door/%Y%m%d/%H/%s.mp4",
+        "%b/%d-%m-%Y/door_%Y%m%d_%H%M%S.mp4",
+        "%y%m%d/door_%Y%m%d_%H%M%S.mp4",
+        "%Y%m%d/%H/%Y%m%d_%H%M%S_CB36_door/%Y%m%d_%H/%Y%m%d_%H%M%S_CB36.mkv",
+        "door/%MM%SS_%s.mp4",
+    ],
+)
+@pytest.mark.parametrize("hours", [1, -24, 24])
+def test_folders_of_hours_days_and_months_are_no_cameras(form, hours, lay):
+    moments = EIGHT, EIGHT + timedelta(hours=hours)
+    names = [at.strftime(form.replace("%s", f"{at.timestamp():.0f}")) for at in moments]
+    assert starts(lay(names)) == {"door": sorted([0, 3600 * hours])}
+
+
+@pytest.mark.parametrize("form", ["{c}_%Y%m%d_%H%M%S.mp4", "{c}/%s.mp4"])
+def test_one_cameras_file_may_reach_into_anothers_next_hour(form, lay):
+    def name(hour, camera, seconds):
+        at = EIGHT + timedelta(seconds=seconds)
+        file = at.strftime(form.format(c=camera).replace("%s", f"{at.timestamp():.0f}"))
+        return f"20240131/{hour + 2 * ('%s' in form):02}/{file}"
+
+    names = [name(8, "door", 3599), name(9, "yard", 3600), name(9, "door", 3609)]
+    assert starts(lay(names)) == {"door": [3599, 3609], "yard": [3600]}
+
+
+def test_numbered_folders_below_dates_are_channels_if_they_are_filled_at_once(lay):
+    apart = ["20240131/01/20240131_080000.mp4", "20240131/02/20240131_080500.mp4"]
+    with pytest.raises(PasserbyError, match="two cameras or one"):
+        lay(apart)
+    assert starts(lay(apart, layout="parts")) == {"in": [0, 300]}
+    more = ["20240131/01/20240131_081000.mp4", "20240201/02/20240201_080000.mp4"]
+    assert starts(lay(more)) == {"01": [0, 600], "02": [300, 86400]}
+
+
 @given(
     st.datetimes(datetime(2000, 1, 1), datetime(2099, 1, 1)),
     st.sampled_from(["%Y%m%d%H%M%S", "%Y%m%d_%H%M%S", "%Y-%m-%d %H.%M.%S", "%Y-%m-%d %I.%M.%S %p"]),
