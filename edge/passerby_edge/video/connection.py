@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import av
+import av.logging
 from av.video.stream import VideoStream
 from pydantic import SecretStr
 
@@ -35,7 +36,8 @@ FORMATS = "rtsp,sdp,rtp,flv,live_flv,mpjpeg,mpegts,mov,matroska,asf,h264,hevc"
 REFUSED = "it refused the login: check the username and password"
 HUNG_UP = "it hung up at the login: check the username and password"
 NO_STREAM = "it has no stream at that path: check the url in its manual"
-TURNED_DOWN = "it turned the stream down, as with too many viewers: close some, or restart it"
+CROWDED = "it has too many viewers, or too little bandwidth: close some, or use a sub-stream"
+NO_SESSION = "it has lost the session that it had just begun: if that lasts, restart it"
 BUSY = "it is busy or still starting: if that lasts, close other viewers or restart it"
 SILENT = "it does not answer: check its power, its network and its address"
 CLOSED_PORT = "it refused the connection: check the port, and that streaming is switched on"
@@ -83,13 +85,14 @@ def connect(camera: CameraSettings, source: SecretStr) -> Iterator[VideoStream]:
         elif scheme:
             options |= _network_options(camera, url)
         try:
-            video = open_video(
-                target,
-                camera.hardware,
-                format=form,
-                container_options=options | ({"format_whitelist": FORMATS} if scheme else {}),
-                timeout=(OPEN_SECONDS, STALL_SECONDS),
-            )
+            with _keeping_last_log():
+                video = open_video(
+                    target,
+                    camera.hardware,
+                    format=form,
+                    container_options=options | ({"format_whitelist": FORMATS} if scheme else {}),
+                    timeout=(OPEN_SECONDS, STALL_SECONDS),
+                )
         except UnusableVideo as error:
             raise CameraDown(str(error)) from None
         except PasserbyError:
@@ -101,6 +104,19 @@ def connect(camera: CameraSettings, source: SecretStr) -> Iterator[VideoStream]:
         finally:
             with suppress(av.FFmpegError):
                 video.container.close()
+
+
+@contextmanager
+def _keeping_last_log() -> Iterator[None]:
+    """Gives PyAV's errors their `log`, the only place where FFmpeg tells an RTSP status. Nothing
+    is printed, as a line may hold the URL."""
+    level = av.logging.get_level()
+    with av.logging.Capture(local=False):
+        av.logging.set_level(av.logging.ERROR)
+        try:
+            yield
+        finally:
+            av.logging.set_level(level)
 
 
 def _network_options(camera: CameraSettings, url: str) -> dict[str, str]:
@@ -138,12 +154,7 @@ def _fetch(camera: CameraSettings, url: str, stack: ExitStack) -> tuple[object, 
     except HungUpAtLogin:
         raise LoginRefused(HUNG_UP) from None
     except httpx.HTTPStatusError as error:
-        status = error.response.status_code
-        if status in (401, 403):
-            raise LoginRefused(REFUSED) from None
-        if status in (400, 404):
-            raise NoSuchStream(NO_STREAM) from None
-        raise CameraDown(BUSY if status >= 500 else TURNED_DOWN) from None
+        raise _refusal(error.response.status_code) from None
     except httpx.TimeoutException:
         raise CameraDown(SILENT) from None
     except (httpx.RemoteProtocolError, httpx.ReadError):
@@ -155,15 +166,27 @@ def _fetch(camera: CameraSettings, url: str, stack: ExitStack) -> tuple[object, 
         raise _diagnose(cause, camera, url) from None
 
 
+def _refusal(status: int) -> CameraDown:
+    """For a status of HTTP or RTSP."""
+    if status in (401, 403):
+        return LoginRefused(REFUSED)
+    if status in (400, 404):
+        return NoSuchStream(NO_STREAM)
+    other = f"it turned the stream down (status {status}): check the url, or restart it"
+    known = {429: CROWDED, 453: CROWDED, 454: NO_SESSION}
+    return CameraDown(BUSY if status >= 500 else known.get(status, other))
+
+
 def _diagnose(error: BaseException, camera: CameraSettings, url: str) -> CameraDown:
-    errors, scheme = av.error, scheme_of(url)
+    errors, scheme, has_login = av.error, scheme_of(url), urlsplit(url).username
     match error:
         case errors.HTTPUnauthorizedError() | errors.HTTPForbiddenError():
             return LoginRefused(REFUSED)
         case errors.HTTPNotFoundError() | errors.HTTPBadRequestError():
             return NoSuchStream(NO_STREAM)
-        case errors.HTTPOtherClientError():  # RTSP's 453 and 454, which FFmpeg does not tell apart
-            cause = TURNED_DOWN
+        case errors.HTTPOtherClientError(log=log):
+            status = re.search(r"failed: (4\d\d)", str(log))
+            return _refusal(int(status[1])) if status else CameraDown("it turned the stream down")
         case errors.HTTPServerError():
             cause = BUSY
         case OSError(errno=errno.EPROTONOSUPPORT):  # RTSP's 461
@@ -176,9 +199,9 @@ def _diagnose(error: BaseException, camera: CameraSettings, url: str) -> CameraD
         case errors.EOFError() | ConnectionError() if re.search(r"(?i)[?&](pass\w*|pwd)=", url):
             return LoginRefused(HUNG_UP)
         # Over RTSP, FFmpeg calls a hang-up invalid data.
-        case errors.EOFError() | ConnectionError() | errors.InvalidDataError() if urlsplit(
-            url
-        ).username and asks_for_login(camera, url):
+        case errors.EOFError() | ConnectionError() | errors.InvalidDataError() if (
+            has_login and asks_for_login(camera, url)
+        ):
             return LoginRefused(HUNG_UP)
         case errors.EOFError() | ConnectionError():
             cause = "it closed the connection"

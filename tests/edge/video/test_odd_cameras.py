@@ -128,7 +128,8 @@ def test_a_sha_256_login_works(offers, rtsp):
     ("method", "reply", "cause"),
     [
         ("SETUP", "453 Not Enough Bandwidth", "too many viewers"),
-        ("PLAY", "454 Session Not Found", "turned the stream down"),
+        ("PLAY", "454 Session Not Found", "lost the session"),
+        ("PLAY", "455 Method Not Valid in This State", "status 455"),
         ("SETUP", "461 Unsupported Transport", 'set transport = "udp"'),
         ("DESCRIBE", "503 Service Unavailable", "busy or still starting"),
     ],
