@@ -36,9 +36,9 @@ def journeys(replay):
 
 
 def command(*arguments):
-    return subprocess.run(
-        [sys.executable, "-m", "passerby", "replay", *arguments], capture_output=True, text=True
-    )
+    """With no other program to call, as in a slim container."""
+    words = [sys.executable, "-m", "passerby", "replay", *arguments]
+    return subprocess.run(words, capture_output=True, text=True, env=os.environ | {"PATH": ""})
 
 
 class Listener(Progress):
