@@ -8,9 +8,11 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from passerby.live.doctor.finding import Finding
+from passerby.live.supervisor import uses_own_networks
 from passerby.replay.worker_pool import process_pool
 from passerby_edge.core import EdgeCore
 from passerby_edge.detection.detector import Detector
@@ -34,7 +36,7 @@ LEAST_RATE = 3  # frames a second below which tracks break
 
 
 @dataclass(frozen=True)
-class Trial:
+class Measurement:
     size: tuple[int, int]
     rate: float  # frames a second
     first_frame: float  # seconds
@@ -46,29 +48,30 @@ class Trial:
 
 
 class _NeverIdle(EdgeCore):
-    idle = False  # so that the trial measures full decoding
+    idle = False  # so that full decoding is measured
 
 
 def check_cameras(site: Site, seconds: float) -> Iterator[Finding]:
-    cores, trials = _cores(), []
+    cores, cameras = _cores(), []
     with process_pool(min(max(round(2 * cores), 4), len(site.camera) or 1)) as pool:
-        results = [pool.submit(_try_camera, camera, seconds) for camera in site.camera]
+        results = [pool.submit(_measure, camera, seconds) for camera in site.camera]
         for camera, future in zip(site.camera, results, strict=True):
             if isinstance(result := future.result(), str):
                 yield Finding("FAIL", camera.name, result)
             else:
-                trials.append(result)
+                cameras.append(result)
                 yield _describe(camera, result)
-    if trials:
-        yield _weigh(trials, cores)
+    if cameras:
+        yield _capacity(cameras, cores)
 
 
-def _try_camera(camera: CameraSettings, seconds: float) -> Trial | str:
+def _measure(camera: CameraSettings, seconds: float) -> Measurement | str:
     health, stop = HealthMonitor(camera.name), threading.Event()
     deadline = threading.Timer(2 * OPEN_SECONDS + KEY_FRAME_SECONDS + seconds, stop.set)
     deadline.start()
     try:
-        networks, loaded = open_networks(camera), _peak_memory()
+        built_in, loaded = _load_as_fork_server()
+        networks = open_networks(camera) if uses_own_networks(camera) else built_in
         core = _NeverIdle(*networks, camera.masks, rotate=camera.rotate)
         began, stepping = time.monotonic(), 0.0
         frames = camera_frames(camera, WorkerClock(), health, stop, core)
@@ -86,9 +89,8 @@ def _try_camera(camera: CameraSettings, seconds: float) -> Trial | str:
         return str(error)
     finally:
         deadline.cancel()
-    forked = sys.platform == "linux" and not (camera.detector or camera.providers)
-    shared = max(loaded - UNSHARED_BYTES, 0) if forked else 0
-    return Trial(
+    shared = max(loaded - UNSHARED_BYTES, 0) if sys.platform == "linux" else 0
+    return Measurement(
         size=frame.size,
         rate=(health.frames - count) / elapsed,
         first_frame=first - began,
@@ -98,6 +100,14 @@ def _try_camera(camera: CameraSettings, seconds: float) -> Trial | str:
         shared_memory=shared,
         problems=core.problems(),
     )
+
+
+@cache
+def _load_as_fork_server() -> tuple[tuple[Detector, FeatureExtractor], float]:
+    """The built-in networks, and the memory of all that a worker is forked with."""
+    from passerby.live.child import BUILT_IN_NETWORKS
+
+    return BUILT_IN_NETWORKS, _peak_memory()
 
 
 def _peak_memory() -> float:
@@ -114,32 +124,32 @@ def _busy_sample(frame: Frame, detector: Detector, extractor: FeatureExtractor) 
     return time.process_time() - start
 
 
-def _describe(camera: CameraSettings, trial: Trial) -> Finding:
+def _describe(camera: CameraSettings, measured: Measurement) -> Finding:
     text = (
-        f"{trial.size[0]}x{trial.size[1]} at {trial.rate:.0f} frames a second, the first after "
-        f"{trial.first_frame:.1f} s; {trial.decoding:.1%} of a core to decode, "
-        f"{trial.decoding + trial.detecting:.1%} when busy"
+        f"{measured.size[0]}x{measured.size[1]} at {measured.rate:.0f} frames a second, the first "
+        f"after {measured.first_frame:.1f} s; {measured.decoding:.1%} of a core to decode, "
+        f"{measured.decoding + measured.detecting:.1%} when busy"
     )
     for applies, advice in (
         (
-            trial.decoding + trial.detecting > USABLE_SHARE,
+            measured.decoding + measured.detecting > USABLE_SHARE,
             "a worker has one core: use a sub-stream",
         ),
-        (bool(trial.problems), " ".join(trial.problems)),
-        (trial.rate < LEAST_RATE, "tracks will break: set the camera to 5 or more a second"),
-        (trial.first_frame > 10, "each break is that long: set a shorter key frame interval"),
+        (bool(measured.problems), " ".join(measured.problems)),
+        (measured.rate < LEAST_RATE, "tracks will break: set the camera to 5 or more a second"),
+        (measured.first_frame > 10, "each break is that long: set a shorter key frame interval"),
     ):
         if applies:
             return Finding("warn", camera.name, f"{text}; {advice}")
     return Finding("ok", camera.name, text)
 
 
-def _weigh(trials: list[Trial], cores: float) -> Finding:
-    decoding = sum(trial.decoding for trial in trials)
-    busy = decoding + sum(trial.detecting for trial in trials)
-    memory = sum(trial.memory for trial in trials) + max(t.shared_memory for t in trials)
+def _capacity(cameras: list[Measurement], cores: float) -> Finding:
+    decoding = sum(each.decoding for each in cameras)
+    busy = decoding + sum(each.detecting for each in cameras)
+    memory = sum(each.memory for each in cameras) + max(each.shared_memory for each in cameras)
     text = (
-        f"{len(trials)} cameras need {decoding:.2f} of {cores:g} cores to decode, {busy:.2f} when "
+        f"{len(cameras)} cameras need {decoding:.2f} of {cores:g} cores to decode, {busy:.2f} when "
         f"all are busy, and up to {memory / 1e9:.1f} GB of memory"
     )
     advice = "use sub-streams, or move cameras to another machine with `passerby edge`"
@@ -148,7 +158,7 @@ def _weigh(trials: list[Trial], cores: float) -> Finding:
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if busy > USABLE_SHARE * cores or memory > installed:
         return Finding("warn", "capacity", f"{text}: {advice}")
-    room = int(USABLE_SHARE * cores / busy * len(trials))
+    room = int(USABLE_SHARE * cores / busy * len(cameras))
     return Finding("ok", "capacity", f"{text}; the cores would carry about {room} like them")
 
 

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 from contextlib import ExitStack
+from importlib.resources import files
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,9 +16,11 @@ from bench.processes import PASSERBY, children, free_port, running, until, worke
 from bench.rtsp import encode_ramp
 from passerby import subscribe
 from passerby.cli import app
+from passerby.live.doctor import cameras
 from passerby.live.doctor.machine import check_files
 from passerby.live.edge import choose_cameras
-from passerby_shared.config.settings import Site
+from passerby.replay.worker_pool import process_pool
+from passerby_shared.config.settings import CameraSettings, Site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol import addresses
 
@@ -163,6 +166,14 @@ def test_the_doctor_checks_a_stopped_hub_and_leaves_nothing(
     result = CliRunner().invoke(app, ["doctor", str(site)])
     assert (result.exit_code, line in result.output) == (code, True)
     assert not (tmp_path / "new").exists()
+
+
+def test_the_doctor_counts_libraries_once_for_cameras_with_their_own_detector(demo_footage):
+    detector = files("passerby_edge") / "weights/person-detector.onnx"
+    camera = CameraSettings(name="hall", url=str(demo_footage / "hall.mp4"), detector=detector)
+    with process_pool(1) as pool:
+        measured = pool.submit(cameras._measure, camera, 0.3).result()
+    assert measured.memory < measured.shared_memory / 2
 
 
 def test_watch_prints_every_event_as_json(live_hub, speaker):
