@@ -21,12 +21,16 @@ def command(
 
     Run it on the hub's machine. --data may name a replay's output folder.
     """
-    from passerby.browsing.folders import timekeeping_of
+    from passerby.browsing.folders import Timekeeping, timekeeping_of
     from passerby.live.forgetting import forget, request_for
+    from passerby_shared.config.settings import MANIFEST
     from passerby_shared.config.site_file import load_site
 
     settings = load_site(site, data)
-    request = request_for(persons or [], start, end, camera, timekeeping_of(settings.data))
+    times = timekeeping_of(settings.data)
+    if settings.zone and not (settings.data / MANIFEST).exists():
+        times = Timekeeping(settings.zone)  # a stopped hub's store may not have it yet
+    request = request_for(persons or [], start, end, camera, times)
     receipt = forget(settings, request)
     print(f"Persons erased: {receipt.persons}. Tracks: {receipt.tracks}. Subscribers are told.")
     print("Copies that this command cannot reach:")

@@ -174,3 +174,13 @@ def test_times_are_printed_and_read_in_the_sites_zone(start_hub, speaker, monkey
     watch = ["watch", "--all", "--after=0", "--timeout=0", "--data", str(hub.data)]
     assert start < CliRunner().invoke(app, watch).output.removeprefix("#1 ") < end
     assert "Persons erased: 1." in forget(hub, "--from", start, "--to", end)
+
+
+def test_a_zone_that_the_hub_has_not_run_with_yet_counts(live_hub, speaker, tmp_path):
+    door = speaker(live_hub.site, "door")
+    door.deliver(door.track(1, START))
+    live_hub.stop()
+    (site := tmp_path / "site.toml").write_text('timezone = "Pacific/Chatham"')
+    zone = ZoneInfo("Pacific/Chatham")
+    start, end = (f"{datetime.fromtimestamp(START + at, zone):%F %T}" for at in (-5, 5))
+    assert "Persons erased: 1." in forget(live_hub, "--site", site, "--from", start, "--to", end)
