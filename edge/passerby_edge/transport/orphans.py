@@ -1,4 +1,4 @@
-"""Delivers or expires the spools of cameras that were renamed, removed or stopped."""
+"""Delivers the spools of cameras that were renamed or removed, and expires any with no worker."""
 
 import logging
 import threading
@@ -41,9 +41,10 @@ def tend_orphans(settings: Callable[[], Site], stop: threading.Event) -> None:
     while not stop.wait(PAUSE_SECONDS):
         site, troubles = settings(), set[str]()
         try:
+            for folder in spool_folders(site.data):  # a camera's own worker may be failing to start
+                _expire(site, folder)
             for folder in find_orphans(site):
                 try:
-                    _expire(site, folder)
                     _deliver(site, folder, stop)
                 except PasserbyError as error:
                     troubles.add(f"{folder} has no worker, and is not delivered yet: {error}")

@@ -119,7 +119,8 @@ def test_a_renamed_cameras_spool_is_delivered_or_else_named_and_expired(
     try:
         if not allowed:
             until(lambda: "may not speak for camera 'door'" in caplog.text)
-            sites.append(site.model_copy(update={"keep": Keep(spool_hours=1e-9)}))
+            door = CameraSettings(name="door", url="door.mp4")  # whose worker the hub would refuse
+            sites.append(site.model_copy(update={"keep": Keep(spool_hours=1e-9), "camera": [door]}))
         until(lambda: all(f.stat().st_size < 100 for f in site.data.glob("spools/*/*")))
     finally:
         stop.set()
