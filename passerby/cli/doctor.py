@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from passerby.cli._options import DataOption, HubOption, KeyOption, SiteArgument
-from passerby_shared.process import use_one_thread
+from passerby_shared.process import require_unix, use_one_thread
 
 
 def command(
@@ -17,8 +17,6 @@ def command(
 
     Looks at the settings, cameras, hub, keys and clocks, and at what this machine can carry.
     """
-    from passerby_shared.protocol.addresses import require_unix
-
     require_unix()
     use_one_thread()
     from passerby.live.doctor import examine

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from passerby_shared.process import use_one_thread
+from passerby_shared.process import require_unix, use_one_thread
 
 
 def command(
@@ -25,8 +25,6 @@ def command(
 
     The password is asked for once, or read from standard input, and is kept in a file of its own.
     """
-    from passerby_shared.protocol.addresses import require_unix
-
     require_unix()
     use_one_thread()
     from pydantic import SecretStr

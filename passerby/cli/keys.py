@@ -1,9 +1,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
 
 import typer
 
 from passerby.cli._options import DataOption, SiteOption
+from passerby_shared.errors import PasserbyError
+from passerby_shared.process import require_unix
 
 if TYPE_CHECKING:
     from passerby_shared.protocol.keys import Keyring
@@ -26,10 +29,6 @@ def add(
     data: DataOption = None,
 ) -> None:
     """Enrol a worker or a subscriber, and write the key file to give it."""
-    from urllib.parse import quote
-
-    from passerby_shared.errors import PasserbyError
-
     if bool(camera) == subscriber:
         raise PasserbyError("say what the key is for: either --camera NAME or --subscriber")
     out = out or Path(f"{quote(name, safe='')}.key")
@@ -57,8 +56,6 @@ def list_keys(site: SiteOption = None, data: DataOption = None) -> None:
 
 
 def _keyring(site: Path | None, data: Path | None) -> "Keyring":
-    from passerby_shared.protocol.addresses import require_unix
-
     require_unix()
     from passerby_shared.config.site_file import load_site
     from passerby_shared.protocol.keys import Keyring

@@ -6,8 +6,7 @@ import signal
 import threading
 import time
 
-from passerby_shared.process import use_one_thread
-from passerby_shared.protocol.addresses import require_unix
+from passerby_shared.process import require_unix, use_one_thread
 
 
 def prepare_process() -> threading.Event:

@@ -1,10 +1,20 @@
-"""Settings that hold for a whole process: its threads, garbage collector and open files."""
+"""What holds for a whole process: its platform, threads, garbage collector and open files."""
 
 import gc
 import os
 import sys
 
+from passerby_shared.errors import PasserbyError
+
 OPEN_FILES = 8192  # two for each camera of the largest site
+
+
+def require_unix() -> None:
+    """A live site needs Unix sockets, signals and file modes."""
+    if sys.platform == "win32":
+        raise PasserbyError(
+            "a live site needs Linux or macOS: on Windows use WSL or Docker, or replay recordings"
+        )
 
 
 def use_one_thread() -> None:

@@ -9,8 +9,9 @@ from prometheus_client.registry import Collector
 
 from passerby_hub.host import Host
 from passerby_hub.outputs.follower import Follower
+from passerby_hub.store.expiry import used_and_free
 from passerby_hub.store.log import span
-from passerby_hub.store.status import database_bytes, gallery_size
+from passerby_hub.store.persons import gallery_size
 from passerby_hub.store.visitors import people_in_view
 
 Family = type[CounterMetricFamily] | type[GaugeMetricFamily]
@@ -31,7 +32,7 @@ class HubCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         seq, cameras, people = span(self.db)[1], self.host.cameras(), people_in_view(self.db)
-        size, gallery = database_bytes(self.db), gallery_size(self.db)
+        size, gallery = sum(used_and_free(self.db)), gallery_size(self.db)
         yield CounterMetricFamily("passerby_events", "Events published", seq)
         for name, total in self.host.counters().items():
             yield CounterMetricFamily(

@@ -25,7 +25,7 @@ from passerby_hub.server.workers import WorkerRegistry
 from passerby_hub.store import shapes
 from passerby_hub.store.ageing import Moment
 from passerby_hub.store.database import DATABASE_NAME, explaining, open_for_reading
-from passerby_hub.store.status import cameras_with_open_tracks
+from passerby_hub.store.persons import cameras_with_open_tracks
 from passerby_shared.config.settings import Site
 from passerby_shared.config.watcher import SiteWatcher
 from passerby_shared.errors import PasserbyError

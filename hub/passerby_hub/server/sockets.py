@@ -9,7 +9,7 @@ from pathlib import Path
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
-from passerby_hub.server.admitted import Admitted
+from passerby_hub.server.allow_list import Admitted
 from passerby_hub.server.flood_guard import FloodGuard
 from passerby_shared.config.settings import MAX_CAMERAS, Site
 from passerby_shared.errors import PasserbyError

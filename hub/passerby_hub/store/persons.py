@@ -1,4 +1,4 @@
-"""Which person a track belongs to, and bringing persons back into the gallery."""
+"""Which person a track belongs to, and who is in the gallery or still in view."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -28,3 +28,11 @@ def retired_since(db: sqlite3.Connection, time: float) -> list[int]:
 
 def return_to_gallery(db: sqlite3.Connection, person: int) -> None:
     db.execute("UPDATE persons SET in_gallery = 1 WHERE id = ?", (person,))
+
+
+def gallery_size(db: sqlite3.Connection) -> int:
+    return db.execute("SELECT count(*) FROM persons WHERE in_gallery").fetchone()[0]
+
+
+def cameras_with_open_tracks(db: sqlite3.Connection) -> list[str]:
+    return [name for (name,) in db.execute("SELECT DISTINCT camera FROM tracks WHERE NOT ended")]

@@ -3,15 +3,14 @@
 import hashlib
 import os
 import re
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator
 
-from passerby_shared.errors import PasserbyError
 from passerby_shared.private import private_folder
+from passerby_shared.process import require_unix
 
 DEFAULT_PORT = 8751  # requests; events are published one port higher
 MAX_SOCKET_PATH = 103  # bytes: macOS allows no more, and Linux only four more
@@ -37,14 +36,6 @@ class Endpoints:
 def network_endpoints(address: str) -> Endpoints:
     host, port = address.rsplit(":", 1)
     return Endpoints(f"tcp://{host}:{port}", f"tcp://{host}:{int(port) + 1}")
-
-
-def require_unix() -> None:
-    """A live site needs Unix sockets, signals and file modes."""
-    if sys.platform == "win32":
-        raise PasserbyError(
-            "a live site needs Linux or macOS: on Windows use WSL or Docker, or replay recordings"
-        )
 
 
 def local_endpoints(data: Path) -> Endpoints:

@@ -20,9 +20,9 @@ from passerby.live.doctor import cameras
 from passerby.live.doctor.machine import check_files
 from passerby.live.edge import choose_cameras
 from passerby.replay.worker_pool import process_pool
+from passerby_shared import process
 from passerby_shared.config.settings import CameraSettings, Site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.protocol import addresses
 
 PASSWORD = "s3cr@t#word"
 
@@ -211,7 +211,7 @@ def test_edge_names_a_mistake(url, name, complaint):
     ],
 )
 def test_live_commands_refuse_on_windows(words, monkeypatch):
-    monkeypatch.setattr(addresses, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(process, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     assert "needs Linux or macOS" in str(CliRunner().invoke(app, words).exception)
 
