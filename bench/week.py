@@ -58,7 +58,7 @@ def soak_hub(site: Site, days: int, visitors: int) -> None:
     elapsed, number = 0.0, 0
     with (
         patch.object(Moment, "now", lambda: Moment(start + elapsed, elapsed)),
-        patch("passerby_hub.server.loop.CHORE_SECONDS", 0.02),
+        patch("passerby_hub.server.loop.HOUSEKEEPING_SECONDS", 0.02),
         HubServer(site) as hub,
         Client(site) as client,
     ):

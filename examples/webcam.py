@@ -1,7 +1,9 @@
 """Follows people across cameras in your own capture loop, and prints each match.
 
-python examples/webcam.py 0 1                 two webcams
-python examples/webcam.py door.mp4 hall.mp4   files that start together
+    python examples/webcam.py 0 1
+    python examples/webcam.py door.mp4 hall.mp4
+
+Numbers are webcams. Files start together.
 """
 
 import sys

@@ -67,14 +67,14 @@ def run_worker(
                 pause, refusals = RETRY_SECONDS, 0 if health.frames > seen else refusals
                 health.down(str(down))
             except PasserbyError as error:
-                uplink.last_words = str(error)
+                uplink.exit_cause = str(error)
                 raise
             if not (pause or camera.loop):
                 break
             expect(pause + HANG_SECONDS)
             stop.wait(pause)
         if not stop.is_set():
-            uplink.last_words, uplink.finished = "its file has ended", True
+            uplink.exit_cause, uplink.finished = "its file has ended", True
         while uplink.backlog.pending and not stop.wait(0.05):
             expect(HANG_SECONDS)
     if uplink.failure:

@@ -1,1 +1,1 @@
-"""What a running site is put together from."""
+"""Runs a live site: the hub's process, the workers' supervisor, and their commands."""

@@ -31,7 +31,12 @@ from passerby_shared.errors import PasserbyError
 from passerby_shared.private import atomic_write, make_folder, write_private
 from passerby_shared.protocol.erasure import Erasure
 
-CARRIED = (MODEL_NAME, BASE_MODEL_NAME, "keys", "tokens")  # of the data folder, beside the database
+SIDE_FILES = (
+    MODEL_NAME,
+    BASE_MODEL_NAME,
+    "keys",
+    "tokens",
+)  # of the data folder, beside the database
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Restored:
     last_event: int  # of the backup
     next_event: int
     forgotten: int | None  # tracks erased again; None if no store was left to say who was forgotten
-    files: list[str]  # those of CARRIED that were missing
+    files: list[str]  # those of SIDE_FILES that were missing
 
 
 def back_up(data: Path, file: Path, overwrite: bool = False) -> int:
@@ -49,7 +54,7 @@ def back_up(data: Path, file: Path, overwrite: bool = False) -> int:
         raise PasserbyError(f"cannot back up to {file}: name a new file in a folder that exists")
     if file.exists() and not overwrite:
         raise PasserbyError(f"{file} exists: name another file, or add --overwrite")
-    paths = (path for name in CARRIED for path in (data / name, *data.glob(f"{name}/*")))
+    paths = (path for name in SIDE_FILES for path in (data / name, *data.glob(f"{name}/*")))
     files = {
         path.relative_to(data).as_posix(): path.read_bytes() for path in paths if path.is_file()
     }
@@ -122,7 +127,7 @@ def _erasures_in_force(database: Path, ledger: Ledger) -> list[Erasure] | None:
 
 def _put_back(data: Path, files: dict[str, bytes]) -> list[str]:
     """Only what the folder lacks, so that no revoked key or token comes back."""
-    missing = {name for name in CARRIED if not (data / name).exists()}
+    missing = {name for name in SIDE_FILES if not (data / name).exists()}
     restored = set()
     for name, content in files.items():
         top, _, inner = name.partition("/")

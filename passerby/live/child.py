@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from passerby.live.process import prepare_process
-from passerby.live.supervisor import MISTAKE, STOPPED, Watchdog, uses_own_networks
+from passerby.live.supervisor import EXIT_MISCONFIGURED, EXIT_STOPPED, Watchdog, uses_own_networks
 from passerby_edge.worker import open_networks, run_worker
 from passerby_shared.config.settings import CameraSettings, Site
 from passerby_shared.errors import PasserbyError
@@ -33,5 +33,5 @@ def main(settings: str, supervisor: Connection) -> None:
         run_worker(site, camera, stop, networks, Watchdog(supervisor, stop).expect)
     except (PasserbyError, OSError) as error:
         logging.getLogger("passerby").error("%s: %s", camera.name, error)
-        sys.exit(MISTAKE)
-    sys.exit(STOPPED if stop.is_set() else 0)
+        sys.exit(EXIT_MISCONFIGURED)
+    sys.exit(EXIT_STOPPED if stop.is_set() else 0)

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from passerby.live.supervisor import Supervisor
-from passerby_edge.transport.orphans import tend_orphans
+from passerby_edge.transport.orphans import manage_orphans
 from passerby_shared.config.settings import Site
 from passerby_shared.config.site_file import check_site
 from passerby_shared.config.watcher import POLL_SECONDS, SiteWatcher
@@ -45,14 +45,14 @@ def watch_cameras(settings: SiteWatcher, stop: threading.Event) -> None:
     if not settings.path:
         from passerby_edge.worker import run_worker  # a supervisor need not load the networks
 
-        threading.Thread(target=tend_orphans, args=(lambda: site, stop), daemon=True).start()
+        threading.Thread(target=manage_orphans, args=(lambda: site, stop), daemon=True).start()
         run_worker(site, site.camera[0], stop)
         return
     with closing(Supervisor(site)) as supervisor:
         while not (supervisor.finished or stop.wait(POLL_SECONDS)):
             if (site := settings.poll()) is supervisor.site:
                 continue
-            if error := supervisor.objection(site):
+            if error := supervisor.fault_in(site):
                 settings.revert(supervisor.site, error)
             else:
                 supervisor.site = site

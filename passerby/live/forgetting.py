@@ -21,7 +21,7 @@ from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.client import Client
 from passerby_shared.protocol.requests import Forget, Receipt
 
-PATIENCE_SECONDS = 600.0  # for a hub to erase a long range
+ERASING_SECONDS = 600.0  # for a hub to erase a long range
 
 
 def request_for(
@@ -50,7 +50,7 @@ def forget(site: Site, request: Forget) -> Receipt:
     database = site.data / DATABASE_NAME
     if not database.exists():
         if (site.data / UNFINISHED).exists():  # a first replay, cut short
-            return Receipt(persons=0, tracks=0, unreached=_copies(site.data))
+            return Receipt(persons=0, tracks=0, unreached=_forget_in_files(site.data))
         raise PasserbyError(f"no hub has its data in {site.data}: give --site or --data")
     request = with_spooled_tracks(site.data, request)
     with ExitStack() as stack:  # on a full disk, the owner has made room for the spools' sake too
@@ -60,17 +60,17 @@ def forget(site: Site, request: Forget) -> Receipt:
             elsewhere = ["the spools of workers with another data folder"]
         except HubRunning:
             with Client(site.locally()) as client:
-                receipt = client.ask(request, Receipt, PATIENCE_SECONDS)
+                receipt = client.ask(request, Receipt, ERASING_SECONDS)
             elsewhere = []
         with closing(open_for_reading(database)) as db:
             scrubbed = scrub_spools(site.data, erasures_of(db))
     spools = tuple(name for name in receipt.spools if spool_folder(site.data, name) not in scrubbed)
-    unreached = (*receipt.unreached, *elsewhere, *_copies(site.data))
+    unreached = (*receipt.unreached, *elsewhere, *_forget_in_files(site.data))
     return receipt.model_copy(update={"unreached": unreached, "spools": spools})
 
 
-def _copies(folder: Path) -> tuple[str, ...]:
-    """Sees to a replay's other files, and returns all that is out of reach."""
+def _forget_in_files(folder: Path) -> tuple[str, ...]:
+    """Rewrites a replay's other files. Returns a line for each copy that is out of reach."""
     return (
         *map(str, discard_unfinished(folder) + refresh(folder)),
         "what subscribers, MQTT brokers and webhooks have kept",

@@ -57,7 +57,7 @@ def host(
         while not stop.wait(POLL_SECONDS):
             if (new := settings.poll()) is site:
                 continue
-            if supervisor and (error := supervisor.objection(new)):
+            if supervisor and (error := supervisor.fault_in(new)):
                 settings.revert(site, error)
             elif _hub_settings(new) != _hub_settings(site):
                 server = restart(new, site)

@@ -14,7 +14,7 @@ from passerby.paths import PathLike, as_path
 from passerby_shared.config.settings import Site
 from passerby_shared.config.site_file import load_site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.protocol.client import PATIENCE_SECONDS, Client, HubAway
+from passerby_shared.protocol.client import REPLY_SECONDS, Client, HubAway
 from passerby_shared.protocol.events import EVENT, Event
 from passerby_shared.protocol.requests import Events, Read
 
@@ -56,9 +56,9 @@ class Subscription:
         self._events = deque[str]()
         self._away: HubAway | None = None
         self._closed, self._socket_lock = threading.Event(), threading.Lock()
-        self._client = Client(site, hurry=self._closed)
+        self._client = Client(site, closing=self._closed)
         with suppress(HubAway):  # "from now on" means from this call, if the hub is there
-            self._fetch(wait=0, patience=1)
+            self._fetch(wait=0, timeout=1)
 
     def __iter__(self) -> Self:
         return self
@@ -125,7 +125,7 @@ class Subscription:
             with self._socket_lock:
                 if not (self._events or self._closed.is_set()):
                     wait = min(max(deadline - time.monotonic(), 0), WAIT_SECONDS)
-                    self._fetch(wait, wait + min(PATIENCE_SECONDS, max(self._timeout, 1)))
+                    self._fetch(wait, wait + min(REPLY_SECONDS, max(self._timeout, 1)))
                     self._away = None
         except HubAway as away:
             if not (self._away or self._quiet or self._closed.is_set()):
@@ -140,9 +140,9 @@ class Subscription:
             raise self._away
         return not late
 
-    def _fetch(self, wait: float, patience: float) -> None:
+    def _fetch(self, wait: float, timeout: float) -> None:
         request = Read(after=self._fetched, store=self.store, wait=wait)
-        reply = self._client.ask(request, Events, patience)
+        reply = self._client.ask(request, Events, timeout)
         if self.cursor is None and not reply.events:
             self.cursor = reply.cursor
         self.store, self._fetched = reply.store, reply.cursor

@@ -13,24 +13,24 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
-from passerby_edge.transport.orphans import tend_orphans
+from passerby_edge.transport.orphans import manage_orphans
 from passerby_shared.config.drawing import HUB_KEYS
 from passerby_shared.config.settings import CameraSettings, Site
 from passerby_shared.config.sources import resolve
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.client import Client
 
-STOPPED = 4  # a worker's exit status when it was told to stop; 0 means that its file has ended
-MISTAKE = 3  # the exit status when starting again will not help until somebody acts
+EXIT_STOPPED = 4  # a worker was told to stop; 0 means that its file has ended
+EXIT_MISCONFIGURED = 3  # starting again will not help until somebody acts
 TICK_SECONDS = 0.25
-FIRST_PAUSE = 0.5  # seconds; it doubles while a worker keeps dying young
-LONGEST_PAUSE = 60.0
-YOUNG_SECONDS = 10.0
-BEAT_SECONDS = 2.0  # between a worker's signs of life
+FIRST_BACKOFF = 0.5  # seconds; it doubles while a worker keeps crashing
+LONGEST_BACKOFF = 60.0
+CRASH_LOOP_SECONDS = 10.0  # a worker that ends sooner than this keeps its backoff
+HEARTBEAT_SECONDS = 2.0
 # Without one for this long it is killed. On an overloaded machine, a sound worker may be late.
 SILENT_SECONDS, SUSPENDED_SECONDS = 60.0, 10.0
 OWN_NETWORKS_START_SECONDS = 900.0  # until the first, as a GPU may have to compile them
-PARTING_SECONDS = 15.0  # for a worker to end its tracks and deliver them
+STOP_SECONDS = 15.0  # for a worker to end its tracks and deliver them
 
 log = logging.getLogger("passerby")
 if sys.platform == "linux":
@@ -55,12 +55,12 @@ class Supervisor:
         multiprocessing.set_forkserver_preload(["passerby.live.child"])
         self._threads = [
             threading.Thread(target=self._run, name="supervisor"),
-            threading.Thread(target=tend_orphans, args=(lambda: self.site, self._closing)),
+            threading.Thread(target=manage_orphans, args=(lambda: self.site, self._closing)),
         ]
         for thread in self._threads:
             thread.start()
 
-    def objection(self, site: Site) -> PasserbyError | None:
+    def fault_in(self, site: Site) -> PasserbyError | None:
         """Why a worker that these settings add or change could not start."""
         try:
             Client(site)
@@ -113,15 +113,15 @@ class _Worker:
         self._name = name
         self._pipe: Connection | None = None  # closing it tells the process to stop
         self._started = self._due = 0.0
-        self._pause = FIRST_PAUSE
+        self._backoff = FIRST_BACKOFF
         # Seconds, counted by ticks, so that time in which we were suspended too is not held against
         # the worker.
-        self._silence = self._patience = 0.0
+        self._silence = self._timeout = 0.0
 
     def assign(self, site: Site | None) -> None:
         if site != self.site:
-            self.site, self.finished, self._due, self._pause = site, False, 0, FIRST_PAUSE
-            self._silence, self._patience = 0, PARTING_SECONDS
+            self.site, self.finished, self._due, self._backoff = site, False, 0, FIRST_BACKOFF
+            self._silence, self._timeout = 0, STOP_SECONDS
             self._close_pipe()
 
     def tick(self) -> None:
@@ -137,7 +137,7 @@ class _Worker:
 
     def _start(self, site: Site) -> None:
         own = uses_own_networks(site.camera[0])
-        self._silence, self._patience = 0, OWN_NETWORKS_START_SECONDS if own else SILENT_SECONDS
+        self._silence, self._timeout = 0, OWN_NETWORKS_START_SECONDS if own else SILENT_SECONDS
         self._started = time.monotonic()
         try:
             self._pipe, theirs = multiprocessing.Pipe()
@@ -155,9 +155,9 @@ class _Worker:
         with suppress(OSError, EOFError):  # it has died, and the next tick has its status
             while self._pipe and self._pipe.poll():
                 self._pipe.recv_bytes()
-                self._silence, self._patience = 0, SILENT_SECONDS
+                self._silence, self._timeout = 0, SILENT_SECONDS
         suspended = self._silence > SUSPENDED_SECONDS and _is_suspended(process)
-        if suspended or self._silence > self._patience:
+        if suspended or self._silence > self._timeout:
             log.error("%s: its worker hangs or was suspended; killing it", self._name)
             self._silence = 0
             process.kill()
@@ -168,15 +168,15 @@ class _Worker:
             log.info("%s: its file has ended", self._name)
             self.finished = True
             return
-        if status == MISTAKE:
-            self._pause = LONGEST_PAUSE
-        elif time.monotonic() - self._started > YOUNG_SECONDS:
-            self._pause = FIRST_PAUSE
+        if status == EXIT_MISCONFIGURED:
+            self._backoff = LONGEST_BACKOFF
+        elif time.monotonic() - self._started > CRASH_LOOP_SECONDS:
+            self._backoff = FIRST_BACKOFF
         log.warning(
-            "%s: its worker ended (%d); starting it in %.1f s", self._name, status, self._pause
+            "%s: its worker ended (%d); starting it in %.1f s", self._name, status, self._backoff
         )
-        self._due = time.monotonic() + self._pause
-        self._pause = min(2 * self._pause, LONGEST_PAUSE)
+        self._due = time.monotonic() + self._backoff
+        self._backoff = min(2 * self._backoff, LONGEST_BACKOFF)
 
     def _close_pipe(self) -> None:
         if self._pipe:
@@ -185,7 +185,7 @@ class _Worker:
 
 
 class Watchdog:
-    """The worker's end of the pipe: gives signs of life for as long as its frame loop does."""
+    """The worker's end of the pipe: sends heartbeats for as long as its frame loop does."""
 
     def __init__(self, supervisor: Connection, stop: threading.Event) -> None:
         self._supervisor, self._stop, self._deadline = supervisor, stop, 0.0
@@ -196,7 +196,9 @@ class Watchdog:
 
     def _run(self) -> None:
         with suppress(OSError):
-            while not self._supervisor.poll(BEAT_SECONDS):  # readable once its other end closes
+            while not self._supervisor.poll(
+                HEARTBEAT_SECONDS
+            ):  # readable once its other end closes
                 if time.monotonic() < self._deadline:
                     self._supervisor.send_bytes(b"")
         self._stop.set()

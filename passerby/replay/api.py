@@ -100,9 +100,9 @@ def replay(
     parts = cut_into_parts(timeline, setups)
     parts = list(map(earlier.renamed, parts)) if earlier else parts
     progress.planned(timeline)
-    lanes = workers or usable_cores()
+    cores = workers or usable_cores()
     with workspace(out, overwrite or add, video) as (work, results), one_thread():
-        watched = _watch_all(parts, work, lanes, ray, progress)
+        watched = _watch_all(parts, work, cores, ray, progress)
         if earlier:
             copy_database(out / DATABASE_NAME, results / DATABASE_NAME)
         with closing(Hub(results / DATABASE_NAME, fitted, rules, durable=False)) as hub:
@@ -116,18 +116,18 @@ def replay(
             (results / VIDEO).mkdir()
             progress.begin("Drawing video", result.seconds)
             tasks = [partial(annotate, results.absolute(), camera, hardware) for camera in cameras]
-            run_tasks(tasks, lanes, progress.advance)
+            run_tasks(tasks, cores, progress.advance)
     return replace(result, out=out)
 
 
 def _watch_all(
-    parts: Sequence[Part], work: Path, lanes: int, ray: str | None, progress: Progress
+    parts: Sequence[Part], work: Path, cores: int, ray: str | None, progress: Progress
 ) -> list[tuple[Part, Watched]]:
     """Raises if nothing of some camera can be read."""
-    watched = watch_parts(parts, work, lanes, ray, progress)
+    watched = watch_parts(parts, work, cores, ray, progress)
     seen = {part.camera for part, result in watched if result.sources}
-    if blind := [result for part, result in watched if part.camera not in seen]:
-        for result in blind:
+    if unread := [result for part, result in watched if part.camera not in seen]:
+        for result in unread:
             shutil.rmtree(result.folder)
-        raise PasserbyError(blind[0].unreadable[0])
+        raise PasserbyError(unread[0].unreadable[0])
     return watched

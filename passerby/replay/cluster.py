@@ -16,7 +16,7 @@ from passerby_shared.errors import PasserbyError
 from passerby_shared.private import atomic_folder
 
 SCRATCH = "passerby-ray-"
-KNOCK_SECONDS = 10
+CONNECT_SECONDS = 10
 RETRIES = 3  # of a task whose worker died
 
 
@@ -31,7 +31,7 @@ def watch_on_ray(chunks: Sequence[Chunk], work: Path, advance: Advance, address:
     ours = not ray.is_initialized()
     try:
         if ours:
-            _knock(address)
+            _check_listening(address)
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())
@@ -61,7 +61,7 @@ def watch_on_ray(chunks: Sequence[Chunk], work: Path, advance: Advance, address:
             ray.shutdown()
 
 
-def _sweep() -> None:
+def _delete_stale_scratch() -> None:
     """A killed worker leaves pictures of people behind. The next task on its node erases them."""
     if os.name != "posix":  # elsewhere, signal 0 does not merely ask
         return
@@ -74,17 +74,17 @@ def _sweep() -> None:
             continue
 
 
-def _knock(address: str) -> None:
+def _check_listening(address: str) -> None:
     """Ray itself would go on trying an address where nothing listens for many minutes."""
     if address != "auto":
         place = urlsplit(address if "://" in address else f"//{address}")
         if not place.port:
             raise ValueError("give it as HOST:PORT, ray://HOST:PORT or auto")
-        socket.create_connection((place.hostname, place.port), KNOCK_SECONDS).close()
+        socket.create_connection((place.hostname, place.port), CONNECT_SECONDS).close()
 
 
 def _watch(chunk: Chunk) -> dict[str, bytes] | Exception:
-    _sweep()
+    _delete_stale_scratch()
     with tempfile.TemporaryDirectory(prefix=f"{SCRATCH}{os.getpid()}-") as work, one_thread():
         try:
             for clip in chunk.part.clips:

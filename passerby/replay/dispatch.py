@@ -1,4 +1,4 @@
-"""Has every part watched, on this machine's cores or on a Ray cluster."""
+"""Runs the edge over every part, on this machine's cores or on a Ray cluster."""
 
 import shutil
 from collections.abc import Sequence
@@ -18,8 +18,8 @@ from passerby.replay.worker_pool import run_tasks
 def watch_parts(
     parts: Sequence[Part], work: Path, workers: int, ray: str | None, progress: Progress
 ) -> list[tuple[Part, Watched]]:
-    """Each goes to `work / part.key`. Of what is in `work` already, it keeps the chunks and parts
-    that are these very ones, and drops the rest."""
+    """Each part's results go to `work / part.key`. An interrupted run's chunks and parts are
+    reused where their keys still match, and deleted otherwise."""
 
     def run(chunks: list[Chunk]) -> None:
         # The longest first, so that no core is left with a long one at the end.

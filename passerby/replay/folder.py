@@ -1,4 +1,4 @@
-"""The output folder: never mixes results, and keeps what an interrupted run has done."""
+"""The output folder: its results are replaced whole, and an interrupted run's work is kept."""
 
 import shutil
 import sqlite3

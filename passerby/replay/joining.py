@@ -14,7 +14,7 @@ from scipy.optimize import linear_sum_assignment
 
 from passerby.datasets.box_matching import iou
 from passerby.replay.parts import OVERLAP_SECONDS, Chunk
-from passerby.replay.watched import SPOOL, TIMES, Source, Watched, common_problems, recording
+from passerby.replay.watched import SPOOL, TIMES, Source, Watched, common_problems, writing
 from passerby_edge.transport.clock import shifted
 from passerby_edge.transport.spool import read_spool
 from passerby_shared.protocol.messages import Body, Boxes, Sighting, TrackEnd
@@ -44,7 +44,7 @@ def time_shifts(watched: Sequence[Watched]) -> list[float] | None:
 def join(
     chunks: Sequence[Chunk], watched: Sequence[Watched], shifts: list[float], to: Path
 ) -> None:
-    with recording(to, chunks[0].part) as (whole, record):
+    with writing(to, chunks[0].part) as (whole, record):
         for time, body in _messages(chunks, watched, shifts):
             record(time, [body])
         whole.problems, seam = common_problems(watched), -np.inf
@@ -52,11 +52,11 @@ def join(
             for chunk, piece, shift in zip(chunks, watched, shifts, strict=True):
                 own = piece.times() + shift
                 times.write(own[own > seam].tobytes())
-                _add_account(whole, piece, shift, seam)
+                _merge_summary(whole, piece, shift, seam)
                 seam = max(chunk.until + shift, own.max(initial=0) + 1e-4)
 
 
-def _add_account(whole: Watched, piece: Watched, shift: float, seam: float) -> None:
+def _merge_summary(whole: Watched, piece: Watched, shift: float, seam: float) -> None:
     for path, *times in piece.sources:
         source = Source(path, *(time + shift for time in times))
         if whole.sources and whole.sources[-1].path == path:
@@ -80,16 +80,16 @@ def _messages(
         last = index + 1 == len(chunks)
         following = {} if last else _paths(watched[index + 1], shifts[index + 1])
         successors = _successors(paths, following, end := chunk.until + shift)
-        # By this chunk's numbers: each track's first sighting, and the time up to which it is told.
+        # By this chunk's numbers: each track's first sighting, and up to when it is written.
         firsts = {track: first for track, (first, _) in carried.items()}
-        told = {track: time for track, (_, time) in carried.items()}
+        written = {track: time for track, (_, time) in carried.items()}
         kept = {track for track, path in paths.items() if path[-1, 0] > seam} | carried.keys()
         for message in read_spool(piece.folder / SPOOL):
             message = shifted(message, shift)
             time, body = max(message.time, seam), message.body
             match body:
                 case Sighting(track=track):
-                    if track not in kept or body.taken <= told.get(track, -np.inf):
+                    if track not in kept or body.taken <= written.get(track, -np.inf):
                         continue
                     if track not in firsts:
                         firsts[track] = body.model_copy(update={"track": next(numbers)})
@@ -102,10 +102,10 @@ def _messages(
                     positions = tuple(
                         (firsts[track].track, at, *rest)
                         for track, at, *rest in body.positions
-                        if track in firsts and at > told.get(track, -np.inf)
+                        if track in firsts and at > written.get(track, -np.inf)
                     )
                     states = tuple(
-                        (firsts[track].track, max(at, told.get(track, at)), seen)
+                        (firsts[track].track, max(at, written.get(track, at)), seen)
                         for track, at, seen in body.open
                         if track in firsts
                     )

@@ -26,7 +26,7 @@ class Manifest:
     tracks: dict[str, TrackRows]
 
     def timeline(self) -> Timeline:
-        """One that tells the time, but has no clips."""
+        """A timeline with no clips, for formatting times."""
         return Timeline(dict.fromkeys(self.cameras, ()), self.dated, read_zone(self.zone))
 
     def save(self, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Writes the results that the hub's answer gives, and again when that answer has changed."""
+"""Writes a replay's result files from its store, and rewrites them after an answer or erasure."""
 
 import sqlite3
 import threading

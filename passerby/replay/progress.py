@@ -1,10 +1,10 @@
-"""How a replay tells of its progress."""
+"""The callbacks by which a replay reports its progress."""
 
 from passerby.replay.timeline.clips import Timeline
 
 
 class Progress:
-    """Hears nothing. Override what you want to hear of.
+    """Progress callbacks that do nothing. Override those that you need.
 
     Example:
         class Stages(passerby.Progress):

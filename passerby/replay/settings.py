@@ -1,4 +1,4 @@
-"""Joins site.toml and the caller's own choices, which win."""
+"""Merges site.toml with the caller's arguments, which take precedence."""
 
 from collections.abc import Iterable
 from pathlib import Path

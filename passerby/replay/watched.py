@@ -15,12 +15,12 @@ from passerby_edge.transport.spool import SpoolWriter
 from passerby_shared.private import atomic_folder
 from passerby_shared.protocol.messages import Body, Boxes
 
-SPOOL, TIMES, POSITIONS, ACCOUNT = "spool", "times", "positions", "account.json"
+SPOOL, TIMES, POSITIONS, SUMMARY = "spool", "times", "positions", "summary.json"
 POSITION_COLUMNS = 7  # track, time, left, top, right, bottom, score
 
 
 class Source(NamedTuple):
-    """A clip as it turned out: its first frame is at `start`, and `since` to `until` was used."""
+    """A file as it was decoded: its first frame is at `start`, and `since` to `until` was used."""
 
     path: str
     start: float
@@ -42,11 +42,11 @@ class Watched:
     problems: list[str] = field(default_factory=list)  # why the camera cannot work well
 
     def save(self) -> None:
-        (self.folder / ACCOUNT).write_text(json.dumps(astuple(self)[1:]))
+        (self.folder / SUMMARY).write_text(json.dumps(astuple(self)[1:]))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        sources, *rest = json.loads((folder / ACCOUNT).read_text())
+        sources, *rest = json.loads((folder / SUMMARY).read_text())
         return cls(folder, [Source(*source) for source in sources], *rest)
 
     def times(self) -> np.ndarray:
@@ -65,7 +65,7 @@ def common_problems(pieces: Sequence[Watched]) -> list[str]:
 
 
 @contextmanager
-def recording(
+def writing(
     folder: Path, part: Part
 ) -> Iterator[tuple[Watched, Callable[[float, list[Body]], None]]]:
     """A Watched to fill in, and a function that stores messages in it. It appears as `folder`

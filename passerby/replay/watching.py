@@ -8,7 +8,7 @@ import numpy as np
 
 from passerby.replay.parts import GAP_SECONDS, Chunk, Setup
 from passerby.replay.timeline.clips import printable
-from passerby.replay.watched import TIMES, Source, Watched, recording
+from passerby.replay.watched import TIMES, Source, Watched, writing
 from passerby.replay.worker_pool import Advance
 from passerby_edge.core import LONGEST_GAP, EdgeCore
 from passerby_edge.detection.detector import Detector
@@ -43,7 +43,7 @@ def watch(chunk: Chunk, work: Path, advance: Advance) -> None:
     """Writes a Watched to `work / chunk.key`."""
     part = chunk.part
     core = EdgeCore(*networks(part.setup), masks=part.setup.masks, rotate=part.setup.rotate)
-    with recording(work / chunk.key, part) as (watched, record):
+    with writing(work / chunk.key, part) as (watched, record):
         last = 0.0
         for frame, after_gap in _frames(chunk, watched, advance, Skipper(core)):
             if after_gap or frame.time - last > LONGEST_GAP:

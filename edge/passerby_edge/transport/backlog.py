@@ -32,7 +32,7 @@ LARGEST_FILE = 4 << 20
 FREE_BYTES = 40 << 20
 MEMORY_BYTES = 4 << 20  # of messages that wait in memory while the disk has no room
 LOCK_SECONDS = 3.0  # `forget` and other workers hold the folder of a stopped camera for a moment
-COMPLAINT_SECONDS = 60.0
+WARNING_SECONDS = 60.0
 GRACE_SECONDS = 600  # after a start: the clock that makes a file look old may be wrong
 _STARTED = time.monotonic()
 
@@ -80,7 +80,7 @@ class Backlog:
         self._file: int | None = None  # appends to the last segment
         self._unsynced = False
         self._in_memory, self._memory_bytes = deque[Entry](), 0  # newer than all on disk
-        self._complained = -COMPLAINT_SECONDS
+        self._warned = -WARNING_SECONDS
         self._offered = 0  # the highest number given out for delivery under this spool id
         self.next_number = 1
         self.lost = 0  # messages, since the start
@@ -143,8 +143,8 @@ class Backlog:
                 segment.size = segment.offset = len(HEADER)
                 self._unsynced = False
 
-    def tend(self) -> None:
-        """Puts what is waiting safely on the disk, and lets go of what is too old."""
+    def flush_and_expire(self) -> None:
+        """Syncs waiting entries to the disk, and deletes files older than keep.spool_hours."""
         with self._lock:
             while (head := self._head()) and is_expired(head, self._keep):
                 self._lose_oldest("they are older than keep.spool_hours")
@@ -221,8 +221,8 @@ class Backlog:
             while self._memory_bytes > MEMORY_BYTES:
                 self._memory_bytes -= self._in_memory.popleft().size
                 self.lost += 1
-            if time.monotonic() - self._complained > COMPLAINT_SECONDS:
-                self._complained = time.monotonic()
+            if time.monotonic() - self._warned > WARNING_SECONDS:
+                self._warned = time.monotonic()
                 log.error("%s: %s; %d messages lost in all", self._camera, self.trouble, self.lost)
 
     def _write(self, entry: Entry) -> None:

@@ -35,7 +35,7 @@ def find_orphans(site: Site) -> list[Path]:
     return orphans
 
 
-def tend_orphans(settings: Callable[[], Site], stop: threading.Event) -> None:
+def manage_orphans(settings: Callable[[], Site], stop: threading.Event) -> None:
     """Runs until `stop` is set."""
     said = set[str]()
     while not stop.wait(PAUSE_SECONDS):

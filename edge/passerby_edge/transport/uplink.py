@@ -14,7 +14,7 @@ from passerby_edge.transport.spool import Entry
 from passerby_edge.video.health import HealthMonitor
 from passerby_shared.config.settings import Site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.protocol.client import PATIENCE_SECONDS, Client, HubAway
+from passerby_shared.protocol.client import REPLY_SECONDS, Client, HubAway
 from passerby_shared.protocol.features import Signature
 from passerby_shared.protocol.messages import MAX_MESSAGE_BYTES, Body, Message, decode, encode
 from passerby_shared.protocol.requests import MAX_STILL_BYTES, Acknowledgement, Deliver, Health
@@ -43,7 +43,7 @@ class Uplink:
         self.clock = WorkerClock()
         self.watched = False  # somebody is looking at this camera's stills
         self.warning = ""  # why a camera that is up does not work well
-        self.last_words = "its worker stopped"  # the cause that the hub shows after `close`
+        self.exit_cause = "its worker stopped"  # the cause that the hub shows after `close`
         self.finished = False  # the camera is a file, and has ended
         self._still = b""
         self._last_up = time.monotonic()
@@ -92,7 +92,7 @@ class Uplink:
             with self._client:
                 self._deliver_until_closed()
                 if not self.away:
-                    self._take_leave()
+                    self._sign_off()
         except Exception as error:
             self.failure = error
             self._stop.set()
@@ -109,14 +109,14 @@ class Uplink:
                     log.warning("%s: spooling, since %s", self._camera, away)
                 self.away = str(away)
                 self._closing.wait(RETRY_SECONDS)
-            slow = time.monotonic() - started > PATIENCE_SECONDS / 4
+            slow = time.monotonic() - started > REPLY_SECONDS / 4
             budget = SMALLEST_BUDGET if slow else min(2 * budget, MAX_MESSAGE_BYTES)
             if self.away or slow:
-                self.backlog.tend()
+                self.backlog.flush_and_expire()
             if not (self.away or self.backlog.pending):
                 self._news.wait(REPORT_SECONDS)
 
-    def _take_leave(self) -> None:
+    def _sign_off(self) -> None:
         deadline = time.monotonic() + 2
         with suppress(PasserbyError):
             while self.backlog.pending and time.monotonic() < deadline:
@@ -150,7 +150,7 @@ class Uplink:
         if health.up:
             self._last_up = now
         if leaving:
-            health = health.as_down(self.last_words)
+            health = health.as_down(self.exit_cause)
         return health.model_copy(
             update={
                 "down_seconds": round(now - self._last_up, 1),

@@ -21,7 +21,7 @@ def asks_for_login(camera: CameraSettings, url: str) -> bool:
     if not parts.scheme.startswith("rtsp"):
         return False
     anonymous = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-    with suppress(OSError), _dial(camera, parts) as link, link.makefile("rb") as reply:
+    with suppress(OSError), _connect(camera, parts) as link, link.makefile("rb") as reply:
         link.sendall(f"DESCRIBE {anonymous} RTSP/1.0\r\nCSeq: 1\r\n\r\n".encode())
         lines = takewhile(bytes.strip, (reply.readline(4096).lower() for _ in range(100)))
         return any(line.startswith(b"www-authenticate:") for line in lines)
@@ -33,7 +33,7 @@ def pinned_name(camera: CameraSettings, parts: SplitResult) -> str | None:
     Holding that certificate proves the camera, so it need not name the camera's address."""
     if not (camera.authority and camera.verify):
         return None
-    with suppress(OSError), _dial(camera, parts) as link:
+    with suppress(OSError), _connect(camera, parts) as link:
         assert isinstance(link, ssl.SSLSocket)
         pem = ssl.DER_cert_to_PEM_cert(link.getpeercert(True) or b"").encode()
         if b"".join(pem.split()) in b"".join(camera.authority.read_bytes().split()):
@@ -47,7 +47,7 @@ def pinned_name(camera: CameraSettings, parts: SplitResult) -> str | None:
 def certificate_fault(camera: CameraSettings, parts: SplitResult) -> str | None:
     """None if no certificate could be had: FFmpeg's error is the same for both."""
     try:
-        _dial(camera, parts).close()
+        _connect(camera, parts).close()
     except ssl.SSLCertVerificationError as error:
         advice = "renew it" if camera.authority else "if it is the camera's own, save it"
         return (
@@ -59,7 +59,7 @@ def certificate_fault(camera: CameraSettings, parts: SplitResult) -> str | None:
     return "its certificate does not name this host: use the name in it, or give it as authority"
 
 
-def _dial(camera: CameraSettings, parts: SplitResult) -> socket.socket:
+def _connect(camera: CameraSettings, parts: SplitResult) -> socket.socket:
     """A connection of our own, to ask what FFmpeg does not tell. It checks no host name."""
     if camera.proxy:
         raise OSError("only the proxy may be called")

@@ -10,7 +10,7 @@ from passerby_shared.protocol.keys import Grant, Keyring
 log = logging.getLogger("passerby")
 
 
-class Admitted:
+class AllowList:
     """Safe for any thread."""
 
     def __init__(self, keyring: Keyring) -> None:

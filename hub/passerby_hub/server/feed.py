@@ -1,4 +1,4 @@
-"""Hands out stored events: to the PUB sockets, to readers with a cursor, to waiting threads."""
+"""Sends stored events to the PUB sockets, to readers with a cursor, to waiting threads."""
 
 import sqlite3
 import threading
@@ -9,7 +9,7 @@ from passerby_hub.store.log import CursorError, events_after, span, store_id
 from passerby_shared.protocol.requests import Events, Read, Refusal
 
 
-class Feed:
+class EventFeed:
     def __init__(self, db: sqlite3.Connection, sockets: Sockets) -> None:
         self._db, self._sockets, self._store = db, sockets, store_id(db)
         self._published = span(db)[1]

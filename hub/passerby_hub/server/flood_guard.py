@@ -51,7 +51,7 @@ class FloodGuard:
         monitor.connect(address)
         self._watched.append(_Watched(monitor, limit))
 
-    def hear(self, frame: zmq.Frame) -> None:
+    def note_message(self, frame: zmq.Frame) -> None:
         self._heard.add(int(frame.get(zmq.SRCFD)))
 
     def close(self) -> None:

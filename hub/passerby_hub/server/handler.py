@@ -11,7 +11,7 @@ from functools import partial
 from passerby_hub.forgetting import erase
 from passerby_hub.hub import Hub
 from passerby_hub.retention import Retention
-from passerby_hub.server.feed import Feed
+from passerby_hub.server.feed import EventFeed
 from passerby_hub.server.intake import Delivered, Intake
 from passerby_hub.server.sockets import Caller, Sockets
 from passerby_hub.server.store_owner import StoreOwner, StoreTrouble
@@ -33,7 +33,7 @@ from passerby_shared.protocol.requests import (
     Request,
 )
 
-COMPLAINT_SECONDS = 5.0  # between two refusals in the log; all are counted
+WARNING_SECONDS = 5.0  # between two refusals in the log; all are counted
 
 log = logging.getLogger("passerby")
 
@@ -43,18 +43,18 @@ class RequestHandler:
         self,
         owner: StoreOwner,
         sockets: Sockets,
-        feed: Feed,
+        feed: EventFeed,
         registry: WorkerRegistry,
         retention: Retention,
         counters: Counter[str],
     ) -> None:
         self._owner, self._sockets, self._feed = owner, sockets, feed
         self._registry, self._retention, self._counters = registry, retention, counters
-        self._intake = Intake(counters, self._complain)
+        self._intake = Intake(counters, self._warn)
         owner.run(self._intake.load_erasures)
         self._waiting: list[tuple[Caller, Deliver]] = []  # for their acknowledgement
         self._batch: list[Delivered] = []
-        self._complained = -COMPLAINT_SECONDS
+        self._warned = -WARNING_SECONDS
 
     def take(self, caller: Caller, data: bytes) -> None:
         """Answers at once, unless the request is a delivery: that waits for `commit`."""
@@ -63,7 +63,7 @@ class RequestHandler:
         except BadMessage as error:
             self._refuse_unread(caller, Envelope(version=error.version), error)
             return
-        if refusal := self._objection(caller, request):
+        if refusal := self._refusal_for(caller, request):
             if refusal.final:
                 self._count_refusal(refusal.reason)
             caller.answer(request, refusal)
@@ -101,7 +101,7 @@ class RequestHandler:
             with suppress(StoreTrouble):
                 cursors = self._owner.run(lambda hub: {s: hub.cursor(*s) for s in sources})
         for (caller, delivery), source in zip(waiting, sources, strict=True):
-            watched, taken = self._registry.answer(delivery.camera), cursors.get(source, 0)
+            watched, taken = self._registry.note_reply(delivery.camera), cursors.get(source, 0)
             if refusal and delivery.messages:
                 caller.answer(delivery, refusal)
                 continue
@@ -112,10 +112,10 @@ class RequestHandler:
         self._intake.load_erasures(hub)
         self._retention.mark_journal_stale()
         self._registry.drop_stills()
-        return receipt.model_copy(update={"spools": tuple(self._registry.unemptied())})
+        return receipt.model_copy(update={"spools": tuple(self._registry.with_backlog())})
 
     def _take_delivery(self, caller: Caller, delivery: Deliver) -> None:
-        self._registry.hear(delivery)
+        self._registry.report(delivery)
         try:
             self._batch += self._intake.unpack(delivery)
         except NewerVersion as error:
@@ -144,17 +144,17 @@ class RequestHandler:
                     raise
                 self._store([delivered._replace(message=None)])
 
-    def _objection(self, caller: Caller, request: Request) -> Refusal | None:
+    def _refusal_for(self, caller: Caller, request: Request) -> Refusal | None:
         if reason := self._forbidden(caller, request):
             return Refusal(reason=reason)
         if not isinstance(request, Deliver | Check):
             return None
-        if request.signature and (misfit := self._owner.model.refusal(request.signature)):
+        if request.signature and (mismatch := self._owner.model.refusal(request.signature)):
             if isinstance(request, Deliver):
-                self._registry.turn_away(request.camera, misfit)
-            return Refusal(reason=misfit)
+                self._registry.mark_refused(request.camera, mismatch)
+            return Refusal(reason=mismatch)
         if isinstance(request, Deliver):
-            return self._registry.objection(request)
+            return self._registry.refusal_for(request)
         return Refusal(reason=self._owner.trouble, final=False) if self._owner.trouble else None
 
     def _forbidden(self, caller: Caller, request: Request) -> str:
@@ -179,9 +179,9 @@ class RequestHandler:
 
     def _count_refusal(self, reason: str) -> None:
         self._counters["refused_requests"] += 1
-        self._complain(f"refused a request: {reason}")
+        self._warn(f"refused a request: {reason}")
 
-    def _complain(self, complaint: str) -> None:
-        if time.monotonic() - self._complained >= COMPLAINT_SECONDS:
-            self._complained = time.monotonic()
-            log.warning("%s", complaint)
+    def _warn(self, text: str) -> None:
+        if time.monotonic() - self._warned >= WARNING_SECONDS:
+            self._warned = time.monotonic()
+            log.warning("%s", text)

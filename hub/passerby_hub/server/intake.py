@@ -29,8 +29,8 @@ class Delivered(NamedTuple):
 
 
 class Intake:
-    def __init__(self, counters: Counter[str], complain: Callable[[str], None]) -> None:
-        self._counters, self._complain = counters, complain
+    def __init__(self, counters: Counter[str], warn: Callable[[str], None]) -> None:
+        self._counters, self._warn = counters, warn
         self._erasures: dict[str | None, list[Erasure]] = {}  # by camera
         self._ranges: list[Erasure] = []
         self._tracks: set[tuple[object, ...]] = set()
@@ -53,7 +53,7 @@ class Intake:
                 raise
             except BadMessage as error:
                 message = None
-                self._complain(f"{delivery.camera}: refused: {error}")
+                self._warn(f"{delivery.camera}: refused: {error}")
             unpacked.append(Delivered((delivery.camera, delivery.spool), number, message))
         return unpacked
 

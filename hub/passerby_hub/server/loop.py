@@ -15,7 +15,7 @@ import zmq
 from passerby_hub.host import CameraHealth, Still
 from passerby_hub.hub import Hub
 from passerby_hub.retention import Retention
-from passerby_hub.server.feed import Feed
+from passerby_hub.server.feed import EventFeed
 from passerby_hub.server.handler import RequestHandler
 from passerby_hub.server.reloader import ModelReloader
 from passerby_hub.server.sockets import Sockets
@@ -36,7 +36,7 @@ from passerby_shared.protocol.requests import Forget
 # A batch ends at either of these. Larger ones share a commit and a scan; smaller ones wait less.
 BATCH_REQUESTS = 512
 BATCH_BYTES = 8 << 20
-CHORE_SECONDS = 1.0
+HOUSEKEEPING_SECONDS = 1.0
 # The gallery ages and the store is swept this often, or sooner once this many messages have come.
 SWEEP_SECONDS, SWEEP_MESSAGES = 5.0, 100
 COUNTERS = (
@@ -64,7 +64,7 @@ class HubServer:
             warm_up(owner.model)
             self._sockets = stack.enter_context(closing(Sockets(site, self._counters)))
             db = stack.enter_context(closing(open_for_reading(owner.database)))
-            self._feed = Feed(db, self._sockets)
+            self._feed = EventFeed(db, self._sockets)
             self._registry = WorkerRegistry(cameras_with_open_tracks(db))
             self._registry.expect(camera.name for camera in site.camera)
             self._retention = Retention(db, site.keep, site.matching, Moment.now())
@@ -86,16 +86,18 @@ class HubServer:
         poller = zmq.Poller()
         for end in (*self._sockets.routers, self._wakeups):
             poller.register(end, zmq.POLLIN)
-        chores_due = 0.0
+        housekeeping_due = 0.0
         try:
             while not stop.is_set():
-                poller.poll(max(int((chores_due - time.monotonic()) * 1000) + 1, 0))
+                poller.poll(max(int((housekeeping_due - time.monotonic()) * 1000) + 1, 0))
                 if self._configured is not self._site:
                     with suppress(StoreTrouble):
                         self._owner.run(self._configure)
                 self._take_requests()
-                if time.monotonic() >= chores_due:
-                    chores_due = time.monotonic() + (0 if self._do_chores() else CHORE_SECONDS)
+                if time.monotonic() >= housekeeping_due:
+                    housekeeping_due = time.monotonic() + (
+                        0 if self._housekeep() else HOUSEKEEPING_SECONDS
+                    )
                 self._handler.commit()
                 self._do_jobs()
                 self._publish()
@@ -170,13 +172,15 @@ class HubServer:
             except Exception as error:
                 result.set_exception(error)
 
-    def _do_chores(self) -> bool:
-        """Returns whether more are waiting."""
+    def _housekeep(self) -> bool:
+        """Reloads keys, runs timers and deletes old data. Returns whether work is left."""
         self._sockets.reload_keys()
         now, messages = time.monotonic(), self._counters["messages"]
         sweep = now - self._swept[0] >= SWEEP_SECONDS or messages - self._swept[1] >= SWEEP_MESSAGES
         with suppress(StoreTrouble):
-            self._handler.commit(even_if_empty=self._owner.run(self._tend) or sweep)
+            self._handler.commit(
+                even_if_empty=self._owner.run(self._check_workers_and_model) or sweep
+            )
             self._publish()
             if sweep and self._owner.run(self._sweep):
                 return True
@@ -184,7 +188,7 @@ class HubServer:
             self._swept = now, messages
         return False
 
-    def _tend(self, hub: Hub) -> bool:
+    def _check_workers_and_model(self, hub: Hub) -> bool:
         """Returns whether the matcher has queries waiting on a timer."""
         for camera in () if self._behind else self._registry.sweep():
             hub.close_camera(camera)

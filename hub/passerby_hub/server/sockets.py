@@ -9,7 +9,7 @@ from pathlib import Path
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
-from passerby_hub.server.allow_list import Admitted
+from passerby_hub.server.allow_list import AllowList
 from passerby_hub.server.flood_guard import FloodGuard
 from passerby_shared.config.settings import MAX_CAMERAS, Site
 from passerby_shared.errors import PasserbyError
@@ -42,7 +42,7 @@ class Caller:
 class Sockets:
     def __init__(self, site: Site, counters: Counter[str]) -> None:
         self._counters, self._keyring = counters, Keyring(site.keys_folder)
-        self._admitted = Admitted(self._keyring)
+        self._allow_list = AllowList(self._keyring)
         self.routers: list[zmq.Socket] = []  # the local one first
         self._publishers: list[zmq.Socket] = []
         self._context = zmq.Context()
@@ -79,7 +79,7 @@ class Sockets:
                 frame, request = router.recv(copy=False), b""
             key = None if router is self.routers[0] else str(frame.get("User-Id"))
             if key and self._flood_guard:
-                self._flood_guard.hear(frame)
+                self._flood_guard.note_message(frame)
             yield Caller(router, tuple(route), key), request
 
     def publish(self, event: str) -> None:
@@ -89,13 +89,13 @@ class Sockets:
     @property
     def grants(self) -> dict[str, Grant]:
         """By public key."""
-        return self._admitted.grants
+        return self._allow_list.grants
 
     def reload_keys(self) -> None:
         if not self._network:
             return
-        self._admitted.refresh()
-        if self._admitted.take_lost_subscriber():
+        self._allow_list.refresh()
+        if self._allow_list.take_lost_subscriber():
             # PUB checks a key only when it connects, and cannot hang up on one subscriber.
             while len(self._publishers) > 1:
                 self._publishers.pop().close(0)
@@ -105,7 +105,7 @@ class Sockets:
 
     def callback(self, domain: str, key: bytes) -> bool:
         """pyzmq's authenticator asks this, in its own thread, of each new connection."""
-        self._admitted.refresh()  # it may have been enrolled this moment
+        self._allow_list.refresh()  # it may have been enrolled this moment
         grant = self.grants.get(key.decode())
         if grant and (domain == "requests" or grant.role == "subscriber"):
             return True

@@ -1,4 +1,4 @@
-"""Holds a data folder's hub: alone, and never with memory ahead of what is stored."""
+"""Opens a data folder's hub under a lock, and reloads it from the store after a failed write."""
 
 import logging
 import shutil
@@ -31,7 +31,7 @@ from passerby_shared.private import check_owner, instant_lock, make_folder
 RESERVE_BYTES, BALLAST_BYTES = 24 << 20, 8 << 20
 SLACK_BYTES = 128 << 10  # that the ballast leaves to small files
 LOCK_NAME, BALLAST_NAME = "hub.lock", "hub.ballast"
-REST_SECONDS = 2.0  # after the store has failed
+BACKOFF_SECONDS = 2.0  # after the store has failed
 T = TypeVar("T")
 
 log = logging.getLogger("passerby")
@@ -74,7 +74,7 @@ class StoreOwner:
         self.trouble = ""
         self._hub: Hub | None = None
         self._inode: int | None = None  # of the database, once it has been opened
-        self._rest_until = 0.0
+        self._retry_at = 0.0
         self._ballast = site.data / BALLAST_NAME
         with ExitStack() as stack:
             stack.callback(lock_store(site.data).release)
@@ -91,7 +91,7 @@ class StoreOwner:
 
     def run(self, job: Callable[[Hub], T]) -> T:
         """On a full disk, the job may be run a second time."""
-        if time.monotonic() < self._rest_until:
+        if time.monotonic() < self._retry_at:
             raise StoreTrouble(self.trouble)
         try:
             return self._attempt(job)
@@ -99,7 +99,7 @@ class StoreOwner:
             if not self._give_up_ballast():
                 raise
         try:
-            self._rest_until = 0.0
+            self._retry_at = 0.0
             return self._attempt(job)
         finally:
             self._fill_ballast()
@@ -121,7 +121,7 @@ class StoreOwner:
     def fail(self, error: Exception) -> StoreTrouble:
         """For an error from any connection to the store."""
         self._drop_hub()
-        self._rest_until = time.monotonic() + REST_SECONDS
+        self._retry_at = time.monotonic() + BACKOFF_SECONDS
         return self._report(explain(self.database, error))
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Which worker speaks for each camera, and how it says the camera is doing."""
+"""The registry of workers: which one holds each camera's name, and its reported health."""
 
 import logging
 import time
@@ -29,7 +29,7 @@ class WorkerRecord:
     session: str = ""  # empty while no worker holds the name
     signature: Signature | None = None
     replaced: str = ""  # the session before
-    rivals: dict[str, float] = field(default_factory=dict)  # session -> when it first asked
+    duplicates: dict[str, float] = field(default_factory=dict)  # session -> when it first asked
     health: Health = field(default_factory=lambda: Health(up=False, cause="no worker has reported"))
     last_up: float = field(default_factory=time.monotonic)
     still: Still | None = None
@@ -62,7 +62,7 @@ class WorkerRegistry:
         for name in before | self._listed:
             self._records.setdefault(name, WorkerRecord()).retired = name not in self._listed
 
-    def objection(self, delivery: Deliver) -> Refusal | None:
+    def refusal_for(self, delivery: Deliver) -> Refusal | None:
         """Why this worker may not speak for its camera."""
         record = self._records.get(delivery.camera)
         if record is None:
@@ -73,11 +73,11 @@ class WorkerRegistry:
         if not record.alive or delivery.session == record.session or restarted:
             return None
         # The holder may have just died, so the answer is final only once it has spoken again.
-        since = record.rivals.setdefault(delivery.session, time.monotonic())
+        since = record.duplicates.setdefault(delivery.session, time.monotonic())
         reason = f"another worker is running as {delivery.camera!r}: stop it, or use another name"
         return Refusal(reason=reason, final=record.heard > since)
 
-    def hear(self, delivery: Deliver) -> None:
+    def report(self, delivery: Deliver) -> None:
         if not (record := self._records.get(delivery.camera)):
             record = self._records[delivery.camera] = WorkerRecord()
         if delivery.session != record.session:
@@ -95,13 +95,13 @@ class WorkerRegistry:
             if record.health.up:
                 record.health = record.health.as_down("its worker stopped")
 
-    def answer(self, camera: str) -> bool:
+    def note_reply(self, camera: str) -> bool:
         """Notes that its worker gets a reply. Returns whether somebody is watching its stills."""
         if record := self._records.get(camera):
             record.answered = time.monotonic()
         return record is not None and record.heard < record.watched_until
 
-    def turn_away(self, camera: str, reason: str) -> None:
+    def mark_refused(self, camera: str, reason: str) -> None:
         """Shows why a camera that is expected has no worker."""
         if (record := self._records.get(camera)) and not record.alive:
             record.session, record.health = "", Health().as_down(reason)
@@ -110,8 +110,8 @@ class WorkerRegistry:
         """Drops what is stale. Returns the cameras whose workers have just been given up on."""
         abandoned, now = [], time.monotonic()
         for name, record in list(self._records.items()):
-            if record.rivals and now - min(record.rivals.values()) > 2 * SILENT_SECONDS:
-                record.rivals.clear()
+            if record.duplicates and now - min(record.duplicates.values()) > 2 * SILENT_SECONDS:
+                record.duplicates.clear()
             if record.still and now - record.still_heard > STILL_SECONDS:
                 record.still = None
             if record.session and not (record.alive or record.missed):
@@ -126,7 +126,7 @@ class WorkerRegistry:
         return abandoned
 
     def cameras(self) -> list[CameraHealth]:
-        return [_report(name, record) for name, record in sorted(self._records.copy().items())]
+        return [_health_of(name, record) for name, record in sorted(self._records.copy().items())]
 
     def still(self, camera: str) -> Still | None:
         if record := self._records.get(camera):
@@ -141,7 +141,7 @@ class WorkerRegistry:
         for record in self._records.values():
             record.still = None
 
-    def unemptied(self) -> list[str]:
+    def with_backlog(self) -> list[str]:
         """Cameras whose spools may hold something."""
         return sorted(
             name
@@ -154,7 +154,7 @@ def _folder_of(delivery: Deliver) -> str:
     return delivery.spool.partition("-")[0] or delivery.spool
 
 
-def _report(name: str, record: WorkerRecord) -> CameraHealth:
+def _health_of(name: str, record: WorkerRecord) -> CameraHealth:
     health, heard = record.health, time.time() - (time.monotonic() - record.heard)
     if record.session and not record.alive:
         health = health.as_down("its worker does not answer")

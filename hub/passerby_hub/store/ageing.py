@@ -1,4 +1,4 @@
-"""How old the store's contents are, measured so that a wrong wall clock expires nothing."""
+"""Measures the age of stored data on a monotonic clock, so that a wrong date expires nothing."""
 
 import sqlite3
 import sys

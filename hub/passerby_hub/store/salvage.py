@@ -12,7 +12,7 @@ from passerby_hub.store.database import NEW_FILE, open_as_stored
 LAST_ROWID = 1 << 62
 FILLED_BY_TRIGGERS = {"best_embeddings"}
 # Each makes one table agree with the others again.
-MENDS = (
+REPAIRS = (
     """INSERT INTO hub (id, last_seq, last_track, last_person)
        SELECT :id, (SELECT coalesce(max(seq), 0) FROM events),
               (SELECT coalesce(max(id), 0) FROM tracks),
@@ -45,7 +45,7 @@ def salvage(source: Path, target: Path) -> dict[str, int | None]:
                 held[table] = _count_by_index(old, table) if reader.damaged else _count(new, table)
             for table in tables:
                 _delete_orphans(new, table)
-            for statement in MENDS:
+            for statement in REPAIRS:
                 new.execute(statement, {"id": secrets.token_hex(8)})
         lost = {t: None if (n := held[t]) is None else n - _count(new, t) for t in tables}
     return {table: count for table, count in lost.items() if count != 0}

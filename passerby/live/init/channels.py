@@ -41,7 +41,7 @@ class Channel:
     streams: Sequence[Stream]
 
 
-def by_merit(streams: Iterable[Stream]) -> list[Stream]:
+def best_first(streams: Iterable[Stream]) -> list[Stream]:
     """The cheapest of those that suffice, then those of unknown size, then the largest."""
 
     def rank(stream: Stream) -> tuple:
@@ -54,7 +54,7 @@ def by_merit(streams: Iterable[Stream]) -> list[Stream]:
 def best_stream(channel: Channel, login: Login) -> Stream:
     """Opens one stream at a time, so that a wrong password costs a single failed login."""
     opened = []
-    for stream in by_merit(channel.streams):
+    for stream in best_first(channel.streams):
         try:
             opened.append(_measured(stream, login))
         except NoSuchStream:
@@ -63,7 +63,7 @@ def best_stream(channel: Channel, login: Login) -> Stream:
             break
     if not opened:
         raise NoSuchStream("it has no stream at the addresses that it gave")
-    return by_merit(opened)[0]
+    return best_first(opened)[0]
 
 
 def _measured(stream: Stream, login: Login) -> Stream:

@@ -43,11 +43,11 @@ class SiteDraft:
         password = login.password.get_secret_value()
         camera = {"name": name, "url": url}
         if re.search(r"(?i)passw|pwd", url) or (password and password in unquote(url)):
-            camera["url"] = self._kept_apart(url)
+            camera["url"] = self._in_secret_file(url)
         if login.username:
             camera["username"] = login.username
         if password:
-            camera["password"] = self._kept_apart(password)
+            camera["password"] = self._in_secret_file(password)
         key = "cameras" if "cameras" in self._document else "camera"
         self._document.setdefault(key, tomlkit.aot()).append(camera)
         self._names.add(name)
@@ -63,7 +63,7 @@ class SiteDraft:
         self._path.chmod(mode)
         return site.model_copy(update={"camera": site.camera[-len(self.added) :]})
 
-    def _kept_apart(self, secret: str) -> str:
+    def _in_secret_file(self, secret: str) -> str:
         """Puts it in an owner-only file beside site.toml, and returns the reference to that."""
         for number in count(1):
             path = self._path.with_name(f"camera-{number}.secret")

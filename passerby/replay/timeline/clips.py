@@ -38,7 +38,7 @@ class Clip:
 
 @dataclass(frozen=True)
 class Timeline:
-    """Each camera's clips, and how their times are told.
+    """Each camera's clips, and how their times are shown.
 
     Example:
         print(list(result.timeline.cameras), result.timeline.dated)

@@ -1,4 +1,4 @@
-"""A connection to a hub that asks one thing at a time."""
+"""A request-reply client of the hub, with one request in flight."""
 
 import secrets
 import threading
@@ -15,10 +15,10 @@ from passerby_shared.protocol.keys import read_client_key
 from passerby_shared.protocol.messages import encode, unpack
 from passerby_shared.protocol.requests import REPLY, Envelope, Refusal, Request
 
-PATIENCE_SECONDS = 5.0  # for a reply; after that the connection is made anew
-HURRIED_SECONDS = 1.0
+REPLY_SECONDS = 5.0  # after that the connection is made anew
+CLOSING_SECONDS = 1.0
 MAX_REPLY_BYTES = 16 << 20
-_BREAKS = (
+_LINK_FAILURES = (
     zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 )
 Expected = TypeVar("Expected", bound=Envelope)
@@ -35,9 +35,9 @@ class Refused(PasserbyError):
 class Client:
     """For one thread at a time."""
 
-    def __init__(self, site: Site, hurry: threading.Event | None = None) -> None:
-        """Once `hurry` is set, no answer is awaited for longer than HURRIED_SECONDS."""
-        self._hurry = hurry or threading.Event()
+    def __init__(self, site: Site, closing: threading.Event | None = None) -> None:
+        """Once `closing` is set, no answer is awaited for longer than CLOSING_SECONDS."""
+        self._closing = closing or threading.Event()
         address, key = site.hub.address, site.hub.key
         if address and not key:
             raise PasserbyError(
@@ -56,7 +56,7 @@ class Client:
         self._last_id = 0
 
     def ask(
-        self, request: Request, expected: type[Expected], timeout: float = PATIENCE_SECONDS
+        self, request: Request, expected: type[Expected], timeout: float = REPLY_SECONDS
     ) -> Expected:
         self._last_id += 1
         request = request.model_copy(update={"id": self._last_id})
@@ -93,7 +93,7 @@ class Client:
         socket.send(request)
         asked = time.monotonic()
         watched = [(socket, zmq.POLLIN), (monitor, zmq.POLLIN)]
-        while time.monotonic() - asked < (HURRIED_SECONDS if self._hurry.is_set() else timeout):
+        while time.monotonic() - asked < (CLOSING_SECONDS if self._closing.is_set() else timeout):
             ready = dict(zmq.zmq_poll(watched, 250))
             if socket in ready:
                 return socket.recv()
@@ -114,6 +114,6 @@ class Client:
             socket.curve_publickey = self._key.public.encode()
             socket.curve_secretkey = self._key.secret.encode()
         # libzmq frees an address some time after its socket closes, so none is used twice.
-        monitor = socket.get_monitor_socket(_BREAKS, f"inproc://{secrets.token_hex()}")
+        monitor = socket.get_monitor_socket(_LINK_FAILURES, f"inproc://{secrets.token_hex()}")
         socket.connect(self._endpoint)
         return socket, monitor

@@ -1,4 +1,4 @@
-"""What was forgotten, so that messages still on their way do not bring it back."""
+"""Records of what was forgotten, and the filter that drops it from messages that arrive later."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -9,7 +9,7 @@ EVENT_VERSION = 1
 
 
 class BaseEvent(BaseModel, frozen=True):
-    """The fields of every event. `seq` counts from 1 without a gap; `time` is capture time."""
+    """The fields of every event. `time` is capture time; `seq` skips only after a restore."""
 
     version: int = EVENT_VERSION
     seq: int

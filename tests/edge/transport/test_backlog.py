@@ -196,7 +196,7 @@ def test_old_messages_expire(tmp_path):
     backlog = opened(tmp_path, spool_hours=0.05 / 3600)
     fill(backlog, 3)
     time.sleep(0.06)
-    backlog.tend()
+    backlog.flush_and_expire()
     assert (drain(backlog), backlog.lost) == ([], 3)
 
 
@@ -208,7 +208,7 @@ def test_a_spool_that_only_looks_old_gets_time_to_be_delivered(tmp_path, monkeyp
     for grace, lost in (1e9, 0), (-1, 3):
         monkeypatch.setattr(module, "GRACE_SECONDS", grace)
         backlog = opened(tmp_path)
-        backlog.tend()
+        backlog.flush_and_expire()
         assert backlog.lost == lost
         backlog.close()
 

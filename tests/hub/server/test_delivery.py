@@ -212,7 +212,7 @@ def test_a_nearly_full_disk_is_named_and_nothing_is_acknowledged(live_hub, speak
 
 
 def test_a_write_that_fails_halfway_doubles_nothing(live_hub, speaker, monkeypatch):
-    monkeypatch.setattr(store_owner, "REST_SECONDS", 0)
+    monkeypatch.setattr(store_owner, "BACKOFF_SECONDS", 0)
     door = speaker(live_hub.site, "door")
     messages = door.track(person=1)
     door.deliver(messages[:2])

@@ -112,7 +112,7 @@ def test_a_suspended_worker_is_replaced_and_harms_no_other(live_hub, tmp_path, m
 
 
 def test_a_worker_whose_frame_loop_hangs_gives_no_sign_of_life(monkeypatch):
-    monkeypatch.setattr(supervisor, "BEAT_SECONDS", 0.01)
+    monkeypatch.setattr(supervisor, "HEARTBEAT_SECONDS", 0.01)
     (ours, theirs), stop = multiprocessing.Pipe(), threading.Event()
     watchdog = Watchdog(theirs, stop)
     watchdog.expect(60)

@@ -13,7 +13,7 @@ from bench.rtsp import encode_ramp
 from passerby.live.doctor.machine import check_files
 from passerby_edge import worker
 from passerby_edge.transport import clock, orphans
-from passerby_edge.transport.orphans import tend_orphans
+from passerby_edge.transport.orphans import manage_orphans
 from passerby_edge.transport.uplink import Uplink
 from passerby_edge.video.connection import CameraDown, LoginRefused
 from passerby_edge.video.health import HealthMonitor
@@ -115,7 +115,7 @@ def test_a_renamed_cameras_spool_is_delivered_or_else_named_and_expired(
     live_hub.start()
     monkeypatch.setattr(orphans, "PAUSE_SECONDS", 0.05)
     sites, stop = [site], threading.Event()
-    (thread := threading.Thread(target=tend_orphans, args=(lambda: sites[-1], stop))).start()
+    (thread := threading.Thread(target=manage_orphans, args=(lambda: sites[-1], stop))).start()
     try:
         if not allowed:
             until(lambda: "may not speak for camera 'door'" in caplog.text)

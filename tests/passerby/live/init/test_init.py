@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from passerby.live.init.channels import Stream, by_merit
+from passerby.live.init.channels import Stream, best_first
 
 UNSHARE = ["unshare", "--net", "--map-root-user"]
 # Both ends of the link are inside, so nothing that is sent can leave.
@@ -36,4 +36,4 @@ def test_the_cheapest_stream_that_suffices_comes_first():
         Stream("slow", (704, 576), 1),
         Stream("small", (352, 288), 25),
     ]
-    assert by_merit(reversed(streams)) == streams
+    assert best_first(reversed(streams)) == streams
