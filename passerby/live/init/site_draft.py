@@ -1,7 +1,6 @@
 """Adds cameras to site.toml, and keeps what is there as it was typed."""
 
 import re
-import tomllib
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -10,8 +9,9 @@ from urllib.parse import unquote, urlsplit
 import tomlkit
 
 from passerby.live.init.channels import Channel, Login
+from passerby_shared.config.editing import camera_key, read_document, write_document
 from passerby_shared.config.settings import Site
-from passerby_shared.config.site_file import check_site, load_site
+from passerby_shared.config.site_file import load_site
 from passerby_shared.config.sources import resolve
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import write_private
@@ -21,10 +21,10 @@ HEADING = "# Rename the cameras as you like, then: passerby run {}\n"
 
 class SiteDraft:
     def __init__(self, path: Path) -> None:
-        self._path = path.resolve()
+        self._path = path
         self._site = load_site(path) if path.exists() else Site()
-        text = path.read_text("utf-8-sig") if path.exists() else HEADING.format(path.name)
-        self._document = tomlkit.parse(text)
+        heading = tomlkit.parse(HEADING.format(path.name))
+        self._document = read_document(path) if path.exists() else heading
         self._names = {camera.name for camera in self._site.camera}
         self._streams = set()
         for camera in self._site.camera:
@@ -48,19 +48,14 @@ class SiteDraft:
             camera["username"] = login.username
         if password:
             camera["password"] = self._in_secret_file(password)
-        key = "cameras" if "cameras" in self._document else "camera"
-        self._document.setdefault(key, tomlkit.aot()).append(camera)
+        self._document.setdefault(camera_key(self._document), tomlkit.aot()).append(camera)
         self._names.add(name)
         self._streams.add(_identity(url))
         self.added.append(name)
 
     def save(self) -> Site:
         """Returns a site of the added cameras alone."""
-        text = self._document.as_string()
-        site = check_site(tomllib.loads(text), self._path)
-        mode = self._path.stat().st_mode if self._path.exists() else 0o600
-        write_private(self._path, text.encode())
-        self._path.chmod(mode)
+        site = write_document(self._path, self._document)
         return site.model_copy(update={"camera": site.camera[-len(self.added) :]})
 
     def _in_secret_file(self, secret: str) -> str:

@@ -1,20 +1,23 @@
-"""Writes drawings into site.toml, and leaves the rest of it as it is, comments included."""
+"""Changes site.toml, and leaves the rest of it as it is, comments included."""
 
 import json
 import os
 import shutil
+import tomllib
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit import TOMLDocument
 from tomlkit.items import InlineTable, Null, Table
 
 from passerby_shared.config.drawing import Drawing
+from passerby_shared.config.settings import Site
 from passerby_shared.config.site_file import check_site
 from passerby_shared.errors import PasserbyError
 from passerby_shared.private import atomic_write
-from passerby_shared.spreadsheet import BYTE_ORDER_MARK
 
 
 def drawing_text(drawing: Drawing) -> str:
@@ -24,23 +27,38 @@ def drawing_text(drawing: Drawing) -> str:
     return table.as_string()
 
 
+def read_document(path: Path) -> TOMLDocument:
+    with path.open("r+", encoding="utf-8-sig") as file:  # refused if it is read-only
+        return tomlkit.parse(file.read())
+
+
+def write_document(path: Path, document: TOMLDocument) -> Site:
+    """Only if it is a valid site. The file keeps its owner, mode, line ends and byte order mark,
+    and a link stays a link. A new one is for its owner alone."""
+    text, target = document.as_string(), path.resolve()
+    site = check_site(tomllib.loads(text), path)
+    old = target.read_bytes() if target.exists() else b""
+    encoding = "utf-8-sig" if old.startswith(BOM_UTF8) else "utf-8"
+    with atomic_write(target) as draft:
+        draft.write_text(text, encoding, newline="\r\n" if b"\r\n" in old else "\n")
+        if target.exists():
+            os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+            shutil.copymode(target, draft)
+    return site
+
+
+def camera_key(document: TOMLDocument) -> str:
+    return "cameras" if "cameras" in document else "camera"
+
+
 def save_drawings(path: Path, drawings: Mapping[str, Drawing]) -> None:
     """By camera. Raises PasserbyError, and changes nothing, if the file cannot take them."""
     try:
-        target = path.resolve()  # a link stays a link
-        with target.open("r+", encoding="utf-8", newline="") as file:  # refused if read-only
-            old = file.read()
-        document = tomlkit.parse(old.removeprefix(BYTE_ORDER_MARK).replace("\r\n", "\n"))
-        tables = {t["name"]: t for t in document.get("camera") or document.get("cameras", ())}
+        document = read_document(path)
+        tables = {table["name"]: table for table in document.get(camera_key(document), ())}
         for camera, drawing in drawings.items():
             _update(tables[camera], drawing)
-        new = document.as_string()
-        check_site(tomlkit.parse(new).unwrap(), path)
-        new = BYTE_ORDER_MARK * old.startswith(BYTE_ORDER_MARK) + new
-        with atomic_write(target) as draft:
-            draft.write_text(new, "utf-8", newline="\r\n" if "\r\n" in old else "\n")
-            os.chown(draft, target.stat().st_uid, target.stat().st_gid)
-            shutil.copymode(target, draft)
+        write_document(path, document)
     except OSError as error:
         raise PasserbyError(f"cannot write {path} ({error.strerror})") from None
     except (ValueError, KeyError, TypeError):  # their text may quote a password

@@ -1,11 +1,14 @@
+import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from pydantic import SecretStr
 
-from passerby.live.init.channels import Stream, best_first
+from passerby.live.init.channels import Channel, Login, Stream, best_first
+from passerby.live.init.site_draft import SiteDraft
 
 UNSHARE = ["unshare", "--net", "--map-root-user"]
 # Both ends of the link are inside, so nothing that is sent can leave.
@@ -37,3 +40,15 @@ def test_the_cheapest_stream_that_suffices_comes_first():
         Stream("small", (352, 288), 25),
     ]
     assert best_first(reversed(streams)) == streams
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="needs root, to give a file to another group")
+def test_a_services_file_keeps_its_group_mode_and_line_ends(tmp_path):
+    (path := tmp_path / "site.toml").write_bytes(b"# mine\r\n")
+    os.chown(path, 0, 10001)
+    path.chmod(0o640)
+    draft = SiteDraft(path)
+    draft.add(Channel("door", []), "rtsp://192.0.2.10/1", Login("", SecretStr("")))
+    assert [camera.name for camera in draft.save().camera] == ["door"]
+    assert (path.stat().st_gid, path.stat().st_mode & 0o777) == (10001, 0o640)
+    assert path.read_bytes().endswith(b'/1"\r\n')
