@@ -9,6 +9,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from time import monotonic
 from typing import Protocol
@@ -24,6 +25,7 @@ IDLE_SECONDS = 1.0  # how soon an idle output notices a camera's fall, or the hu
 RETRY_SECONDS = (0.5, 60.0)  # the first wait after a failure, and the most that it doubles to
 SAVE_SECONDS = 1.0  # a crash repeats about this much; less wears the disk more
 REJECTIONS = 5  # of one event, before later ones are tried
+PROBED = 1000  # of the later ones
 REJECTED_RETRY_SECONDS = 600.0
 
 Row = tuple[int, str]  # an event's seq and JSON
@@ -130,7 +132,7 @@ class Follower:
     def _pass_rejected(self, db: sqlite3.Connection) -> bool:
         """Tells a receiver that is out of order from one that rejects certain events, by trying
         later ones. If it takes one, those before it that it still rejects are set aside."""
-        rows = [row for row in events_after(db, self._cursor.seq) if self._output.wants(row[1])]
+        rows = list(islice(self._owed(db), PROBED))
         if len(rows) < 2:
             return False
         further, self._probes = 1 + self._probes % (len(rows) - 1), self._probes + 1
@@ -144,6 +146,12 @@ class Follower:
                 self._cursor.seq, self._rejections, self._probes = rows[index][0], 0, 0
                 return True
         return False
+
+    def _owed(self, db: sqlite3.Connection) -> Iterator[Row]:
+        after = self._cursor.seq
+        while rows := events_after(db, after):
+            yield from (row for row in rows if self._output.wants(row[1]))
+            after = rows[-1][0]
 
     def _send(self, db: sqlite3.Connection, row: Row) -> bool:
         try:

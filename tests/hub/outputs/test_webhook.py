@@ -165,6 +165,16 @@ def test_events_that_are_always_rejected_hold_up_no_others_and_are_kept(
         eventually(lambda: receiver.tracks() == tracks[count:] + tracks[:count])
 
 
+def test_a_rejected_event_does_not_hold_up_one_far_behind_it(staged, receiver, hooked):
+    receiver.rejects = lambda body: json.loads(body)["type"] == "match" and 422
+    with hooked(types=["match", "correction"]):
+        match(staged, 1)
+        staged.call(lambda hub, now: hub.forget(range(100, 1100), now))  # events of another type
+        track = match(staged, 2)
+        staged.call(lambda hub, now: hub.separate([track], now))
+        eventually(lambda: receiver.tracks() == [track])
+
+
 def test_a_new_address_gets_what_the_old_one_was_owed(staged, receiver, hooked):
     with hooked(url=f"{receiver.url}/old"):
         pass
