@@ -38,7 +38,15 @@ class EarlierReplay:
                 f"the footage in {self.folder} has {'dates' if self.manifest.dated else 'no dates'}"
                 ", and what is added must be the same: see --start"
             )
+        owners = {s.path: name for name, files in self.manifest.cameras.items() for s in files}
         for name in timeline.cameras.keys() - self.manifest.cameras.keys():
+            # A camera's name depends on the other paths that are given with it.
+            if again := owners.keys() & {str(clip.path) for clip in timeline.cameras[name]}:
+                path = min(again)
+                raise PasserbyError(
+                    f"{path} was replayed as the camera {owners[path]}, and would now be {name}: "
+                    "replay all of the footage with --overwrite"
+                )
             if name.casefold() in map(str.casefold, self.manifest.cameras):
                 raise PasserbyError(
                     f"{name} differs from an earlier camera only in case: rename it"

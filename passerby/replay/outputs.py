@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from passerby.paths import PathLike, as_path
@@ -70,7 +71,8 @@ def write_outputs(
         if earlier and camera in before:
             stretches.append(CameraBoxes.load(earlier / BOXES / f"{camera}.npz"))
         manifest.tracks[camera] = _write_boxes(folder, camera, CameraBoxes.join(stretches), persons)
-    return _write_summaries(folder, db, manifest, timeline)
+    cameras = {name: timeline.cameras.get(name, ()) for name in manifest.cameras}  # earlier too
+    return _write_summaries(folder, db, manifest, replace(timeline, cameras=cameras))
 
 
 def refresh(folder: Path, moved: Mapping[str, str] = {}) -> list[Path]:

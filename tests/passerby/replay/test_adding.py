@@ -53,6 +53,15 @@ def test_added_footage_is_linked_and_nothing_earlier_is_watched_or_lost(footage,
         replay(shutil.copy(old, tmp_path / "door.mp4"), out, add=True)
 
 
+def test_earlier_cameras_stay_in_the_result_and_are_not_added_under_another_name(footage, tmp_path):
+    east, out = footage("hall").rename(tmp_path / "east"), tmp_path / "out"
+    replay(east, out, workers=1)
+    with pytest.raises(PasserbyError, match="as the camera hall, and would now be east-hall"):
+        replay([east, footage("hall").rename(tmp_path / "west")], out, add=True)
+    added = replay(footage("yard"), out, add=True, workers=1)
+    assert list(added.timeline.cameras) == ["hall", "yard"] and len(added.boxes("hall"))
+
+
 def test_there_must_be_a_replay_to_add_to(footage, tmp_path):
     with pytest.raises(PasserbyError, match="no replay to add to"):
         replay(footage("hall"), tmp_path / "out", add=True)
