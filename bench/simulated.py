@@ -14,9 +14,8 @@ import numpy as np
 from bench.sites import Passage, Stream
 from bench.unseen import model_without
 from passerby.datasets.api import describe
-from passerby_edge.finished_tracks import WHOLE_PICTURE
 from passerby_hub.reid.labels import groups
-from passerby_shared.protocol.messages import Sighting, TrackEnd
+from passerby_shared.protocol.messages import WHOLE_PICTURE, Sighting, TrackEnd
 
 Visit = tuple[float, float, str, int, int]  # start, end, camera, person, row of the features
 STAY_SECONDS = 4.0

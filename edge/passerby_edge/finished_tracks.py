@@ -9,9 +9,8 @@ from passerby_edge.detection.detections import crop_quality
 from passerby_edge.features.embedder import Embedder
 from passerby_edge.parameters import PARAMETERS
 from passerby_edge.reporter import make_sighting
-from passerby_shared.protocol.messages import Body, TrackEnd
+from passerby_shared.protocol.messages import WHOLE_PICTURE, Body, TrackEnd
 
-WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)  # the box of a track whose place is unknown
 EARLY_SECONDS = 6.0  # in which a camera sends its early sightings
 MOST_SIGHTINGS = 24
 DUPLICATE_COSINE = 0.995  # a crop this like an earlier one adds no evidence

@@ -2,7 +2,9 @@
 
 from bisect import bisect, bisect_left, insort
 from dataclasses import dataclass, field
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from passerby_hub.matching.parameters import MatcherParameters
@@ -13,7 +15,9 @@ from passerby_shared.protocol.messages import Box
 # into an outer ring of cells, which count as half as large.
 COLUMNS, ROWS, BORDER = 8, 6, 0.015
 RING = np.pad(np.zeros((ROWS, COLUMNS), bool), 1, constant_values=True)
+RING_CELLS = int(RING.sum())
 AREAS = np.where(RING, 0.5, 1) / (ROWS * COLUMNS)
+SMOOTHING = np.pad([[0.5]], 1) + 0.5 / 9  # half of an entry counts for the cells around it
 OPENING_SECONDS = 1.0  # whoever is seen this soon after the footage begins did not arrive then
 
 
@@ -54,9 +58,9 @@ class CameraState:
             t for t in self.around(time, count, count) if t.started > opened and t is not track
         ]
         # Shares that were inferred with this very rate could talk each other down to nothing, so
-        # those who were linked to nobody set a floor.
-        unlinked = parameters.least_new * sum(t.probability is None for t in others)
-        new = max(sum(t.arrival.novelty for t in others), unlinked)
+        # those who were linked to nobody set a floor, as far as their crops allowed a link.
+        unlinked = sum(min(t.weight, 1) for t in others if t.probability is None)
+        new = max(sum(t.arrival.novelty for t in others), parameters.least_new * unlinked)
         share = (new + prior / 2) / (len(others) + prior)
         # A camera's traffic may begin long after the site's, so two arrivals are enough to tell.
         start = min(others[0].started if len(others) > 1 else site_since, time)
@@ -65,20 +69,25 @@ class CameraState:
 
     def enter(self, box: Box, weight: float) -> None:
         """A negative weight takes an entry back."""
-        cell = _cell(box)
-        self.entries[cell] = max(self.entries[cell] + weight, 0)
+        if weight:
+            cell = _cell(box)
+            self.entries[cell] = max(self.entries[cell] + weight, 0)
+            vars(self).pop("_smoothed", None)
 
     def entry_density(self, box: Box, besides: float, parameters: MatcherParameters) -> float:
         """Of people coming into view there, per area of the picture. People leave where they come,
         so it serves for exits too. `besides` is what the track itself added."""
-        row, column = cell = _cell(box)
-        around = slice(max(row - 1, 0), row + 2), slice(max(column - 1, 0), column + 2)
-        share = parameters.border_share
-        guess = share / RING.sum() if RING[cell] else (1 - share) / (ROWS * COLUMNS)
-        count = (self.entries[cell] - besides) / 2 + (self.entries[around].sum() - besides) / 18
-        total = self.entries.sum() - besides
-        prior = parameters.entry_prior
-        return float((max(count, 0) + prior * guess) / (max(total, 0) + prior) / AREAS[cell])
+        cell, (counts, total) = _cell(box), self._smoothed
+        share, prior = parameters.border_share, parameters.entry_prior
+        guess = share / RING_CELLS if RING.item(cell) else (1 - share) / (ROWS * COLUMNS)
+        count = max(counts.item(cell) - besides * SMOOTHING.item(1, 1), 0)
+        return (count + prior * guess) / (max(total - besides, 0) + prior) / AREAS.item(cell)
+
+    @cached_property
+    def _smoothed(self) -> tuple[np.ndarray, float]:
+        """The entries by cell, and their sum."""
+        counts = cv2.filter2D(self.entries, -1, SMOOTHING, borderType=cv2.BORDER_CONSTANT)
+        return counts, self.entries.sum().item()
 
 
 def _cell(box: Box) -> tuple[int, int]:

@@ -39,8 +39,11 @@ def side_by_side(one: Person, other: Person) -> bool:
     if len(one.tracks) > len(other.tracks):
         one, other = other, one
     ours = one.tracks[-RECENT_TRACKS:]
-    first, last = (bisect(other.tracks, t, key=START) for t in (ours[0].started, one.last_seen))
+    first = bisect(other.tracks, ours[0].started, key=START)
+    last = bisect(other.tracks, one.last_seen, key=START)
     theirs = other.tracks[max(first - NEARBY_TRACKS, last - 4 * RECENT_TRACKS, 0) : last + 1]
+    if len(ours) == 1:
+        return any(map(ours[0].is_beside, theirs))
     # A sweep in order of start, which keeps each side's latest track in each camera.
     ours_alone, latest = set(ours), dict[tuple[bool, str], Track]()
     for track in sorted(ours + theirs, key=START):

@@ -6,13 +6,13 @@ from math import inf
 
 from passerby_hub.matching.appearance import by_block, shortlists
 from passerby_hub.matching.changes import Why
-from passerby_hub.matching.motion import WHOLE_PICTURE
 from passerby_hub.matching.records import RECENT_TRACKS, Candidate, Person, Track
 from passerby_hub.matching.scoring import Scores, score
 from passerby_hub.matching.state import MatcherState
 from passerby_hub.matching.timing import LAG_SECONDS
 from passerby_hub.matching.topology import transit_time
 from passerby_shared.protocol.events import Match
+from passerby_shared.protocol.messages import WHOLE_PICTURE
 
 DOUBTFUL, KEPT_CANDIDATES = 0.02, 3  # candidates from this probability up can be looked up
 MOST_CLAIMS = 8  # the strongest on one person
@@ -25,8 +25,9 @@ class Linker:
         self._state, self._scheduler = state, state.scheduler
         self._parameters, self._persons = state.parameters, state.gallery.persons
 
-    def run(self) -> None:
-        """Does the work that is due, as far as the budget allows."""
+    def run(self, repeat: bool = True) -> None:
+        """Does the work that is due, as far as the budget allows. With `repeat`, a promising
+        probe is queried again later."""
         for track, challenger in self._scheduler.take_reviews():
             self._review_link(track, self._persons.get(challenger))
         while due := self._scheduler.take_queries():
@@ -36,6 +37,8 @@ class Linker:
                 shortlist = self._shortlist(probe, {merged.get(id, id) for id in ids})
                 if best := self._query(probe, shortlist, due[probe.id]):
                     merged[probe.id] = best.id
+                elif repeat:
+                    self._repeat(probe, due[probe.id])
 
     def run_out(self) -> None:
         """Does all pending work, and what that leads to, without waiting for its time."""
@@ -43,7 +46,7 @@ class Linker:
             if self._scheduler:
                 times = (time for time, _ in self._scheduler.due.values())
                 self._scheduler.advance(max(times, default=self._state.time))
-                self.run()
+                self.run(repeat=False)
 
     def wake(self, person: int, delay: float = 1.0) -> None:
         """Asks for another query for someone whose own crops have not changed."""
@@ -81,10 +84,12 @@ class Linker:
             (candidate.previous.id, candidate.probability, why)
             for candidate, why in zip(doubtful, self._whys(probe, doubtful), strict=True)
         ]
+        return None
+
+    def _repeat(self, probe: Person, round: int) -> None:
         delays = self._parameters.repeat_delays
         if sum(probe.guesses.values()) >= self._parameters.promising and round < len(delays):
             self._scheduler.soon(probe, delays[round], round + 1)
-        return None
 
     def _note(self, probe: Person, scores: Scores) -> None:
         """Leaves the outcome on the probe, its camera and its candidates, for other queries."""
@@ -118,6 +123,8 @@ class Linker:
 
     def _review_link(self, track: Track, challenger: Person | None) -> None:
         """Those linked through the track go with it, unless a challenger may take it."""
+        if not challenger and (track.probability or 0) > self._parameters.settled_link:
+            return
         claimed = challenger and not any(map(track.is_beside, challenger.tracks))
         around = self._persons[track.person].tracks_around(track.started, RECENT_TRACKS)
         group = [t for t in around if t is track or (t.via == track.id and not claimed)]

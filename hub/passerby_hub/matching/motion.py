@@ -7,7 +7,6 @@ from passerby_hub.matching.records import Track
 from passerby_shared.protocol.messages import Box
 
 VIEW_SHAPE = 1.5  # a usual picture's width over its height
-WHOLE_PICTURE = (0, 0, 1, 1)  # the box of a track whose place is unknown
 SMOOTHING_SECONDS = 1.2  # over which a velocity is taken
 
 

@@ -30,7 +30,7 @@ class MatcherParameters:
 
     # Newcomers
     share_prior: float = 1.0  # imagined arrivals, half of them new
-    least_new: float = 0.4  # of the arrivals that were linked to nobody, the share that is new
+    least_new: float = 0.4  # of the clearly seen arrivals linked to nobody, the share that is new
     rate_arrivals: int = 32  # on each side of the probe; fewer follow a rush sooner
     rate_seconds: float = 20.0  # imagined, with one arrival
     # Strangers who turn up by a route just when someone known is due, for each time that they do.
@@ -47,9 +47,13 @@ class MatcherParameters:
     border_share: float = 0.7  # of entries, before anything is learned
     entry_prior: float = 10.0  # entries' worth of belief in that
     loss_density: float = 2.0  # of entries, at which a track's end is as likely a loss as an exit
-    spurious: float = 5.0  # false tracks of no length for each newcomer, where entries are average
-    spurious_seconds: float = 1.2  # their mean length
-    doubled: float = 0.002  # the prior odds that two tracks side by side are one person after all
+
+    # False tracks. Each kind has its odds against a newcomer at no length, which fade with time.
+    spurious: float = 5.0  # of a false detection, where entries are average
+    spurious_seconds: float = 1.2
+    fragment_weight: float = 0.7  # crops of this summed quality are as likely a stray second box
+    doubled: float = 0.002  # so is a track beside someone whom it resembles, times that ratio
+    fragment_seconds: float = 4.0  # for both
 
     # Motion across a gap. Lengths are in body heights.
     hidden_seconds: float = 4.0  # the median gap
@@ -81,13 +85,14 @@ class MatcherParameters:
     cohort_prior: float = 120.0  # imagined persons who resemble nobody
 
     # Linking
-    promising: float = 0.1  # the probability of being someone earlier that earns repeat queries
+    promising: float = 0.3  # the probability of being someone earlier that earns repeat queries
     repeat_delays: tuple[float, ...] = (2.0, 6.0, 24.0)  # seconds before each of them
     kept_link: float = 0.5  # a link is taken back below this
+    settled_link: float = 0.995  # above it, only a rival or the second pass reviews a link
     requery_growth: float = 1.3  # in a track's weight, that earns its person another query
     review_growth: float = 2.0  # that puts an earlier link to the test
     overlap_seconds: float = 4.0  # between queries for someone on ground that two cameras share
     most_challenges: int = 3  # reviews of others' links that one person may ask for
     outbid: float = 4.0  # the log ratio by which a challenger must resemble a track more to take it
     optional_queries: float = 120.0  # a second, in a live hub; the rest wait
-    passes: int = 2  # over every person, once the footage has ended
+    passes: int = 2  # of queries over every person, once the footage has ended

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passerby_shared.protocol.messages import Box
+from passerby_shared.protocol.messages import WHOLE_PICTURE, Box
 
 # Two tracks in one camera are two people once they share this much time. Less can be the frayed
 # ends of a cut.
 FRAYED_SECONDS, FRAYED_SHARE, MOST_FRAYED_SECONDS = 0.25, 0.15, 1.2
+DOUBLED_SECONDS = 2.0  # or this much, if the later starts where the earlier ends: two boxes on one
 RECENT_TRACKS = 40  # of one person: no question about them reads further back
 START = attrgetter("started")  # the order of tracks
 
@@ -66,7 +67,18 @@ class Track:
             return True
         shared = min(self.last_seen, other.last_seen) - max(self.started, other.started)
         shorter = min(self.last_seen - self.started, other.last_seen - other.started)
-        return shared > min(FRAYED_SECONDS + FRAYED_SHARE * shorter, MOST_FRAYED_SECONDS)
+        if shared <= min(FRAYED_SECONDS + FRAYED_SHARE * shorter, MOST_FRAYED_SECONDS):
+            return False
+        earlier, later = sorted((self, other), key=START)
+        doubled = shared < min(DOUBLED_SECONDS, shorter / 2)
+        return not (doubled and _on_one_spot(earlier.box, later.origin))
+
+
+def _on_one_spot(one: Box, other: Box) -> bool:
+    """Whether their heads are within a body's width, and a fifth of its height."""
+    across = abs(one[0] + one[2] - other[0] - other[2]) / 2
+    width, height = min(one[2] - one[0], other[2] - other[0]), one[3] - one[1]
+    return one != WHOLE_PICTURE and across < width and abs(one[1] - other[1]) < height / 5
 
 
 @dataclass(eq=False, slots=True)

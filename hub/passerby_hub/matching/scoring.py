@@ -12,11 +12,13 @@ from math import exp, inf, log, log1p
 import numpy as np
 
 from passerby_hub.matching.appearance import log_ratios
+from passerby_hub.matching.cameras import OPENING_SECONDS
 from passerby_hub.matching.conflicts import conflict, side_by_side
-from passerby_hub.matching.records import Arrival, Candidate, Person, Transit
+from passerby_hub.matching.records import RECENT_TRACKS, Arrival, Candidate, Person, Transit
 from passerby_hub.matching.state import MatcherState
-from passerby_hub.matching.timing import spurious_odds, timing
+from passerby_hub.matching.timing import timing
 from passerby_hub.matching.topology import RESUMED
+from passerby_shared.protocol.messages import WHOLE_PICTURE
 
 LEAST_SHARE = 1e-3  # of an arrival, that is worth counting
 LEAST_CLAIM = 0.04  # odds that are worth a rival's notice
@@ -57,10 +59,25 @@ def score(
     lookalikes = [other for other, ratio in strangers.items() if ratio > parameters.notable_ratio]
     # Nor is it a newcomer if it is a false detection, or a second box on someone in view.
     twins = (strangers[o] for o in lookalikes if o.precedes(probe) and side_by_side(probe, o))
-    false = spurious_odds(state, probe) + parameters.doubled * exp(max(twins, default=-inf) + prior)
+    false = _false_odds(state, probe, max(twins, default=-inf) + prior)
     novelty = scores.arrival.novelty / (1 + scores.arrival.novelty * false)
     arrival = scores.arrival._replace(novelty=novelty)
     return replace(scores, arrival=arrival, later=later, lookalikes=lookalikes)
+
+
+def _false_odds(state: MatcherState, probe: Person, twin_ratio: float) -> float:
+    """Against a newcomer's, the odds that the probe is a false detection, or a second box on
+    someone. A real visit begins where people come in, takes time, and gives a clear crop.
+    `twin_ratio` is the log ratio of whoever looks most like it and was seen beside it."""
+    first, tracks, p = probe.first, probe.tracks[:RECENT_TRACKS], state.parameters
+    seconds = sum(track.last_seen - track.started for track in tracks)
+    fragment, spurious = p.doubled * exp(twin_ratio), 0.0
+    was_there = first.started < state.since + OPENING_SECONDS
+    if first.origin != WHOLE_PICTURE and not was_there and tracks[-1].ended:
+        fragment += (p.fragment_weight / max(sum(track.weight for track in tracks), 0.01)) ** 2
+        entries = state.cameras[first.camera].entry_density(first.origin, first.arrival.entered, p)
+        spurious = p.spurious * exp(-seconds / p.spurious_seconds) / entries
+    return spurious + fragment * exp(-seconds / p.fragment_seconds)
 
 
 def _candidates(

@@ -21,15 +21,15 @@ def second_pass(state: MatcherState, linker: Linker, stored: int) -> None:
         fresh = (p for p in persons.values() if any(track.id > stored for track in p.tracks))
         return sorted(fresh, key=lambda person: (person.first.started, person.id))
 
+    for person in in_order() if state.parameters.passes else ():
+        linked = [t for t in person.tracks if t.probability is not None and t.id > stored]
+        if len(person.tracks) > 2 and (group := _second_group(state, person)):
+            # Their timing fits routes that they taught themselves, so it cannot vouch for them.
+            linker.review(group, least_ratio=0)
+        for track in linked:
+            if scores := linker.review(_visit(persons[track.person], track)):
+                state.learn(track, scores.arrival)
     for _ in range(state.parameters.passes):
-        for person in in_order():
-            linked = [t for t in person.tracks if t.probability is not None and t.id > stored]
-            if len(person.tracks) > 2 and (group := _second_group(state, person)):
-                # Their timing fits routes that they taught themselves, so it cannot vouch for them.
-                linker.review(group, least_ratio=0)
-            for track in linked:
-                if scores := linker.review(_visit(persons[track.person], track)):
-                    state.learn(track, scores.arrival)
         for person in in_order():
             state.scheduler.now(person)
         linker.run_out()

@@ -9,15 +9,14 @@ from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
-from math import exp
 
 import numpy as np
 
-from passerby_hub.matching.cameras import OPENING_SECONDS
-from passerby_hub.matching.motion import WHOLE_PICTURE, reappearance
+from passerby_hub.matching.motion import reappearance
 from passerby_hub.matching.records import START, Person, Track
 from passerby_hub.matching.state import MatcherState
 from passerby_hub.matching.topology import step_of, transit_time
+from passerby_shared.protocol.messages import WHOLE_PICTURE
 
 LAG_SECONDS = 1.5  # a camera says who is in view once a second
 SEARCHED_TRACKS = 8  # of one person, for the last in the same camera
@@ -63,19 +62,6 @@ def timing(
     newcomers += company * routed[:count].sum()
     previous, lost, _ = map(list, zip(*ways[:count], strict=True))
     return Timing(previous, steps[:count], routed[:count], lost, resumed[:count], onward, newcomers)
-
-
-def spurious_odds(state: MatcherState, probe: Person) -> float:
-    """Against a newcomer's, the odds that the probe is a false or doubled detection. A real visit
-    begins where people come in, and takes time."""
-    track, parameters = probe.first, state.parameters
-    was_there = track.started < state.since + OPENING_SECONDS
-    if track.origin == WHOLE_PICTURE or was_there or not probe.tracks[-1].ended:
-        return 0.0
-    seconds = sum(each.last_seen - each.started for each in probe.tracks[:SEARCHED_TRACKS])
-    camera = state.cameras[track.camera]
-    entries = camera.entry_density(track.origin, track.arrival.entered, parameters)
-    return parameters.spurious * exp(-seconds / parameters.spurious_seconds) / entries
 
 
 def _handovers(probe: Person, person: Person) -> Iterator[tuple[Way, Way]]:

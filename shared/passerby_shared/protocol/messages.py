@@ -32,6 +32,7 @@ Number = Annotated[int, Field(ge=1, lt=1 << 62)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Time = Annotated[float, Field(ge=0, le=LATEST_TIME)]
 Box = tuple[Share, Share, Share, Share]
+WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)  # the box of a track whose place is unknown
 
 
 class BadMessage(PasserbyError):
