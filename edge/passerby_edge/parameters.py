@@ -96,6 +96,9 @@ class Parameters:
     height_weight: float = 1.2  # desks and neighbours cut boxes short, so height counts for less
     colour_noise: float = 0.028  # mean difference that costs 1
     weak_cost: float = 4.0  # per unit of score below `sure_score`
+    # Favours a tracklet that was just detected over one that was missed. Or else two take turns at
+    # one person, whose box is narrow and wide with each stride.
+    recency_bonus: float = 2.0
     absence_switch: float = 0.45  # switch probability per second unseen
     overlap_switch: float = 0.1  # and per sample of a box that another covers
     inside_share: float = 0.7  # of a box, for it to count as inside a region or another box

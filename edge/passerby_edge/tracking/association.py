@@ -27,7 +27,9 @@ def associate(
         (p.width_noise, p.height_noise, p.colour_noise),
     )
     costs += p.weak_cost * np.maximum(p.sure_score - found.scores, 0)
-    rows, columns = linear_sum_assignment(np.minimum(costs, p.gate))
+    latest = max(tracklet.detected for tracklet in tracklets)
+    bonuses = [[p.recency_bonus * (tracklet.detected == latest)] for tracklet in tracklets]
+    rows, columns = linear_sum_assignment(np.where(costs < p.gate, costs - bonuses, p.gate))
     switches = _switch_probabilities(costs, rows, columns, p.gate)
     return [
         (tracklets[i], j, switch)
