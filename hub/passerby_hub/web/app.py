@@ -13,7 +13,17 @@ from passerby_hub.matching.edits import Contradiction, Displacement
 from passerby_hub.store.log import CursorError, store_id
 from passerby_hub.web.context import Context
 from passerby_hub.web.guard import Guard
-from passerby_hub.web.routes import drawing, events, footage, matches, persons, search, site, status
+from passerby_hub.web.routes import (
+    drawing,
+    events,
+    footage,
+    matches,
+    persons,
+    search,
+    site,
+    status,
+    tables,
+)
 from passerby_shared.config.outputs import Web
 from passerby_shared.errors import FootageMoved, PasserbyError
 
@@ -42,7 +52,7 @@ def build_app(context: Context, settings: Web) -> FastAPI:
     )
     app.state.context = context
     app.state.photo_turn = CapacityLimiter(1)  # a large photo takes much memory to read
-    for routes in (drawing, events, footage, matches, persons, search, site, status):
+    for routes in (drawing, events, footage, matches, persons, search, site, status, tables):
         app.include_router(routes.router)
     app.frontend("/", directory=Path(__file__).with_name("page"), fallback=None)
     with context.reading() as db:

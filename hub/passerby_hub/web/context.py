@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -20,10 +21,13 @@ from passerby_hub.outputs.follower import Follower
 from passerby_hub.reid.model import Model
 from passerby_hub.store.database import open_for_reading
 from passerby_hub.store.queries import begin_snapshot
+from passerby_hub.store.queries.tracks import latest_time
 from passerby_hub.tokens import Tokens
 
 T = TypeVar("T")
 MAX_ID = (1 << 53) - 1  # the largest whole number that JavaScript keeps exact
+BINARY = {"schema": {"type": "string", "format": "binary"}}  # for OpenAPI
+JPEG: dict = {200: {"content": {"image/jpeg": BINARY}}}
 
 
 @dataclass
@@ -50,6 +54,14 @@ class Context:
         """In which times are shown. None leaves it to the browser."""
         name = self.host.settings.site.timezone
         return self.replay_zone or (ZoneInfo(name) if name else None)
+
+    def now(self) -> float:
+        """In a replay's output, time stopped just after the last person was seen."""
+        if self.recorded:
+            with self.reading() as db:
+                if (latest := latest_time(db)) is not None:
+                    return latest + 1
+        return time.time()
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -79,13 +91,13 @@ async def _context(request: Request) -> Context:
     return request.app.state.context
 
 
-def _is_recent(time: AwareDatetime) -> AwareDatetime:
-    if not 1969 <= time.year <= 9000:
+def _check_year(moment: AwareDatetime) -> AwareDatetime:
+    if not 1969 <= moment.year <= 9000:
         raise ValueError("the year must be from 1969 to 9000")
-    return time
+    return moment
 
 
-Given = Annotated[Context, Depends(_context)]
+ContextDep = Annotated[Context, Depends(_context)]
 Id = Annotated[int, InPath(ge=1, le=MAX_ID)]
 Limit = Annotated[int, Query(ge=1, le=200)]
-Moment = Annotated[AwareDatetime, AfterValidator(_is_recent)]
+Moment = Annotated[AwareDatetime, AfterValidator(_check_year)]

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from passerby_hub.store.queries.places import read_heat
 from passerby_hub.store.shapes import configure, draw, read_drawing
 from passerby_hub.store.totals import watched_shares
-from passerby_hub.web.context import Context, Given, found
-from passerby_hub.web.routes.site import Asked
+from passerby_hub.web.context import Context, ContextDep, found
+from passerby_hub.web.ranges import RangeDep
 from passerby_shared.config.drawing import Drawing
 from passerby_shared.config.editing import drawing_text, save_drawings
 from passerby_shared.config.settings import CameraSettings
@@ -30,7 +30,7 @@ class Saved(BaseModel):
 
 
 @router.get("/drawing")
-def drawing(context: Given, camera: Camera) -> Drawing:
+def drawing(context: ContextDep, camera: Camera) -> Drawing:
     """The camera's lines and zones, and the masks that this hub's site.toml gives it."""
     table = _table(context, camera)
     with context.reading() as db:
@@ -38,7 +38,7 @@ def drawing(context: Given, camera: Camera) -> Drawing:
 
 
 @router.put("/drawing")
-def save(context: Given, camera: Camera, wanted: Drawing) -> Saved:
+def save(context: ContextDep, camera: Camera, wanted: Drawing) -> Saved:
     """Replaces them. New lines and zones count the past at once."""
     with _saving:
         table, path = _table(context, camera), context.host.settings.path
@@ -59,7 +59,7 @@ def save(context: Given, camera: Camera, wanted: Drawing) -> Saved:
 
 
 @router.get("/heat")
-def heat(context: Given, camera: Camera, asked: Asked) -> list[list[float]]:
+def heat(context: ContextDep, camera: Camera, asked: RangeDep) -> list[list[float]]:
     """The seconds that people's feet spent in each cell of the picture, row by row."""
     with context.reading() as db:
         return read_heat(db, asked, camera)

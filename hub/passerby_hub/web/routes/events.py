@@ -12,7 +12,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
 from passerby_hub.store.log import CursorError, events_after, span, store_id
-from passerby_hub.web.context import MAX_ID, Context, Given
+from passerby_hub.web.context import MAX_ID, Context, ContextDep
 from passerby_shared.config.outputs import EventType
 from passerby_shared.protocol.events import Event
 
@@ -49,7 +49,7 @@ class Reading:
 
 @router.get("/events", response_model=EventPage)
 def events(
-    context: Given,
+    context: ContextDep,
     reading: Annotated[Reading, Depends()],
     limit: Annotated[int, Query(ge=1, le=BATCH)] = BATCH,
 ) -> Response:
@@ -64,7 +64,7 @@ def events(
 @router.get("/stream", response_class=StreamingResponse, responses={200: {"content": {STREAM: {}}}})
 def stream(
     request: Request,
-    context: Given,
+    context: ContextDep,
     reading: Annotated[Reading, Depends()],
     last_event_id: Annotated[int | None, Header(ge=0, le=MAX_ID)] = None,
 ) -> Response:

@@ -16,9 +16,8 @@ from pydantic import BaseModel, Field
 
 from passerby_hub.host import Still
 from passerby_hub.media import FilmedVisit, Footage
-from passerby_hub.web.context import MAX_ID, Context, Given, Id, Moment
-from passerby_hub.web.routes.persons import present_number
-from passerby_hub.web.routes.search import BINARY
+from passerby_hub.web.context import BINARY, MAX_ID, Context, ContextDep, Id, Moment
+from passerby_hub.web.routes.persons import current_number
 
 router = APIRouter(prefix="/api", tags=["footage"])
 LINES, ZIP = "application/x-ndjson", "application/zip"
@@ -34,15 +33,15 @@ class Located(BaseModel):
 
 
 @router.get("/persons/{person}/visits")
-def visits(context: Given, person: Id) -> list[FilmedVisit]:
+def visits(context: ContextDep, person: Id) -> list[FilmedVisit]:
     """A person's stays in each camera, with where they are in the files."""
     with context.reading() as db:
-        return _footage(context).visits(db, present_number(db, person))
+        return _footage(context).visits(db, current_number(db, person))
 
 
 @router.get("/footage", response_class=StreamingResponse, responses={200: {"content": {LINES: {}}}})
 def frames(
-    context: Given,
+    context: ContextDep,
     camera: str,
     since: Moment,
     until: Moment,
@@ -60,7 +59,7 @@ def frames(
 
 
 @router.put("/footage/place")
-def locate(context: Given, place: Place) -> Located:
+def locate(context: ContextDep, place: Place) -> Located:
     """Says in which folder footage that has moved is now."""
     return Located(files=_footage(context).look_in(Path(place.path.strip().strip('"'))))
 
@@ -70,10 +69,10 @@ def locate(context: Given, place: Place) -> Located:
     response_class=StreamingResponse,
     responses={200: {"content": {ZIP: BINARY}}},
 )
-def export(context: Given, person: Id) -> StreamingResponse:
+def export(context: ContextDep, person: Id) -> StreamingResponse:
     """A ZIP file of clip.mp4, in which everyone else is blurred, and sheet.html."""
     with context.reading() as db:
-        write = _footage(context).exporter(db, number := present_number(db, person))
+        write = _footage(context).exporter(db, number := current_number(db, person))
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as failing:
         write(Path(scratch))
         archive = failing.enter_context(tempfile.TemporaryFile())

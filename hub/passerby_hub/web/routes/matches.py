@@ -15,7 +15,7 @@ from passerby_hub.store.queries.pairs import (
     review_queue,
 )
 from passerby_hub.store.queries.tracks import tracks_by_id
-from passerby_hub.web.context import MAX_ID, Given, Id, Limit, Page, found
+from passerby_hub.web.context import MAX_ID, ContextDep, Id, Limit, Page, found
 from passerby_shared.protocol.events import Event
 
 router = APIRouter(prefix="/api", tags=["matches"])
@@ -30,7 +30,7 @@ class NewAnswer(BaseModel, strict=True, extra="forbid"):
 
 
 @router.get("/matches")
-def matches(context: Given, before: Before = MAX_ID, limit: Limit = 24) -> Page[Pair]:
+def matches(context: ContextDep, before: Before = MAX_ID, limit: Limit = 24) -> Page[Pair]:
     """Newest first, with the reasons for each."""
     with context.reading() as db:
         pairs = latest_matches(db, before, limit + 1)
@@ -38,14 +38,14 @@ def matches(context: Given, before: Before = MAX_ID, limit: Limit = 24) -> Page[
 
 
 @router.get("/review")
-def review(context: Given, limit: Limit = 24) -> list[Pair]:
+def review(context: ContextDep, limit: Limit = 24) -> list[Pair]:
     """The doubtful pairs on which an answer would tell the most."""
     with context.reading() as db:
         return review_queue(db, limit)
 
 
 @router.get("/answers")
-def answers(context: Given, before: Before = MAX_ID, limit: Limit = 24) -> Page[AnsweredPair]:
+def answers(context: ContextDep, before: Before = MAX_ID, limit: Limit = 24) -> Page[AnsweredPair]:
     """The operators' answers, newest first."""
     with context.reading() as db:
         pairs = answered_pairs(db, list_answers(db, before, limit + 1))
@@ -53,7 +53,7 @@ def answers(context: Given, before: Before = MAX_ID, limit: Limit = 24) -> Page[
 
 
 @router.post("/answers")
-def answer(context: Given, answer: NewAnswer, response: Response) -> list[Event]:
+def answer(context: ContextDep, answer: NewAnswer, response: Response) -> list[Event]:
     """Says whether two tracks are one person. Returns the corrections that this published, and in
     the Location header what to DELETE to undo it."""
     pair = answer.track, answer.other
@@ -73,7 +73,7 @@ def answer(context: Given, answer: NewAnswer, response: Response) -> list[Event]
 
 
 @router.delete("/answers/{answer}")
-def undo(context: Given, answer: Id) -> list[Event]:
+def undo(context: ContextDep, answer: Id) -> list[Event]:
     """Takes an answer back, as if it had never been given. Returns the corrections."""
 
     def take_back(hub: Hub, now: float) -> list[Event]:

@@ -19,14 +19,22 @@ from passerby_hub.store.queries.tracks import (
     position_of,
     tracks_by_id,
 )
-from passerby_hub.web.context import Context, Given, Id, Limit, Moment, Page, found
+from passerby_hub.web.context import (
+    BINARY,
+    JPEG,
+    Context,
+    ContextDep,
+    Id,
+    Limit,
+    Moment,
+    Page,
+    found,
+)
 from passerby_shared.protocol.features import Features
 from passerby_shared.protocol.messages import LATEST_TIME, Box
 
 router = APIRouter(prefix="/api", tags=["search"])
 T = TypeVar("T")
-BINARY = {"schema": {"type": "string", "format": "binary"}}
-JPEG: dict = {200: {"content": {"image/jpeg": BINARY}}}
 PHOTO_BODY = {"requestBody": {"required": True, "content": {"image/*": BINARY}}}
 Among = Annotated[
     Literal["all", "gallery", "earlier"],
@@ -41,13 +49,13 @@ async def _scope(
     return Scope(camera, *times)
 
 
-Within = Annotated[Scope, Depends(_scope)]
+ScopeDep = Annotated[Scope, Depends(_scope)]
 
 
 @router.get("/tracks")
 def tracks(
-    context: Given,
-    scope: Within,
+    context: ContextDep,
+    scope: ScopeDep,
     before: Annotated[str | None, Query(pattern=r"^[0-9]{1,12}\.[0-9]{1,30}_[0-9]{1,15}$")] = None,
     limit: Limit = 60,
 ) -> Page[StoredTrack]:
@@ -60,13 +68,13 @@ def tracks(
 
 
 @router.get("/tracks/{track}")
-def one_track(context: Given, track: Id) -> StoredTrack:
+def one_track(context: ContextDep, track: Id) -> StoredTrack:
     with context.reading() as db:
         return found(tracks_by_id(db, [track]).get(track), f"track {track}")
 
 
 @router.get("/tracks/{track}/picture", response_class=Response, responses=JPEG)
-def picture(context: Given, track: Id) -> Response:
+def picture(context: ContextDep, track: Id) -> Response:
     """The track's best crop."""
     with context.reading() as db:
         jpeg = found(best_picture(db, track), f"picture of track {track}")
@@ -75,7 +83,7 @@ def picture(context: Given, track: Id) -> Response:
 
 @router.get("/search/clothes")
 def by_clothes(
-    context: Given, clothes: Annotated[Clothes, Depends()], scope: Within, limit: Limit = 20
+    context: ContextDep, clothes: Annotated[Clothes, Depends()], scope: ScopeDep, limit: Limit = 20
 ) -> list[Hit]:
     """The persons most likely to wear all that is given, best first."""
     embedder = context.model.signature
@@ -85,7 +93,7 @@ def by_clothes(
 
 @router.get("/search/track/{track}")
 def by_track(
-    context: Given, track: Id, scope: Within, among: Among = "all", limit: Limit = 20
+    context: ContextDep, track: Id, scope: ScopeDep, among: Among = "all", limit: Limit = 20
 ) -> list[Hit]:
     """The other persons who look most like a track, best first."""
     one_track(context, track)
@@ -95,8 +103,8 @@ def by_track(
 @router.post("/search/photo", openapi_extra=PHOTO_BODY)
 async def by_photo(
     request: Request,
-    context: Given,
-    scope: Within,
+    context: ContextDep,
+    scope: ScopeDep,
     pick: Annotated[int, Query(ge=1, description="As numbered by /api/search/people")] = 1,
     among: Among = "all",
     limit: Limit = 20,
@@ -112,7 +120,7 @@ async def by_photo(
 
 
 @router.post("/search/people", openapi_extra=PHOTO_BODY)
-async def people(request: Request, context: Given) -> list[Box]:
+async def people(request: Request, context: ContextDep) -> list[Box]:
     """The people in a photo, as left, top, right and bottom in shares. The most visible first."""
     return await _with_photo(request, context, lambda photo: photo.people)
 

@@ -13,10 +13,8 @@ from passerby_hub.store.log import span, store_id
 from passerby_hub.store.queries.persons import last_forgotten
 from passerby_hub.store.queries.tracks import earliest_time
 from passerby_hub.store.visitors import people_in_view
-from passerby_hub.web.context import Given, found
+from passerby_hub.web.context import JPEG, ContextDep, found
 from passerby_hub.web.guard import OPEN_PATH
-from passerby_hub.web.routes.search import JPEG
-from passerby_hub.web.routes.site import present
 
 router = APIRouter(tags=["status"])
 
@@ -59,14 +57,14 @@ class Status(BaseModel):
 
 
 @router.get(OPEN_PATH, openapi_extra={"security": []}, responses={503: {"description": "Unwell"}})
-def health(context: Given) -> JSONResponse:
+def health(context: ContextDep) -> JSONResponse:
     """The one route that needs no token, so it tells nothing but this."""
     unwell = bool(context.host.trouble())
     return JSONResponse({"healthy": not unwell}, 503 if unwell else 200)
 
 
 @router.get("/api/status")
-def status(request: Request, context: Given) -> Status:
+def status(request: Request, context: ContextDep) -> Status:
     with context.reading() as db:
         store, seq, people = store_id(db), span(db)[1], people_in_view(db)
         earliest, edits = earliest_time(db), context.edits + last_forgotten(db)
@@ -74,7 +72,7 @@ def status(request: Request, context: Given) -> Status:
         {
             "store": store,
             "seq": seq,
-            "time": present(context),
+            "time": context.now(),
             "earliest": earliest,
             "origin": context.origin,
             "zone": context.zone and _zone_name(context.zone),
@@ -94,7 +92,7 @@ def status(request: Request, context: Given) -> Status:
 
 
 @router.get("/api/still", response_class=Response, responses=JPEG)
-def still(context: Given, camera: str) -> Response:
+def still(context: ContextDep, camera: str) -> Response:
     """What the camera's worker last saw, with its masks and boxes, or a frame of a replay.
     Last-Modified says when."""
     still = found(context.host.still(camera), "recent still from that camera")
@@ -104,7 +102,7 @@ def still(context: Given, camera: str) -> Response:
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-def metrics(context: Given) -> Response:
+def metrics(context: ContextDep) -> Response:
     """For Prometheus."""
     with context.reading() as db:
         text = generate_latest(HubCollector(db, context.host, context.outputs))
