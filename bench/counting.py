@@ -20,7 +20,7 @@ from scipy.optimize import linear_sum_assignment
 
 from passerby import replay
 from passerby.replay.timeline.clips import ORIGIN
-from passerby_hub.analytics.paths import Paths, bridged
+from passerby_hub.analytics.paths import Paths, bridged, feet_of
 from passerby_hub.analytics.shapes import Passages, crossings, stays
 from passerby_hub.analytics.visits import join_tracks
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
@@ -36,15 +36,16 @@ People = tuple[Paths, list[int]]  # with the person of each path
 def truth_of(video: Path) -> People:
     with av.open(video) as container:
         stream = container.streams.video[0]
-        size, rate = np.array([stream.width, stream.height] * 2), float(stream.average_rate)
+        size = stream.codec_context.width, stream.codec_context.height
+        rate = float(stream.average_rate)
     rows = np.loadtxt(video.parent / "gt" / f"{video.stem}.txt", delimiter=",", ndmin=2)
     rows = rows[np.lexsort((rows[:, 0], rows[:, 1]))]
     time, person = ORIGIN.timestamp() + (rows[:, 0] - 1) / rate, rows[:, 1].astype(int)
     corners = np.hstack((rows[:, 2:4], rows[:, 2:4] + rows[:, 4:6]))
-    left, top, right, bottom = np.clip(corners / size, 0, 0.9999).T
+    feet = np.array([feet_of(box, 0) for box in np.clip(corners / (size * 2), 0, 0.9999)])
     first = (np.diff(person, prepend=-1) != 0) | (np.diff(time, prepend=0) > BREAK_SECONDS)
-    last, sizes = np.roll(first, -1), np.maximum((right - left, bottom - top), 1e-3)
-    paths = Paths(first.cumsum() - 1, time, (left + right) / 2, bottom, *sizes, first, last, last)
+    last = np.roll(first, -1)
+    paths = Paths(first.cumsum() - 1, time, *feet.clip(1e-4).T, first, last, last)
     return paths, person[first].tolist()
 
 

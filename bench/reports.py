@@ -65,7 +65,7 @@ def fill(folder: Path, events: int, doors: int) -> None:
             (f"door {door + 1}", paid + 10, 6, ((0.6, 0.95), (0.52, 0.45))),
         ):
             if begin < now:
-                path = np.full(POINTS, np.array((0, 0, 0, 20, 80), POINT))
+                path = np.full(POINTS, np.array((0, 0, 0, 19, 15), POINT))
                 path["time"] = np.linspace(0, seconds, POINTS)
                 ends = np.clip(way + random.normal(0, (0.08, 0.02), (2, 2)), 0, 0.99)
                 path["x"], path["y"] = np.linspace(*ends * PLACE_STEPS, POINTS).T

@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from passerby_hub.analytics.paths import BRIDGE_SECONDS, bridged, extend
+from passerby_hub.analytics.paths import BRIDGE_SECONDS, Position, bridged, extend
 from passerby_hub.analytics.shapes import Shape
 from passerby_hub.store.passages import PATHS, Passage, find_passages, read_shapes, save_passages
 from passerby_hub.store.shapes import publishes_arrivals
 from passerby_shared.protocol.events import Arrived, Crossed, Entered, Event, Exited
-from passerby_shared.protocol.messages import Box, Boxes, Message
+from passerby_shared.protocol.messages import Boxes, Message, TrackEnd
 
 # A track that is still unlinked at this age is announced as new. Later knows more returns, and
 # a camera reports only once a second, so the event may come that much later still.
@@ -30,14 +30,18 @@ class TrackRow(NamedTuple):
     spool: str
     number: int
     started: float
-    last_seen: float
     ended: bool
     origin: str  # its first box, as JSON
-    box: str
     points: bytes
 
 
-News = tuple[type[Event], float, TrackRow, dict[str, Any]]
+class _Draft(NamedTuple):
+    """An event that has no number yet."""
+
+    kind: type[Event]
+    time: float
+    track: TrackRow
+    fields: dict[str, Any]
 
 
 def record(
@@ -48,8 +52,7 @@ def record(
     if not changed:
         return []
     query = """
-        SELECT id, person, camera, spool, number, started, last_seen, ended, origin, box,
-            ifnull(points, x'')
+        SELECT id, person, camera, spool, number, started, ended, origin, ifnull(points, x'')
         FROM tracks LEFT JOIN paths ON track = id WHERE id IN (SELECT value FROM json_each(?))"""
     tracks = list(map(TrackRow._make, db.execute(query, (json.dumps(list(changed)),))))
     _extend_paths(db, messages, tracks)
@@ -58,10 +61,10 @@ def record(
     shapes = defaultdict[str, dict[int, Shape]](dict)
     for id, shape in read_shapes(db, {track.camera for track in tracks}).items():
         shapes[shape.camera][id] = shape
-    news = list(_arrivals(db, messages, tracks))
+    drafts = list(_arrivals(db, messages, tracks))
     for camera, its in shapes.items():
-        news += _update_passages(db, [track for track in tracks if track.camera == camera], its)
-    return _log(db, sorted(news, key=lambda item: item[1]), last_seq)
+        drafts += _update_passages(db, [track for track in tracks if track.camera == camera], its)
+    return _log(db, sorted(drafts, key=lambda draft: draft.time), last_seq)
 
 
 def _note_coverage(db: sqlite3.Connection, messages: Sequence[Message]) -> None:
@@ -77,18 +80,25 @@ def _note_coverage(db: sqlite3.Connection, messages: Sequence[Message]) -> None:
 def _extend_paths(
     db: sqlite3.Connection, messages: Sequence[Message], tracks: Sequence[TrackRow]
 ) -> None:
-    positions = defaultdict[tuple[str, str, int], list[tuple[float, Box]]](list)
+    positions = defaultdict[tuple[str, str, int], list[Position]](list)
+    ends = dict[tuple[str, str, int], Position]()
     for message in messages:
-        if isinstance(message.body, Boxes):
-            for number, time, box, _ in message.body.positions:
-                positions[message.camera, message.spool, number].append((time, box))
+        body, source = message.body, (message.camera, message.spool)
+        if isinstance(body, Boxes):
+            for number, time, box, _ in body.positions:
+                positions[*source, number].append((time, box, 0))
+        elif isinstance(body, TrackEnd):
+            ends[*source, body.track] = body.last_seen, body.box, 0
     rows = []
     for track in reversed(tracks):  # of two tracks with one number, the later goes on
-        new = positions.pop((track.camera, track.spool, track.number), [])
-        if new and not track.points and new[0][0] > track.started + SAME_TIME:
-            new.insert(0, (track.started, json.loads(track.origin)))
-        if track.ended and (new or track.points):
-            new.append((track.last_seen, json.loads(track.box)))
+        key = track.camera, track.spool, track.number
+        new, end = positions.pop(key, []), ends.pop(key, None)
+        if new and not track.points:
+            time, _, turns = new[0]
+            if time > track.started + SAME_TIME:
+                new.insert(0, (track.started, json.loads(track.origin), turns))
+        if end and (new or track.points):  # a track that is only crops has no path
+            new.append(end)
         if (points := extend(track.points, track.started, new, track.ended)) != track.points:
             rows.append((track.id, points))
     db.executemany("REPLACE INTO paths VALUES (?, ?)", rows)
@@ -96,7 +106,7 @@ def _extend_paths(
 
 def _arrivals(
     db: sqlite3.Connection, messages: Sequence[Message], tracks: Sequence[TrackRow]
-) -> Iterator[News]:
+) -> Iterator[_Draft]:
     clocks = {message.camera: message.time for message in messages}
     query = """
         SELECT EXISTS (SELECT 1 FROM tracks WHERE person = ?2 AND (+started, id) < (?3, ?1))
@@ -106,13 +116,13 @@ def _arrivals(
             for (returning,) in db.execute(query, (track.id, track.person, track.started)):
                 is_due = track.ended or clocks[track.camera] - track.started >= ARRIVAL_SECONDS
                 if returning or is_due:
-                    yield Arrived, track.started, track, {"returning": returning}
+                    yield _Draft(Arrived, track.started, track, {"returning": returning})
 
 
 def _update_passages(
     db: sqlite3.Connection, tracks: Sequence[TrackRow], shapes: dict[int, Shape]
-) -> Iterator[News]:
-    """Counts one camera's changed tracks afresh, and tells what was not known before."""
+) -> Iterator[_Draft]:
+    """Counts one camera's changed tracks afresh, and yields the passages that are new."""
     by_id = {track.id: track for track in tracks}
     query = f"""{PATHS} WHERE person IN (SELECT value FROM json_each(?)) AND +camera = ?
                 AND last_seen >= ? ORDER BY started, id"""
@@ -135,18 +145,18 @@ def _update_passages(
         ]
         if new.direction and not same:
             direction = "in" if new.direction > 0 else "out"
-            yield Crossed, new.time, track, {"line": name, "direction": direction}
+            yield _Draft(Crossed, new.time, track, {"line": name, "direction": direction})
         elif not new.direction:
             if not same:
-                yield Entered, new.time, track, {"zone": name}
+                yield _Draft(Entered, new.time, track, {"zone": name})
             if not new.ongoing and all(old.ongoing for old in same):
                 dwell = round(new.until - new.time, 3)
-                yield Exited, new.until, track, {"zone": name, "dwell_seconds": dwell}
+                yield _Draft(Exited, new.until, track, {"zone": name, "dwell_seconds": dwell})
 
 
-def _log(db: sqlite3.Connection, news: Sequence[News], last_seq: int) -> list[Event]:
+def _log(db: sqlite3.Connection, drafts: Sequence[_Draft], last_seq: int) -> list[Event]:
     events = []
-    for seq, (kind, time, track, fields) in enumerate(news, last_seq + 1):
+    for seq, (kind, time, track, fields) in enumerate(drafts, last_seq + 1):
         fields |= {"camera": track.camera, "track": track.id}
         event = kind(seq=seq, time=datetime.fromtimestamp(time, UTC), person=track.person, **fields)
         db.execute(

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from passerby_edge.detection.view import turned_back
 from passerby_hub.analytics.paths import POINT, Paths, bridged, extend, heat_map
 from passerby_hub.analytics.shapes import crossings, stays
 
@@ -17,7 +18,7 @@ def positions(feet, start=0.0):
     times = np.arange(0, len(feet) - 0.95, 0.1)
     x, y = (np.interp(times, range(len(feet)), axis) for axis in zip(*feet, strict=True))
     boxes = np.column_stack((x - 0.04, y - 0.3, x + 0.04, y)).tolist()
-    return list(zip((start + times).tolist(), boxes, strict=True))
+    return [(time, box, 0) for time, box in zip((start + times).tolist(), boxes, strict=True)]
 
 
 def path(feet, start=0.0, person=1, ended=True):
@@ -46,6 +47,16 @@ def test_a_box_that_jumps_over_a_line_for_a_moment_does_not_cross_it():
     assert not crossed(ACROSS, path([(0.5, 0.4), (0.5, 0.7), (0.5, 0.4)]))
 
 
+def test_time_out_of_sight_does_not_make_a_jump_last():
+    before, after = path([(0.5, 0.8)] * 2), path([(0.5, 0.4), (0.5, 0.8), (0.5, 0.8)], start=6)
+    assert not crossed(ACROSS, before, after)
+
+
+def test_someone_who_wavers_is_timed_by_how_long_they_spent_on_each_side():
+    feet = [(0.5, 0.4), *[(0.5, 0.61)] * 9, (0.5, 0.59), (0.5, 0.8)]
+    assert crossed(ACROSS, path(feet)) == [(1, pytest.approx(1.5, abs=0.4))]
+
+
 def test_a_walk_around_the_end_of_a_line_does_not_cross_it():
     assert not crossed(ACROSS, path([(0.95, 0.4), (0.95, 0.8), (0.5, 0.8)]))
 
@@ -71,6 +82,23 @@ def test_someone_who_vanishes_just_past_the_line_crossed_it_once_the_track_has_e
 def test_a_crossing_behind_a_pillar_counts_if_the_same_person_soon_comes_out(person, start, count):
     before, after = path([(0.2, 0.5), (0.4, 0.5)]), path([(0.6, 0.5), (0.8, 0.5)], start, person)
     assert crossed(UPWARDS, before, after) == [(1, 2.0)] * count
+
+
+@pytest.mark.parametrize(("start", "count"), [(2, 1), (6, 0)])
+def test_someone_who_leaves_by_one_side_and_is_back_by_the_other_went_round(start, count):
+    before, after = path([(0.7, 0.5), (0.96, 0.5)]), path([(0.04, 0.5), (0.3, 0.5)], start)
+    assert len(crossed(UPWARDS, before, after)) == count
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_camera_that_is_not_upright_counts_the_same_feet_with_the_same_margins(turns):
+    walk = positions([(0.3, 0.4), (0.5, 0.7), (0.8, 0.5)])
+    filmed = [(time, turned_back(box, 1, 1, turns), turns) for time, box, _ in walk]
+    upright, turned = (Paths.unpack([(0, 1, 0, True, extend(b"", 0, w))]) for w in (walk, filmed))
+    spots = [turned_back((x, y, x, y), 1, 1, turns)[:2] for x, y in np.c_[upright.x, upright.y]]
+    margins = np.c_[upright.margin_x, upright.margin_y]
+    assert np.c_[turned.x, turned.y] == pytest.approx(np.array(spots), abs=1e-4)
+    assert np.c_[turned.margin_x, turned.margin_y] == pytest.approx(np.roll(margins, turns, 1))
 
 
 @given(walks)
