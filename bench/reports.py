@@ -32,6 +32,7 @@ from passerby_hub.store.shapes import draw
 from passerby_shared.config.drawing import Drawing
 from passerby_shared.config.outputs import Web
 from passerby_shared.config.rules import Rules
+from passerby_shared.garbage import collect_seldom
 
 DAYS, POINTS, REPEATS = 30, 20, 5
 DOOR = Drawing(lines={"entrance": ((0.1, 0.7), (0.9, 0.7))}, entrances=("entrance",))
@@ -150,6 +151,7 @@ def main() -> None:
     parser.add_argument("--doors", type=int, default=4)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the store for reuse")
     asked = parser.parse_args()
+    collect_seldom()  # as every command does
     with tempfile.TemporaryDirectory() as scratch:
         folder = asked.keep or Path(scratch)
         folder.mkdir(exist_ok=True)

@@ -30,7 +30,7 @@ def frames(results: Path) -> Iterator[tuple[bytes, np.ndarray]]:
     for camera, sources in Manifest.load(results / "replay.json").cameras.items():
         rows = np.loadtxt(results / "tracks" / f"{camera}.txt", delimiter=",", ndmin=2)
         with av.open(sources[0].path) as video:
-            step = round(video.streams.video[0].average_rate)
+            step = round(float(video.streams.video[0].average_rate))
             for number, frame in enumerate(video.decode(video=0), 1):
                 if number % step == 0 and len(own := rows[rows[:, 0] == number]):
                     yield cv2.imencode(".png", frame.to_ndarray(format="bgr24"))[1].tobytes(), own

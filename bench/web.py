@@ -35,6 +35,7 @@ from passerby_hub.reid.model import Model
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_shared.config.outputs import Web
 from passerby_shared.config.rules import Rules
+from passerby_shared.garbage import collect_seldom
 from passerby_shared.protocol.events import Appeared, Left, Match
 from passerby_shared.protocol.features import DESCRIPTOR_BYTES
 
@@ -247,6 +248,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="time just the rows whose name has this")
     parser.add_argument("--replay", type=Path, help="a replay's folder, to time playback on")
     asked = parser.parse_args()
+    collect_seldom()  # as every command does
     print(f"{'milliseconds':64} {'median':>7} {'worst':>7} {'CPU':>7}")
     if asked.replay:
         time_playback(asked.replay)

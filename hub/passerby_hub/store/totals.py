@@ -28,7 +28,8 @@ class Measure(NamedTuple):
 
 VISITORS = Measure("visitors")
 Counts = dict[Measure, np.ndarray]
-TENTHS_BITS = 20  # hold the length of a stay of up to 29 hours
+Periods = Sequence[tuple[float, float]]
+MOST_TENTHS = 1_000_000  # of a second: a stay counts for 27 hours at most
 
 
 def site_zone(db: sqlite3.Connection) -> tzinfo | None:
@@ -112,35 +113,55 @@ def _count_stored(db: sqlite3.Connection, edges: np.ndarray, staff: bool) -> Cou
     visitors -= np.histogram(first_seen, edges, weights=novelty)[0]
     counts = {VISITORS: visitors.round(6)}
     for id, shape in read_shapes(db).items():
-        period, codes = _read_packed(db, id, periods)
-        kept = ~np.isin(codes >> TENTHS_BITS + 1, left_out.astype(np.int64))
-        period, (who, tenths) = period[kept], np.divmod(codes[kept], 1 << TENTHS_BITS)
-        cells, first = 2 * period + who % 2, np.unique(who, return_index=True)[1]
-        every, once = (np.bincount(c, minlength=2 * len(periods)) for c in (cells, cells[first]))
-        if shape.kind == "line":
-            found = {"in": every[::2], "out": every[1::2]}
-            found |= {"people in": once[::2], "people out": once[1::2]}
-        else:
-            found = {"people": once[::2], "seconds": np.bincount(period, tenths / 10, len(periods))}
-        for what, values in found.items():
+        count = _count_line if shape.kind == "line" else _count_zone
+        for what, values in count(db, id, periods, left_out.astype(int)).items():
             counts[Measure(what, shape.camera, shape.name)] = values.astype(float)
     return counts
 
 
-def _read_packed(
-    db: sqlite3.Connection, shape: int, periods: Sequence[tuple[float, float]]
+def _count_line(
+    db: sqlite3.Connection, line: int, periods: Periods, left_out: np.ndarray
+) -> dict[str, np.ndarray]:
+    period, signed = _read_column(db, line, periods, "person * direction")
+    counts, kept = {}, ~np.isin(np.abs(signed), left_out)
+    for way, own in ("in", kept & (signed > 0)), ("out", kept & (signed < 0)):
+        counts[way] = np.bincount(period[own], minlength=len(periods))
+        counts[f"people {way}"] = _count_newcomers(period[own], signed[own], len(periods))
+    return counts
+
+
+def _count_zone(
+    db: sqlite3.Connection, zone: int, periods: Periods, left_out: np.ndarray
+) -> dict[str, np.ndarray]:
+    # One number holds both the person and the stay's tenths of a second, to spare a second scan.
+    tenths = f"CAST(min(10 * (until - time) + 0.5, {MOST_TENTHS - 1}) AS INTEGER)"
+    period, packed = _read_column(db, zone, periods, f"person * {MOST_TENTHS} + {tenths}")
+    persons, lengths = np.divmod(packed, MOST_TENTHS)
+    kept = ~np.isin(persons, left_out)
+    return {
+        "people": _count_newcomers(period[kept], persons[kept], len(periods)),
+        "seconds": np.bincount(period[kept], lengths[kept] / 10, len(periods)),
+    }
+
+
+def _count_newcomers(period: np.ndarray, persons: np.ndarray, periods: int) -> np.ndarray:
+    """By period, the persons whom no earlier period has."""
+    return np.bincount(period[np.unique(persons, return_index=True)[1]], minlength=periods)
+
+
+def _read_column(
+    db: sqlite3.Connection, shape: int, periods: Periods, column: str
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each passage's period; and its person, whether it is outward, and its tenths of a second,
-    as the bits of one number. A period comes as one text: rows would take five times as long."""
+    """Each passage's period, and a whole number of it. A period comes as one text, since rows
+    would take five times as long."""
+    query = "SELECT 1 FROM passages WHERE shape = ? AND time >= ? AND time < ?"
+    if not periods or not db.execute(query, (shape, periods[0][0], periods[-1][1])).fetchone():
+        return np.zeros(0, int), np.zeros(0, int)
     query = f"""
-        SELECT group_concat(((2 * person + (direction < 0)) << {TENTHS_BITS})
-            + iif(direction, 0, min(10 * (until - time) + 0.5, {(1 << TENTHS_BITS) - 1}) | 0))
-        FROM passages WHERE shape = ? AND time >= ? AND time < ?"""
-    [(oldest,)] = db.execute("SELECT min(time) FROM passages WHERE shape = ?", (shape,))
-    texts = [
-        db.execute(query, (shape, start, end)).fetchone()[0] if end > (oldest or 0) else None
-        for start, end in periods
-    ]
+        SELECT (SELECT group_concat({column}) FROM passages WHERE shape = ?
+                AND time >= json_extract(value, '$[0]') AND time < json_extract(value, '$[1]'))
+        FROM json_each(?) ORDER BY rowid"""
+    texts = [text for (text,) in db.execute(query, (shape, json.dumps(periods)))]
     lengths = [text.count(",") + 1 if text else 0 for text in texts]
-    codes = np.fromstring(",".join(filter(None, texts)), np.int64, sep=",")
-    return np.repeat(np.arange(len(periods)), lengths), codes
+    values = np.fromstring(",".join(filter(None, texts)), np.int64, sep=",")
+    return np.repeat(np.arange(len(periods)), lengths), values

@@ -14,7 +14,7 @@ from passerby_hub.analytics.visits import Span, join_tracks, transits_between
 from passerby_hub.store.passages import PATHS, STAFF, read_shapes
 from passerby_shared.errors import PasserbyError
 
-SAMPLE = 4000  # beyond this many visits or paths, only a sample is read: more is exacter and slower
+SAMPLE = 2000  # visits or paths read at most, which gives a median to about 2%; more is slower
 LEAST_SAMPLE = 300  # of one zone among many
 # Multiples of the golden ratio spread any run of numbers evenly over 0..1 (Knuth's hash).
 DRAWN = "({}) * 2654435761 % 4294967296 < :share * 4294967296"

@@ -16,7 +16,7 @@ from passerby_hub.store.queries.places import DRAWN
 from passerby_hub.store.queries.tracks import camera_names
 from passerby_hub.store.visitors import count_visitors
 
-SAMPLE_TRACKS = 6000  # beyond this many, only a sample is read: more is exacter and slower
+SAMPLE_TRACKS = 4000  # beyond this many, only a sample is read: more is more exact, and slower
 EXPORT_BATCH = 2000  # tracks read in one snapshot
 
 
@@ -82,11 +82,12 @@ def measure_traffic(db: sqlite3.Connection, asked: Range) -> Traffic:
     share = SAMPLE_TRACKS / max(total, SAMPLE_TRACKS)
     # A regular may hold most of the tracks, so what is drawn is not a person but an hour of one.
     hour = "CAST((started - first_seen) / 3600 AS INTEGER) * (:share < 1)"
+    no_index = "+" if share < 0.05 else ""  # for so long a range, a plain scan is faster
     query = f"""
         SELECT person, {hour}, min(persons.last_seen, :until) - max(first_seen, :since),
             tracks.id, camera, started, tracks.last_seen
         FROM persons CROSS JOIN tracks ON person = persons.id
-        WHERE persons.last_seen >= :since
+        WHERE {no_index}persons.last_seen >= :since
             AND ({DRAWN.format("persons.id")} OR persons.last_seen - first_seen >= 3600)
             AND (:staff OR persons.id NOT IN ({STAFF}))
             AND +started >= :since AND +started < :until AND {DRAWN.format(f"persons.id + {hour}")}
