@@ -20,7 +20,9 @@ import cv2
 import numpy as np
 
 from passerby.browsing.export import CLIP, MOST_RATE, Journey, export, read_journey
+from passerby.datasets.box_matching import iou
 from passerby.replay.footage import Footage
+from passerby_edge.detection.boxes import common_area
 from passerby_hub.store.database import DATABASE_NAME, open_for_reading
 
 DETAIL_HEIGHT = 96  # pixels to which a box is scaled down, so that noise does not count as detail
@@ -68,14 +70,13 @@ def judge(
                 )
                 for who, box in zip(rows[:, 1], boxes.clip(0, size * 2), strict=True):
                     if (sides := box[2:] - box[:2]).min() >= 8:
-                        low, high = np.maximum(box[:2], own[:2]), np.minimum(box[2:], own[2:])
-                        common = (high - low).clip(0).prod()
-                        iou = common / (sides.prod() + (own[2:] - own[:2]).prod() - common)
                         blurred = detail(clean, box) < detail(source, box) / 2
-                        judged.append((who, iou, common / sides.prod(), blurred))
+                        judged.append(
+                            (who, iou(box, own), common_area(box, own) / sides.prod(), blurred)
+                        )
             overlaps = Counter()
-            for who, iou, *_ in judged:
-                overlaps[who] += iou * (iou > 0.3)
+            for who, overlap, *_ in judged:
+                overlaps[who] += overlap * (overlap > 0.3)
             for who, _, hidden, blurred in judged:
                 if who == overlaps.most_common(1)[0][0] and overlaps[who]:
                     yield "the exported person", blurred

@@ -7,12 +7,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from passerby.datasets.box_matching import iou
 from passerby.replay.footage import Shot
 from passerby_edge.detection.detector import Detector
 
 # The replay has boxes only for whom it tracked, so the detector runs again, and errs towards blur.
 DETECTION_SECONDS = 0.2
 HOLD_SECONDS = 0.5  # before and after it, a detection is blurred too: the detector has lapses
+LONG_HOLD_SECONDS = 2.0  # beside the person or at the picture's side, where a sliver goes unseen
+SIDE = 0.02  # of the picture's width
 DETECTION_SIDE = 768  # pixels, at most
 LEAST_SCORE = 0.15
 OWN_IOU = 0.5  # a detection that overlaps the person's box so much is that person
@@ -24,44 +27,49 @@ HEAD, BODY = np.array([(0.25, 0, 0.75, 0.2), (0.18, 0.15, 0.82, 1)])
 
 @dataclass(frozen=True)
 class _Detected:
+    """The other people in one frame."""
+
     time: float
-    others: np.ndarray  # (n, 4)
+    boxes: np.ndarray  # (n, 4)
+    holds: np.ndarray  # (n,) the seconds, before and after, for which each is blurred too
 
 
 def blur_others(shots: Iterable[Shot], person: int, detector: Detector) -> Iterator[Shot]:
-    """Changes each image in place. Shots come out HOLD_SECONDS behind those that go in."""
+    """Changes each image in place. Shots come out LONG_HOLD_SECONDS behind those that go in."""
     waiting, detected = deque[Shot](), deque[_Detected]()
 
     def finish(shot: Shot) -> Shot:
-        while detected and detected[0].time < shot.time - HOLD_SECONDS:
+        while detected and detected[0].time < shot.time - LONG_HOLD_SECONDS:
             detected.popleft()
-        held = [box for d in detected if d.time <= shot.time + HOLD_SECONDS for box in d.others]
+        held = [box for d in detected for box in d.boxes[d.holds >= abs(d.time - shot.time)]]
         nearest = min(detected, key=lambda d: abs(d.time - shot.time), default=None)
         tracked = [box for other, box in shot.people.items() if other != person]
-        present = [*tracked, *(nearest.others if nearest else ())]
+        present = [*tracked, *(nearest.boxes if nearest else ())]
         _blur(shot.image, [*tracked, *held], present, shot.people.get(person))
         return shot
 
     for shot in shots:
         if not detected or shot.time - detected[-1].time > 0.95 * DETECTION_SECONDS:
-            detected.append(_Detected(shot.time, _detect_others(shot, person, detector)))
+            detected.append(_detect_others(shot, person, detector))
         waiting.append(shot)
-        while waiting[0].time < shot.time - HOLD_SECONDS:
+        while waiting[0].time < shot.time - LONG_HOLD_SECONDS:
             yield finish(waiting.popleft())
     yield from map(finish, waiting)
 
 
-def _detect_others(shot: Shot, person: int, detector: Detector) -> np.ndarray:
+def _detect_others(shot: Shot, person: int, detector: Detector) -> _Detected:
     height, width = shot.image.shape[:2]
     scale = min(DETECTION_SIDE / max(height, width), 1)
     small = cv2.resize(shot.image, (max(round(width * scale), 1), max(round(height * scale), 1)))
     boxes = (detector(small, LEAST_SCORE)[:, :4] / scale).clip(0, (width, height) * 2)
-    if (own := shot.people.get(person)) is None or not len(boxes):
-        return boxes
-    common = (np.minimum(boxes[:, 2:], own[2:]) - np.maximum(boxes[:, :2], own[:2])).clip(0).prod(1)
-    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
-    iou = common / (areas + (own[2:] - own[:2]).prod() - common)
-    return np.delete(boxes, iou.argmax(), axis=0) if iou.max() > OWN_IOU else boxes
+    half_hidden = (boxes[:, 0] < SIDE * width) | (boxes[:, 2] > (1 - SIDE) * width)
+    is_other = np.ones(len(boxes), bool)
+    if (own := shot.people.get(person)) is not None and len(boxes):
+        overlaps = iou(boxes, own)
+        half_hidden |= overlaps > 0
+        is_other[overlaps.argmax()] = overlaps.max() <= OWN_IOU
+    holds = np.where(half_hidden, LONG_HOLD_SECONDS, HOLD_SECONDS)
+    return _Detected(shot.time, boxes[is_other], holds[is_other])
 
 
 def _blur(
@@ -69,6 +77,8 @@ def _blur(
 ) -> None:
     """The person stays sharp, except where one of those `present` stands in front of them, or
     may show a face beside their body."""
+    if own is not None and boxes and iou(np.array(boxes), own).any():
+        boxes = [*boxes, own]  # whoever is right behind them shows around their outline
     sharp = image.copy()
     for box in sorted(boxes, key=lambda box: box[2] - box[0]):  # the coarsest last
         region = _region(box, PADDED)

@@ -21,6 +21,7 @@ from passerby.replay.footage import Footage, Shot
 from passerby.replay.journeys import read_visits
 from passerby.replay.timeline.clips import Timeline, printable
 from passerby.result import Visit
+from passerby_edge.detection.boxes import area, common_area
 from passerby_edge.detection.detector import Detector
 from passerby_edge.video.recording import clock_text
 from passerby_hub.store.answers import current_person
@@ -34,6 +35,7 @@ ENCODING = {"preset": "ultrafast", "crf": "24"}
 LONGEST_PAUSE = 1.0  # seconds that a gap in the footage lasts in the clip
 READ_AHEAD = 8  # frames that another thread decodes while these are blurred
 PICTURE_HEIGHT = 320  # pixels
+CUT_WEIGHT, OVERLAP_WEIGHT = 0.1, 20  # a small, whole and clear picture beats a large one
 
 
 @dataclass
@@ -138,14 +140,10 @@ def _area_shown(shot: Shot, person: int) -> float:
     """Less where others overlap the box, and where the picture's edge cuts it."""
     if (own := shot.people.get(person)) is None:
         return 0.0
-    width, height = own[2:] - own[:2]
-    overlap = sum(
-        (np.minimum(box[2:], own[2:]) - np.maximum(box[:2], own[:2])).clip(0).prod()
-        for other, box in shot.people.items()
-        if other != person
-    )
+    others = (box.tolist() for other, box in shot.people.items() if other != person)
+    size, overlap = area(own.tolist()), sum(common_area(box, own.tolist()) for box in others)
     cut = (own[:2] < 2).any() or (own[2:] > np.subtract(shot.image.shape[1::-1], 2)).any()
-    return float(width * height * (0.1 if cut else 1) / (1 + 20 * overlap / (width * height + 1)))
+    return size * (CUT_WEIGHT if cut else 1) / (1 + OVERLAP_WEIGHT * overlap / (size + 1))
 
 
 def _span(visit: Visit) -> tuple[str, float, float]:

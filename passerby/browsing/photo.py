@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from passerby.datasets.box_matching import iou
+from passerby_edge.detection.boxes import area, common_area
 from passerby_edge.detection.detector import Detector
 from passerby_edge.features.embedder import Embedder, resize
 from passerby_edge.features.extractor import FeatureExtractor
@@ -64,25 +66,18 @@ def _find_people(image: np.ndarray) -> list[Box]:
         small = resize(image, max(round(width * scale), 1), max(round(height * scale), 1))
         found = (_detector()(small, LEAST_SCORE)[:, :4] / scale).clip(0, (width, height) * 2)
         found = found[(found[:, 2:] - found[:, :2]).min(axis=1) >= LEAST_SIDE]
-        common = _common_areas(found, boxes)
-        iou = common / (_areas(found)[:, None] + _areas(boxes) - common)
-        boxes = np.concatenate([boxes, found[(iou < SAME_BOX).all(axis=1)]])
+        is_new = (iou(found[:, None], boxes) < SAME_BOX).all(axis=1)
+        boxes = np.concatenate([boxes, found[is_new]])
     if not len(boxes):
         is_crop = width <= height and (height >= CROP_SHAPE * width or height <= CROP_HEIGHT)
         return [(0, 0, 1, 1)] if is_crop else []
-    in_front = boxes[:, 3] > boxes[:, 3, None]  # lower feet are nearer to the camera
-    shown = _areas(boxes) - (_common_areas(boxes, boxes) * in_front).max(axis=1)
-    shares = boxes[np.argsort(-shown, kind="stable")[:MOST_PEOPLE]] / ((width, height) * 2)
-    return list(map(tuple, shares.tolist()))
+    shares = list(map(tuple, (boxes / ((width, height) * 2)).tolist()))
+    return sorted(shares, key=lambda box: -_area_shown(box, shares))[:MOST_PEOPLE]
 
 
-def _areas(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
-
-
-def _common_areas(these: np.ndarray, those: np.ndarray) -> np.ndarray:
-    low = np.maximum(these[:, None, :2], those[:, :2])
-    return (np.minimum(these[:, None, 2:], those[:, 2:]) - low).clip(0).prod(axis=2)
+def _area_shown(box: Box, everyone: list[Box]) -> float:
+    in_front = (other for other in everyone if other[3] > box[3])  # lower feet are nearer
+    return area(box) - max((common_area(box, other) for other in in_front), default=0)
 
 
 @cache

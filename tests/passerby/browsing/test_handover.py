@@ -87,6 +87,20 @@ def test_someone_whom_the_replay_never_tracked_is_blurred_too(two_people):
         assert detail(shot.image, own) > detail(image, own) * 0.9
 
 
+def test_someone_who_slips_behind_the_person_stays_blurred_around_them():
+    image = np.random.default_rng(0).integers(256, size=(200, 300, 3), dtype=np.uint8)
+    own, beside, above_head = np.array([100, 50, 150, 190]), [140, 60, 180, 170], [110, 43, 125, 49]
+    detections = iter([[[*beside, 0.9]]])
+
+    def detector(*_):
+        return np.reshape(next(detections, []), (-1, 5))
+
+    shots = [Shot(time, image.copy(), {1: own}) for time in (0, 1.5, 5)]
+    _, hidden, gone = (shot.image for shot in blur_others(shots, 1, detector))
+    assert detail(hidden, above_head) < detail(image, above_head) / 5
+    assert (hidden[90:180, 112:138] == image[90:180, 112:138]).all() and (gone == image).all()
+
+
 def test_a_sideways_camera_says_so_and_is_played_upright(demo_footage, ffmpeg, tmp_path):
     ffmpeg(demo_footage / "entrance.mp4", "-t 5 -vf transpose=2", tmp_path / "a.mp4")
     visits = passerby.replay(tmp_path / "a.mp4", tmp_path / "out", workers=1).visits
