@@ -15,7 +15,7 @@ from passerby.replay.timeline.clips import printable
 from passerby_hub.host import Still
 from passerby_hub.media import FilmedVisit, Writer
 from passerby_hub.store.queries.tracks import persons_by_track
-from passerby_shared.errors import FootageMoved, PasserbyError
+from passerby_shared.errors import FootageMoved
 
 QUALITY = (cv2.IMWRITE_JPEG_QUALITY, 80)
 
@@ -56,14 +56,12 @@ class Playback:
 
     def still(self, camera: str) -> Still | None:
         """From the middle of its first file, since recordings often begin in the dark. It is not
-        turned: lines and masks are drawn on it."""
-        try:
-            footage = Footage(self._folder, upright=False)
-            [(source, _), *_] = footage.files(camera, -math.inf, math.inf)
+        turned, as lines and masks are drawn on it. Raises if the footage cannot be read."""
+        footage = Footage(self._folder, upright=False)
+        for source, _ in footage.files(camera, -math.inf, math.inf):
             middle = (source.since + source.until) / 2
             return next(_stills(footage, camera, {}, middle, source.until, 1), None)
-        except PasserbyError:
-            return None
+        return None
 
     def exporter(self, db: sqlite3.Connection, person: int) -> Writer:
         footage = Footage(self._folder)

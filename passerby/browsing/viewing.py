@@ -24,9 +24,7 @@ from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.requests import Forget
 
 T = TypeVar("T")
-OPEN_MARK = (
-    ".open"  # left behind by a process that was killed, whose last answer the files may lack
-)
+OPEN_MARK = ".open"  # a killed process leaves it behind: the files may lack its last answer
 
 
 class ReplayHost:
@@ -35,7 +33,7 @@ class ReplayHost:
     def __init__(self, owner: StoreOwner) -> None:
         self._owner, self._folder = owner, owner.database.parent
         self.settings = SiteWatcher.fixed(Site(data=self._folder))
-        self._turn, self._news = threading.Lock(), threading.Condition()
+        self._lock, self._changed = threading.Lock(), threading.Condition()
         self._writer, self._stale = ThreadPoolExecutor(1, "results"), threading.Event()
         self._seq, self._write_trouble = 0, ""
         self._cameras = _cameras(self._folder, self.call(lambda hub, _: camera_names(hub.db)))
@@ -50,12 +48,12 @@ class ReplayHost:
             if hub.db.total_changes != changes and not self._stale.is_set():
                 self._stale.set()
                 self._writer.submit(self._rewrite)
-            with self._news:
+            with self._changed:
                 self._seq = span(hub.db)[1]
-                self._news.notify_all()
+                self._changed.notify_all()
             return result
 
-        with self._turn:
+        with self._lock:
             return self._owner.run(run)
 
     def forget(self, person: int) -> Sequence[str]:
@@ -65,14 +63,15 @@ class ReplayHost:
         return [*receipt.unreached, *copies, "the footage that was replayed, and any exports"]
 
     def wait(self, after: int, timeout: float) -> bool:
-        with self._news:
-            return self._news.wait_for(lambda: self._seq > after, timeout)
+        with self._changed:
+            return self._changed.wait_for(lambda: self._seq > after, timeout)
 
     def cameras(self) -> Sequence[CameraHealth]:
         return self._cameras
 
     def still(self, camera: str) -> Still | None:
-        return Playback(self._folder).still(camera)
+        has_footage = (self._folder / MANIFEST).exists()
+        return Playback(self._folder).still(camera) if has_footage else None
 
     def counters(self) -> Mapping[str, float]:
         return {}

@@ -51,7 +51,7 @@ def build_app(context: Context, settings: Web) -> FastAPI:
         exception_handlers={PasserbyError: _explain, RequestValidationError: _explain_fields},
     )
     app.state.context = context
-    app.state.photo_turn = CapacityLimiter(1)  # a large photo takes much memory to read
+    app.state.photo_limiter = CapacityLimiter(1)  # a large photo takes much memory to read
     for routes in (drawing, events, footage, matches, persons, search, site, status, tables):
         app.include_router(routes.router)
     app.frontend("/", directory=Path(__file__).with_name("page"), fallback=None)

@@ -1,6 +1,7 @@
 """A real hub behind the real page, fed with made-up people."""
 
 import io
+import json
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -64,12 +65,12 @@ class StagedHub(ReplayHost):
         events = self.call(lambda hub, _: [e for m in messages for e in hub.receive([m])])
         return next(event.track for event in events if event.type == "appeared")
 
-    def doubt(self, track, other, probability):
+    def doubt(self, track, other, probability, timing=-0.5):
         """Stores a candidate, as the matcher does for a link that falls short."""
 
         def store(hub, _):
             with hub.db:
-                row = (track, other, probability, '{"embedding": 1.5, "timing": -0.5}')
+                row = (track, other, probability, json.dumps({"embedding": 1.5, "timing": timing}))
                 hub.db.execute("REPLACE INTO candidates VALUES (?, ?, ?, ?)", row)
 
         self.call(store)

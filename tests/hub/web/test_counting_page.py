@@ -1,10 +1,11 @@
 import re
 import time
+from datetime import UTC, datetime
 
 import pytest
 
 from passerby_shared.config.site_file import load_site
-from tests.fixtures.counting import LINE, ZONE, draw, shown, walk
+from tests.fixtures.counting import LINE, ZONE, draw, keep_watching, shown, walk
 
 expect = pytest.importorskip("playwright.sync_api").expect
 LONG = "the north-east corner of the second floor, by the lifts, looking towards the stairs"
@@ -75,6 +76,20 @@ def test_a_mask_for_a_camera_of_another_machine_is_shown_as_text_to_paste(page, 
         press(page, "Add mask")
         press(page, "Save")
         expect(page.locator("dialog code")).to_contain_text("masks = [[[0.35, 0.1], ")
+
+
+def test_a_day_is_compared_with_the_one_before_unless_that_was_watched_less(page, scripted):
+    draw(scripted, {"timezone": "UTC"}, door={"lines": {"way in": LINE}, "zones": {"till": ZONE}})
+    for day, (hours, people) in enumerate([(1, 1), (2, 2), (2, 3)]):
+        opening = datetime(2025, 7, 1 + day, 9, tzinfo=UTC).timestamp()
+        keep_watching(scripted, "door", opening, opening + 3600 * hours)
+        for who in range(people):
+            walk(scripted, "door", opening + 100 * who, 10 * day + who, 0.2, 0.7, 0.8)
+    with shown(scripted.play()) as served:
+        page.goto(f"{served.link}#/site?from=2025-07-03&to=2025-07-03")
+        expect(page.locator(".lines .chip, .zones .chip")).to_have_text(["+50%"] * 2)
+        page.goto(f"{served.address}#/site?from=2025-07-02&to=2025-07-02")
+        expect(page.locator(".lines td").first).to_have_text("2")
 
 
 def test_the_site_view_keeps_its_choices_and_shows_both_ends_of_a_route(page, shop):

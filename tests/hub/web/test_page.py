@@ -12,6 +12,8 @@ import pytest
 
 from bench.processes import free_port
 from passerby_hub.host import CameraHealth
+from passerby_hub.search import FITS
+from passerby_hub.search.clothing import COLOURS
 from passerby_shared.config.outputs import Web
 from tests.hub.web.staging import eventually, move_footage, serving, staged_hub, viewing
 
@@ -98,6 +100,13 @@ def test_a_match_is_explained_and_its_card_holds_still_until_it_is_answered(page
     assert site.person_of(first) != site.person_of(second)
     button(page, "Show new matches").click()
     expect(card).to_have_count(2)
+
+
+def test_two_sightings_in_one_camera_are_not_explained_as_a_walk_between_cameras(page, site):
+    first, second = site.hub.walk(1, "door"), site.hub.walk(2, "door")
+    site.hub.doubt(second, first, 0.5, timing=2)
+    visit(page, site, "review")
+    expect(page.locator(".evidence")).to_contain_text(re.compile("Out of sight.*to reappear"))
 
 
 def test_review_takes_keys_counts_a_double_click_once_and_every_answer_can_be_undone(page, site):
@@ -315,7 +324,9 @@ def test_a_replay_is_searched_watched_and_exported_in_its_own_time_zone(
     move_footage(results)
     abroad = {"timezone_id": "America/New_York", "locale": "en-GB"}
     with viewing(results) as served, chromium.new_context(**abroad) as context:
-        visit(page := context.new_page(), served, "search")
+        visit(page := context.new_page(), served, "cameras")
+        expect(page.locator(".still").first).to_contain_text("has moved")
+        visit(page, served, "search")
         expect(page.locator("#zone")).to_contain_text("Europe/Berlin")
         for field in ("From", "To"):
             page.get_by_label(field, exact=True).fill("2025-07-01T08:00")
@@ -360,3 +371,12 @@ def test_footage_without_dates_is_shown_and_searched_by_offset(page, undated, po
         page.get_by_label("To", exact=True).fill("0:00")
         page.keyboard.press("Enter")
         expect(page.locator(".tile")).to_have_text([re.compile(f"Person {portrait[2]}.*0:00:00")])
+
+
+def test_a_search_by_clothes_does_not_deny_the_people_whom_it_lists(page, results):
+    with viewing(results) as served:
+        best = {c: served.get("api/search/clothes", upper=c)[:1] for c in COLOURS}
+        unsure = next(c for c, hits in best.items() if hits and hits[0]["probability"] < FITS)
+        visit(page, served, f"search?upper={unsure}")
+        expect(page.locator(".tile").first).to_be_visible()
+        expect(page.locator("main")).not_to_contain_text("Nobody fits")

@@ -2,6 +2,7 @@ import csv
 import hashlib
 import io
 import json
+import re
 import shutil
 import zipfile
 from base64 import b64decode
@@ -131,6 +132,23 @@ def test_moved_footage_is_named_and_found_again_by_its_size(results, replayed_on
         export(results, person, "--footage", old)
     with pytest.raises(PasserbyError, match="no person 999"):
         export(results, 999, "--overwrite")
+
+
+def test_a_replay_that_kept_no_boxes_opens_whole_and_says_why_it_has_no_video(results, portrait):
+    shutil.rmtree(results / "boxes")
+    person, why = portrait[2], "earlier release.*replay the footage again"
+    with pytest.raises(PasserbyError, match=why):
+        export(results, person)
+    with viewing(results) as served:
+        first, *_, last = served.get(f"api/persons/{person}/visits")
+        span = {"camera": first["camera"], "since": first["entry"], "until": first["exit"]}
+        for path in "footage", "still", f"persons/{person}/export":
+            assert re.search(why, served.api.get(f"api/{path}", params=span).json()["detail"])
+        pair = {"track": first["tracks"][0], "other": last["tracks"][0], "same": False}
+        served.api.post("api/answers", json=pair).raise_for_status()
+        parted = served.person_of(pair["other"])
+    rows = np.loadtxt(results / "tracks" / f"{last['camera']}.txt", delimiter=",")
+    assert parted in rows[:, 1] and person not in rows[:, 1]
 
 
 def test_the_files_follow_an_answer_at_once_and_its_undo_exactly(results, replayed_once):

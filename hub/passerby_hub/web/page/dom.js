@@ -26,6 +26,9 @@ export function svg(tag, attributes, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+/** A click handler that ignores a double click's second half, which may land on the next card. */
+export const onSingleClick = (action) => (click) => click.detail > 1 || action();
+
 /** Changes an element's children, and hands the focus on to a control with the same `data-focus`. */
 function keepingFocus(parent, change) {
   const focus = parent.contains(document.activeElement) && document.activeElement.dataset.focus;

@@ -46,7 +46,9 @@ def save(context: ContextDep, camera: Camera, wanted: Drawing) -> Saved:
             return _save_to_file(context, path, table, wanted)
         with context.reading() as db:
             if context.recorded and not watched_shares(db, (0, LATEST_TIME)):
-                note = "This replay is too old to hold paths: replay it again with --site."
+                note = (
+                    "This replay is from an earlier release, which kept no paths: replay it again."
+                )
                 return Saved(counting=False, note=note, paste=drawing_text(wanted))
         context.host.call(lambda hub, _: draw(hub.db, camera, wanted))
     if context.recorded:

@@ -126,8 +126,8 @@ async def people(request: Request, context: ContextDep) -> list[Box]:
 
 
 async def _with_photo(request: Request, context: Context, use: Callable[[Photo], T]) -> T:
-    content, turn = await request.body(), request.app.state.photo_turn
-    return await to_thread.run_sync(lambda: use(context.open_photo(content)), limiter=turn)
+    content, limiter = await request.body(), request.app.state.photo_limiter
+    return await to_thread.run_sync(lambda: use(context.open_photo(content)), limiter=limiter)
 
 
 def _alike(

@@ -1,7 +1,7 @@
 // An operator's answers: giving one, with a warning where it splits someone, and undoing it.
 
 import { get, request, sending } from "../api.js";
-import { h } from "../dom.js";
+import { h, onSingleClick } from "../dom.js";
 import { moment, percent } from "../format.js";
 import { hub } from "../hub.js";
 import { icon } from "./icons.js";
@@ -62,7 +62,7 @@ export function answerCard({ id, time, same, probability, earlier, later }) {
         null,
         h(
           "button",
-          { onclick: (click) => click.detail > 1 || undo(`answers/${id}`) },
+          { onclick: onSingleClick(() => undo(`answers/${id}`)) },
           icon("undo"),
           "Undo",
         ),

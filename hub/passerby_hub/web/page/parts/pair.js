@@ -1,10 +1,11 @@
 // Two tracks side by side: how likely they are one person, why, and the operator's answer.
 
-import { h } from "../dom.js";
+import { h, onSingleClick } from "../dom.js";
 import { duration, moment, percent, share } from "../format.js";
 import { hub } from "../hub.js";
 import { answer } from "./answers.js";
 import { icon } from "./icons.js";
+import { fact } from "./panels.js";
 import { personTag, sides } from "./track.js";
 
 const REASONS = {
@@ -26,20 +27,26 @@ const LOOKS = [
   [-Infinity, "They do not look much alike"],
 ];
 const NOTABLE_TIMING = 0.7; // log odds: twice as likely, or half
-const CROWDED = -4;
+const CROWDED = -4; // prior log odds
 
 export const pairKey = (pair) => `${pair.earlier.id} ${pair.later.id} ${pair.seq}`;
 
-function sentence({ why, transit_seconds: transit }) {
-  const { timing = 0, prior = 0, ...looks } = why;
+function timingText({ earlier, later, transit_seconds: transit }, fits) {
+  if (earlier.camera === later.camera)
+    return `the second ${fits ? "is" : "is not"} where the first was expected to reappear`;
+  return transit
+    ? `${duration(transit)} is ${fits ? "a usual" : "an unusual"} time for this walk`
+    : `being in both views at once ${fits ? "fits" : "is unusual for"} these cameras`;
+}
+
+function sentence(pair) {
+  const { timing = 0, prior = 0, ...looks } = pair.why;
   const total = Object.values(looks).reduce((sum, odds) => sum + odds, 0);
   const [, likeness] = LOOKS.find(([least]) => total >= least);
-  const joint = total >= 1 === timing > 0 ? "and" : "but";
-  const timed = transit
-    ? `${duration(transit)} is ${timing > 0 ? "a usual" : "an unusual"} time for this walk`
-    : `being in both views at once ${timing > 0 ? "fits" : "is unusual for"} these cameras`;
+  const [alike, fits] = [total >= 1, timing > 0];
+  const timed = `, ${alike === fits ? "and" : "but"} ${timingText(pair, fits)}`;
   return [
-    Math.abs(timing) < NOTABLE_TIMING ? `${likeness}.` : `${likeness}, ${joint} ${timed}.`,
+    `${likeness}${Math.abs(timing) < NOTABLE_TIMING ? "" : timed}.`,
     prior < CROWDED && " Many others could be meant.",
   ];
 }
@@ -85,13 +92,11 @@ export function pairCard(pair, choose = (same) => answer(pair.later, pair.earlie
       {
         "aria-pressed": String(pair.answer === same),
         "data-focus": `answer-${same}`,
-        // The second half of a double click may land on the next pair.
-        onclick: (click) => click.detail > 1 || choose(same),
+        onclick: onSingleClick(() => choose(same)),
       },
       icon(same ? "yes" : "no"),
       label,
     );
-  const fact = (label, value) => h("", null, h("dt", null, label), h("dd", null, value));
   return h(
     "article.pair.card",
     { "data-tracks": `${earlier.id} ${later.id}` },
@@ -111,7 +116,10 @@ export function pairCard(pair, choose = (same) => answer(pair.later, pair.earlie
         "dl",
         null,
         fact("Probability", percent(pair.probability)),
-        fact("Transit", transit ? duration(transit) : "overlap"),
+        fact(
+          earlier.camera === later.camera ? "Out of sight" : "Transit",
+          transit ? duration(transit) : "overlap",
+        ),
       ),
       Object.keys(pair.why).length > 0 && [h("p", null, sentence(pair)), figures(pair.why)],
     ),

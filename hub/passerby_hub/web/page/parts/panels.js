@@ -1,14 +1,17 @@
-// The cards and tables that the Site view is made of.
+// Cards, tables and form fields that the views share.
 
 import { query } from "../api.js";
 import { h } from "../dom.js";
 import { duration, number } from "../format.js";
 import { icon } from "./icons.js";
 
-export const UNKNOWN = "–";
+const UNKNOWN = "–";
 export const amount = (value) => (value == null ? UNKNOWN : number(value));
 export const length = (seconds) => (seconds == null ? UNKNOWN : duration(seconds));
 export const note = (...text) => h("p.muted.small", null, text);
+
+export const fact = (label, value) => h("", null, h("dt.muted", null, label), h("dd", null, value));
+export const field = (label, control) => h("label.field", null, h("span", null, label), control);
 
 export const figure = (label, value, ...line) =>
   h(

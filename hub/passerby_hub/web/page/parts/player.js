@@ -5,6 +5,7 @@ import { h, show, showList } from "../dom.js";
 import { duration, moment, offsetText, percent, secondsBetween } from "../format.js";
 import { hub } from "../hub.js";
 import { icon } from "./icons.js";
+import { field } from "./panels.js";
 import { act } from "./states.js";
 import { hue } from "./track.js";
 
@@ -151,12 +152,7 @@ export function player(signal) {
     const form = h(
       "form",
       { onsubmit },
-      h(
-        "label.field",
-        null,
-        h("span", null, "The folder that holds it now"),
-        h("input", { name: "path", required: true }),
-      ),
+      field("The folder that holds it now", h("input", { name: "path", required: true })),
       h("button.primary", null, "Look there"),
     );
     const text = error.status ? error.message : "The footage stopped coming.";

@@ -4,7 +4,7 @@ import { get, query } from "../api.js";
 import { h } from "../dom.js";
 import { count, duration, number, percent, share } from "../format.js";
 import { siteMap } from "./map.js";
-import { choice, csv, length, note, panel, table } from "./panels.js";
+import { choice, csv, fact, field, length, note, panel, table } from "./panels.js";
 import { region } from "./states.js";
 
 const MOST_ROWS = 12;
@@ -77,13 +77,13 @@ function trafficPanels(traffic, asked) {
 }
 
 /** A part of the view that loads by itself, so that the rest need not wait for it. */
-function later(className, load, signal) {
+function lazyRegion(className, load, signal) {
   return Object.assign(region(load, signal, null), { className });
 }
 
 /** `asking` gives the range as it is at each refresh. */
 export const trafficPart = (asking, signal) =>
-  later("panels", async () => trafficPanels(await get("traffic", asking()), asking()), signal);
+  lazyRegion("panels", async () => trafficPanels(await get("traffic", asking()), asking()), signal);
 
 /** A place is [camera], [camera, zone] or [camera, line, direction]. */
 export function getTransit(asked, origin, destination) {
@@ -100,7 +100,6 @@ const placeName = ([camera, name, direction]) =>
 export function transitPart(asking, places, ends, signal) {
   const load = async () => {
     const found = await getTransit(asking(), ...ends);
-    const fact = (label, value) => h("", null, h("dt.muted", null, label), h("dd", null, value));
     return found.count
       ? [
           h(
@@ -111,19 +110,17 @@ export function transitPart(asking, places, ends, signal) {
             fact("Followed", `${Math.round(100 * found.share)}%`),
           ),
           note(
-            `${count(found.count, "trip")}, of ${number(found.people)} who were at the start.`,
-            " The others went elsewhere, or were not recognised.",
+            `${count(found.count, "trip")}. People who were at the start: ${number(found.people)}.`,
+            found.share < 1 && " The others went elsewhere, or were not recognised.",
           ),
         ]
       : h("p.muted", null, "Nobody was followed from the one to the other.");
   };
-  const result = later("result", load, signal);
+  const result = lazyRegion("result", load, signal);
   const names = places.map(placeName);
   const pick = (label, end) =>
-    h(
-      "label.field",
-      null,
-      h("span", null, label),
+    field(
+      label,
       choice(label, names, names.indexOf(placeName(ends[end])), (at) => {
         ends[end] = places[at];
         result.refresh();

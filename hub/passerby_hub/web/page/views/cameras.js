@@ -1,11 +1,11 @@
 // Each camera's health and what it sees, and how the outputs are doing.
 
-import { query, request } from "../api.js";
-import { h, show, showList } from "../dom.js";
+import { query } from "../api.js";
+import { h, showList } from "../dom.js";
 import { count, duration, moment, number } from "../format.js";
 import { hub } from "../hub.js";
-import { icon } from "../parts/icons.js";
 import { empty, heading, pagingLinks, region } from "../parts/states.js";
+import { still } from "../parts/still.js";
 
 const PAGE = 24;
 const NOTABLE_OFFSET = 1; // seconds; the hub corrects any offset, but a large one hints at a fault
@@ -42,21 +42,11 @@ function state({ up, cause, finished }) {
 /** A card that `update` keeps fresh without its still blinking. */
 function card(name) {
   const { recorded } = hub.status;
-  const still = h(".still", null, icon("cameras"), "No still yet");
+  const picture = still(".still", name, (image, taken) => [
+    image,
+    h("span.badge", null, moment(taken)),
+  ]);
   const text = h("");
-  let taken = null;
-  let asked = false;
-  async function fetchStill() {
-    const answer = await request(`still${query({ camera: name })}`);
-    if (answer.headers.get("Last-Modified") === taken) return;
-    taken = answer.headers.get("Last-Modified");
-    const image = h("img", {
-      src: URL.createObjectURL(await answer.blob()),
-      alt: `What ${name} sees`,
-    });
-    await image.decode().finally(() => URL.revokeObjectURL(image.src));
-    show(still, image, h("span.badge", null, moment(taken)));
-  }
   const update = (camera) => {
     const [tone, word] = state(camera);
     const link = {
@@ -64,7 +54,7 @@ function card(name) {
       title: name,
       "data-focus": "camera",
     };
-    still.classList.toggle("stale", !recorded && !(camera.up && hub.connected));
+    picture.classList.toggle("stale", !recorded && !(camera.up && hub.connected));
     const lines = h(
       ".camera-text",
       null,
@@ -94,10 +84,9 @@ function card(name) {
       () => lines,
       () => name,
     );
-    if (!recorded || !asked) fetchStill().catch(() => {}); // it keeps the one it has
-    asked = true;
+    picture.refresh();
   };
-  return Object.assign(h("article.camera.card", null, still, text), { update });
+  return Object.assign(h("article.camera.card", null, picture, text), { update });
 }
 
 const output = ({ name, behind, trouble }) =>

@@ -1,13 +1,13 @@
 // One camera's lines, zones and masks, on its still and its heat map.
 
-import { get, query, request, send } from "../api.js";
+import { get, query, send } from "../api.js";
 import { h, show } from "../dom.js";
 import { hub } from "../hub.js";
 import { board } from "../parts/board.js";
-import { icon } from "../parts/icons.js";
 import { amount, choice, note } from "../parts/panels.js";
 import { footageStart } from "../parts/range.js";
 import { dialog, empty, heading, notice, region } from "../parts/states.js";
+import { still } from "../parts/still.js";
 
 const BOX = [
   [0.35, 0.45],
@@ -75,20 +75,14 @@ function heatMap(rows) {
   return canvas;
 }
 
-/** A worker sends stills only once somebody has asked, so this keeps asking. */
-function still(camera, signal) {
-  const element = h(".backdrop", null, icon("cameras"), "No still yet");
-  async function fetchStill() {
-    const blob = await (await request(`still${query({ camera })}`)).blob();
-    const image = h("img", { src: URL.createObjectURL(blob), alt: `What ${camera} sees` });
-    await image.decode().finally(() => URL.revokeObjectURL(image.src));
+function backdrop(camera, signal) {
+  const element = still(".backdrop", camera, (image) => {
     image.style.setProperty("--aspect", image.naturalWidth / image.naturalHeight);
     element.classList.add("filled");
-    show(element, image);
-  }
-  const refresh = () => fetchStill().catch(() => {}); // it keeps the one it has
-  if (!hub.status.recorded) hub.addEventListener("status", refresh, { signal });
-  refresh();
+    return image;
+  });
+  hub.addEventListener("status", element.refresh, { signal });
+  element.refresh();
   return element;
 }
 
@@ -117,7 +111,7 @@ async function editor(camera, signal) {
   let saved = asText(shapesOf(drawing));
   const [list, canvas] = [h("ul.shapes"), heatMap(heat)];
   const saving = h("button.primary", null, "Save");
-  const picture = board([still(camera, signal), canvas], state, editable, () => noteChange());
+  const picture = board([backdrop(camera, signal), canvas], state, editable, () => noteChange());
 
   function noteChange() {
     saving.disabled = asText(state.shapes) === saved;
@@ -201,7 +195,7 @@ async function editor(camera, signal) {
       if (answer.paste === null) return notice(answer.note, { failed: !answer.counting });
       dialog("For site.toml", [
         h("p", null, answer.note),
-        note(`For the [[camera]] table of “${camera}”. Keep any masks there that this page lacks.`),
+        note(`It goes in the [[camera]] table of “${camera}”. Keep the masks that are there.`),
         h("code.block.paste", null, answer.paste),
       ]);
     } catch (error) {
@@ -224,7 +218,7 @@ async function editor(camera, signal) {
       picture,
       heat.flat().some(Boolean)
         ? h("label.check", null, toggle, "Heat map: where people stood and walked")
-        : note("The hub has no recent paths from this camera, so there is no heat map."),
+        : note("There are no paths from this camera to make a heat map of."),
       editable &&
         note(
           "Add a shape, then drag on the picture to draw it. Move it by its name, and its points ",

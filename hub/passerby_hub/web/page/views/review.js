@@ -1,7 +1,7 @@
 // The most doubtful pairs, one at a time.
 
 import { get } from "../api.js";
-import { h, showList } from "../dom.js";
+import { h, onSingleClick, showList } from "../dom.js";
 import { count } from "../format.js";
 import { hub } from "../hub.js";
 import { answer } from "../parts/answers.js";
@@ -38,7 +38,7 @@ export function review(parameters, signal) {
       hub.status.may_write && [key("S", "same"), key("N", "not the same")],
       key("K", "skip"),
     ),
-    h("button", { onclick: (click) => click.detail > 1 || choose(null) }, "Skip"),
+    h("button", { onclick: onSingleClick(() => choose(null)) }, "Skip"),
   );
 
   const content = region(

@@ -1,16 +1,17 @@
 // Search by time and camera, by clothes, by a sighting, or by a photo.
 
 import { get, query, request } from "../api.js";
-import { h, showList } from "../dom.js";
+import { h, onSingleClick, showList } from "../dom.js";
 import { instant, moment, percent, share } from "../format.js";
 import { hub } from "../hub.js";
 import { answer } from "../parts/answers.js";
 import { icon } from "../parts/icons.js";
+import { field } from "../parts/panels.js";
 import { empty, heading, pagingLinks, region } from "../parts/states.js";
 import { picture, tile, trackKey } from "../parts/track.js";
 
 const COLOURS = "black grey white brown red orange yellow green blue purple pink".split(" ");
-const FITS = 0.5; // the probability that a hit must reach, or else nobody fits
+const FITS = 0.5; // the probability that a hit by appearance must reach, or else nobody fits
 const HITS = 40;
 const photos = []; // kept while the page is open, so that Back returns to their results
 
@@ -47,13 +48,13 @@ function byTime(asked, signal) {
 }
 
 /** Returns a function that shows hits, best first, in a list that it keeps. */
-function hitList(footer = () => null) {
+function hitList({ least = FITS, footer = () => null } = {}) {
   const list = h("ul.tiles");
   const doubt = h("p.cause.warn", null, h("b", null, "Nobody fits."), " These come nearest.");
   const draw = ({ track, probability }) => tile(track, percent(probability), footer(track));
   return (hits) =>
     hits.length
-      ? [hits[0].probability < FITS && doubt, showList(list, hits, draw, (hit) => hit.track.id)]
+      ? [hits[0].probability < least && doubt, showList(list, hits, draw, (hit) => hit.track.id)]
       : empty("search", "Nobody fits", "Only people whose pictures are still kept can be found.");
 }
 
@@ -68,7 +69,7 @@ const probeCard = (image, title, line) =>
 
 function byClothes(asked, signal) {
   const { upper, lower, backpack } = asked;
-  const results = hitList();
+  const results = hitList({ least: 0 }); // colours are uncertain: a right hit may get 20%
   const find = () =>
     get("search/clothes", { upper, lower, backpack, ...scopeOf(asked), limit: HITS });
   return region(async () => results(await find()), signal, "edit");
@@ -77,10 +78,10 @@ function byClothes(asked, signal) {
 function byTrack(asked, signal) {
   const top = h("");
   let probe = null;
-  const join = (track) => (click) => click.detail > 1 || answer(probe, track, true);
-  const results = hitList(
-    (track) => hub.status.may_write && h("button.yes", { onclick: join(track) }, "Same person"),
-  );
+  const join = (track) => onSingleClick(() => answer(probe, track, true));
+  const footer = (track) =>
+    hub.status.may_write && h("button.yes", { onclick: join(track) }, "Same person");
+  const results = hitList({ footer });
   const card = (track) =>
     probeCard(
       picture(track),
@@ -138,7 +139,6 @@ function byPhoto(asked, signal) {
 
 function filters(asked) {
   const { like, photo, pick } = asked;
-  const field = (label, control) => h("label.field", null, h("span", null, label), control);
   const choice = (name, any, values) =>
     h(
       "select",
