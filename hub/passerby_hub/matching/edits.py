@@ -88,13 +88,13 @@ class Draft:
                 "undo the wrong one first"
             )
         if label.same and not displace and not self._together(track, other):
-            misfits = [t for group in self._misfits(track, other) for t in group]
-            misfits += _side_by_side(ours, theirs)
-            if misfits:
-                raise Displacement({t.id for t in misfits})
+            conflicts = [t for group in self._conflicts(track, other) for t in group]
+            conflicts += _side_by_side(ours, theirs)
+            if conflicts:
+                raise Displacement({t.id for t in conflicts})
 
     def answer(self, label: Label) -> list[Move]:
-        """Returns what `undo` needs."""
+        """Joins or parts the pair. Returns the moves, which `undo` needs."""
         pair = self._tracks[label.track], self._tracks[label.other]
         self._labels.put(label.track, label.other, label.same)
         if self._together(*pair) == label.same:
@@ -153,7 +153,7 @@ class Draft:
         return {id for t, link in self._changes().items() for id in (t.person, link.person)}
 
     def apply(self, time: float) -> None:
-        """Says one correction for each track that ends up with another person."""
+        """Publishes a correction for each track that ends up with another person."""
         state, changes = self._state, self._changes()
         groups = defaultdict[tuple[int, int], list[Track]](list)
         for track, link in changes.items():
@@ -170,7 +170,7 @@ class Draft:
             state.changes.tracks[track.id] = track
 
     def _unite(self, track: Track, other: Track, probability: float | None) -> None:
-        for group in self._misfits(track, other):
+        for group in self._conflicts(track, other):
             self.set_apart(group)
         groups = (self._members(self._person(t)) for t in (track, other))
         earlier, later = sorted(groups, key=lambda tracks: _start(tracks[0]))
@@ -179,14 +179,15 @@ class Draft:
             self._links[member] = replace(self._links[member], person=person)
         self._links[later[0]] = Link(person, probability, by_operator=True)
 
-    def _misfits(self, track: Track, other: Track) -> tuple[set[Track], set[Track]]:
-        """Of each one's person, what cannot be part of the two joined. Links that the matcher
-        made give way; those that an operator made never do."""
+    def _conflicts(self, track: Track, other: Track) -> tuple[set[Track], set[Track]]:
+        """The tracks that must leave each of the two persons before they can be joined. Only
+        the matcher's links are cut, never an operator's."""
         ours, theirs = (self._members(self._person(t)) for t in (track, other))
         leaving = self._clashing(track, ours, self._labels.tied([other], theirs))
         return leaving, self._clashing(other, theirs, set(ours) - leaving)
 
     def _clashing(self, track: Track, members: list[Track], joining: set[Track]) -> set[Track]:
+        """The members who cannot be one person with `joining`. `track` itself always stays."""
         staying = self._labels.tied([track], members)
         ids = {t.id for t in joining}
         denied = {t for t in members if not ids.isdisjoint(self._labels.denied(t))}
@@ -194,7 +195,7 @@ class Draft:
         return self._labels.tied(clashing, members)
 
     def _divide(self, track: Track, other: Track) -> None:
-        """Each later track of their person goes with the one that it resembles."""
+        """Splits their person. Each later track goes with the one of the two that it resembles."""
         unit = self._state.model.unit
         kept, leaving = sorted((track, other), key=_start)
         towards = unit(leaving.vector) - unit(kept.vector)

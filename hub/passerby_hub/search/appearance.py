@@ -58,7 +58,7 @@ def find_alike(
     if not (tracks := list(tracks_by_id(db, projected).values())):
         return []
     vectors = np.array([probe.vector, *(projected[track.id][1] for track in tracks)])
-    if probe.track:  # a photo's camera is unknown, and centring one side alone finds fewer
+    if probe.track:  # a photo's camera is unknown, so neither side is centred
         _centre(db, model, vectors, [probe.track, *tracks])
     units, line = model.unit(vectors), model.calibration
     distances = scores(units[0], units[1:], _negatives(model), model.olmans)

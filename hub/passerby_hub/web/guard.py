@@ -1,4 +1,4 @@
-"""Stands before every request: lets in holders of a token, and keeps other web sites out."""
+"""Middleware that requires a token, signs browsers in and out, and refuses cross-site requests."""
 
 import hashlib
 from pathlib import Path
@@ -51,11 +51,11 @@ class Guard:
             await send(message)
 
         request = Request(scope)
-        answer = None if scope["path"] == OPEN_PATH else self._stop(request)
+        answer = None if scope["path"] == OPEN_PATH else self._intercept(request)
         await (answer or self._app)(scope, receive, send_with_headers)
 
-    def _stop(self, request: Request) -> Response | None:
-        """The answer to a request that goes no further."""
+    def _intercept(self, request: Request) -> Response | None:
+        """The response, if the request is refused or is a sign-in or a sign-out."""
         path, reads = request.scope["path"], request.method in ("GET", "HEAD")
         opens_page, cookie = reads and path == "/", request.cookies.get(self._cookie, "")
         if not self._knows_host(request):
@@ -82,7 +82,7 @@ class Guard:
         return None
 
     def _knows_host(self, request: Request) -> bool:
-        """A site can point its own name at loopback. Elsewhere, TLS vouches for the name."""
+        """Against DNS rebinding. Beyond loopback, TLS vouches for the name."""
         if self._settings.certificate or not self._settings.on_loopback:
             return True
         name = request.headers.get("Host", "").lower()

@@ -17,8 +17,9 @@ from passerby_shared.errors import PasserbyError
 SAMPLE = 2000  # visits or paths read at most, which gives a median to about 2%; more is slower
 LEAST_SAMPLE = 300  # of one zone among many
 # Multiples of the golden ratio spread any run of numbers evenly over 0..1 (Knuth's hash).
-DRAWN = "({}) * 2654435761 % 4294967296 < :share * 4294967296"
+SAMPLED = "({}) * 2654435761 % 4294967296 < :share * 4294967296"
 HEAT_COLUMNS, HEAT_ROWS = 64, 36
+DIRECTIONS = {None: 0, "in": 1, "out": -1}
 
 
 class Times(BaseModel, frozen=True):
@@ -43,38 +44,47 @@ class Place:
     """[camera], [camera, zone] or [camera, line, "in" or "out"], as a source of visits."""
 
     def __init__(self, db: sqlite3.Connection, names: Sequence[str], asked: Range) -> None:
-        self._db, self._values = db, vars(asked) | {"place": names[0], "direction": 0}
-        self._columns = "id, started, last_seen"
-        self._rows = "FROM tracks WHERE camera = :place AND started >= :since AND started < :until"
-        self._time = "started"
-        if names[1:]:
-            kind, shapes = "line" if names[2:] else "zone", read_shapes(db, names[:1]).items()
-            ids = [id for id, shape in shapes if (shape.kind, shape.name) == (kind, names[1])]
-            directions: dict[tuple[str, ...], int] = {(): 0, ("in",): 1, ("out",): -1}
-            if not ids or tuple(names[2:]) not in directions:
-                raise PasserbyError(
-                    f"there is no place {list(names)}: give a camera, a camera and a zone, "
-                    'or a camera, a line and "in" or "out"'
-                )
-            self._values |= {"place": ids[0], "direction": directions[tuple(names[2:])]}
-            self._columns, self._time = "track, time, until", "time"
-            self._rows = """FROM passages WHERE shape = :place AND direction = :direction
-                            AND time >= :since AND time < :until AND NOT ongoing"""
+        self._db, self._values = db, dict(vars(asked))
         self._values["midnight"] = midnight(asked.moment(asked.since).date(), asked.zone)
+        camera, *shape = names
+        if shape:
+            self._values["shape"], self._values["direction"] = _find_shape(db, camera, *shape)
+            self._rows = """SELECT person, track, time AS entry, until AS exit FROM passages
+                            WHERE shape = :shape AND direction = :direction AND NOT ongoing"""
+        else:
+            self._values["camera"] = camera
+            self._rows = """SELECT person, id, started AS entry, last_seen AS exit FROM tracks
+                            WHERE camera = :camera"""
+        self._rows += " AND entry >= :since AND entry < :until"
 
     def size(self) -> int:
-        return self._db.execute(f"SELECT count(*) {self._rows}", self._values).fetchone()[0]
+        query = f"SELECT count(*) FROM ({self._rows})"
+        return self._db.execute(query, self._values).fetchone()[0]
 
     def visits(self, share: float) -> dict[int, list[Span]]:
-        """By person. A regular may have most of them, so what is drawn is a day of a person."""
-        drawn = DRAWN.format(f"person + 7919 * CAST(({self._time} - :midnight) / {DAY} AS INTEGER)")
-        query = f"""SELECT person, {self._columns} {self._rows} AND {drawn}
-                    AND (:staff OR person NOT IN ({STAFF})) ORDER BY 1, 3"""
+        """By person. A regular may have most of them, so the unit sampled is one person's day."""
+        person_day = f"person + 7919 * CAST((entry - :midnight) / {DAY} AS INTEGER)"
+        query = f"""{self._rows} AND {SAMPLED.format(person_day)}
+                    AND (:staff OR person NOT IN ({STAFF})) ORDER BY person, entry"""
         rows = self._db.execute(query, self._values | {"share": share})
         return {
             person: join_tracks((track, "", entry, exit) for _, track, entry, exit in group)
             for person, group in groupby(rows, itemgetter(0))
         }
+
+
+def _find_shape(
+    db: sqlite3.Connection, camera: str, name: str, way: str | None = None
+) -> tuple[int, int]:
+    """A zone's or, given a way, a line's id, and the direction of its passages."""
+    wanted = "zone" if way is None else "line", name
+    for id, shape in read_shapes(db, [camera]).items():
+        if (shape.kind, shape.name) == wanted and way in DIRECTIONS:
+            return id, DIRECTIONS[way]
+    raise PasserbyError(
+        f"there is no place {name!r} in {camera!r}: give a camera, a camera and a zone, "
+        'or a camera, a line and "in" or "out"'
+    )
 
 
 def measure_dwells(db: sqlite3.Connection, asked: Range) -> list[ZoneDwell]:
@@ -105,7 +115,7 @@ def read_heat(db: sqlite3.Connection, asked: Range, camera: str) -> list[list[fl
     """Rows of the seconds spent in each cell of the picture."""
     share = SAMPLE / max(SAMPLE, Place(db, [camera], asked).size())
     query = f"""{PATHS} WHERE camera = :camera AND started >= :since AND started < :until
-                AND {DRAWN.format("id")} AND (:staff OR person NOT IN ({STAFF}))"""
+                AND {SAMPLED.format("id")} AND (:staff OR person NOT IN ({STAFF}))"""
     paths = db.execute(query, vars(asked) | {"camera": camera, "share": share}).fetchall()
     return (heat_map(Paths.unpack(paths), HEAT_COLUMNS, HEAT_ROWS) / share).round(1).tolist()
 

@@ -7,11 +7,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from passerby_hub.analytics.occupancy import Crossings, occupancy
-from passerby_hub.analytics.periods import DAY, Range
+from passerby_hub.analytics.periods import DAY, HOUR, Range
 from passerby_hub.store.passages import STAFF, read_shapes
 from passerby_hub.store.totals import watched_shares
 
-OCCUPANCY_POINTS, OCCUPANCY_STEPS = 300, (1, 5, 15, 60, 300, 600)  # at most; seconds between them
+OCCUPANCY_POINTS = 300  # at most
+OCCUPANCY_STEPS = 1, 5, 15, 60, 300, 600  # seconds between them
 
 
 class Occupancy(BaseModel, frozen=True):
@@ -37,10 +38,8 @@ def read_occupancy(db: sqlite3.Connection, asked: Range) -> Occupancy:
         return Occupancy(times=[], inside=[])
     step = next(s for s in OCCUPANCY_STEPS if asked.until - asked.since <= s * OCCUPANCY_POINTS)
     edges = np.append(np.arange(asked.since - step, asked.until - 1e-3, step), asked.until)
-    [(kept_since,)] = db.execute(
-        "SELECT ifnull(max(hour) + 3600, 0) FROM totals WHERE staff = 0 AND hour < ?",
-        (asked.until,),
-    )
+    query = f"SELECT ifnull(max(hour) + {HOUR}, 0) FROM totals WHERE staff = 0 AND hour < ?"
+    [(kept_since,)] = db.execute(query, (asked.until,))  # earlier crossings have expired
     shares = watched_shares(db, edges.tolist())
     known = np.all([shares.get(camera, 0 * edges[1:]) > 0 for camera in cameras], axis=0)
     known &= edges[1:] > kept_since

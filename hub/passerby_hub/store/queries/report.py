@@ -7,8 +7,16 @@ import numpy as np
 from pydantic import BaseModel
 
 from passerby_hub.analytics.periods import MAX_PERIODS, Range, Step
+from passerby_hub.analytics.shapes import Shape
 from passerby_hub.store.passages import read_shapes
-from passerby_hub.store.totals import VISITORS, Measure, count_periods, has_totals, watched_shares
+from passerby_hub.store.totals import (
+    VISITORS,
+    Counts,
+    Measure,
+    count_periods,
+    has_totals,
+    watched_shares,
+)
 from passerby_hub.store.visitors import count_visitors
 from passerby_shared.errors import PasserbyError
 
@@ -91,38 +99,7 @@ def read_report(db: sqlite3.Connection, asked: Range, step: Step) -> Report:
     calendar = Calendar(asked, step)
     counts, edges = count_periods(db, asked, calendar.unit), np.array(asked.edges(calendar.unit))
     cameras, never = watched_shares(db, edges.tolist()), np.zeros(len(edges) - 1)
-    lines, zones = [], []
-    for shape in read_shapes(db).values():
-        watched = cameras.get(shape.camera, never)
-        own = {
-            measure.what: calendar.series(values, watched)
-            for measure, values in counts.items()
-            if measure == Measure(measure.what, shape.camera, shape.name)
-        }
-        if shape.kind == "line":
-            lines.append(
-                LineReport(
-                    camera=shape.camera,
-                    name=shape.name,
-                    entrance=shape.marked,
-                    inward=own["in"],
-                    outward=own["out"],
-                    people_in=own["people in"].total,
-                    people_out=own["people out"].total,
-                    watched=calendar.shares(watched),
-                )
-            )
-        else:
-            zones.append(
-                ZoneReport(
-                    camera=shape.camera,
-                    name=shape.name,
-                    staff_only=shape.marked,
-                    people=own["people"],
-                    seconds=own["seconds"],
-                    watched=calendar.shares(watched),
-                )
-            )
+    shapes = [(shape, cameras.get(shape.camera, never)) for shape in read_shapes(db).values()]
     site_watched = np.max([_before_coverage(db, edges), *cameras.values()], axis=0)
     return Report(
         since=asked.moment(asked.since),
@@ -131,8 +108,36 @@ def read_report(db: sqlite3.Connection, asked: Range, step: Step) -> Report:
         staff=asked.staff,
         starts=list(map(asked.moment, calendar.starts)),
         visitors=_visitors(db, asked, calendar, counts[VISITORS], site_watched),
-        lines=lines,
-        zones=zones,
+        lines=[_line(s, calendar, counts, watched) for s, watched in shapes if s.kind == "line"],
+        zones=[_zone(s, calendar, counts, watched) for s, watched in shapes if s.kind == "zone"],
+    )
+
+
+def _line(line: Shape, calendar: Calendar, counts: Counts, watched: np.ndarray) -> LineReport:
+    inward, outward, people_in, people_out = (
+        calendar.series(counts[Measure(what, line.camera, line.name)], watched)
+        for what in ("in", "out", "people in", "people out")
+    )
+    return LineReport(
+        camera=line.camera,
+        name=line.name,
+        entrance=line.marked,
+        inward=inward,
+        outward=outward,
+        people_in=people_in.total,
+        people_out=people_out.total,
+        watched=calendar.shares(watched),
+    )
+
+
+def _zone(zone: Shape, calendar: Calendar, counts: Counts, watched: np.ndarray) -> ZoneReport:
+    return ZoneReport(
+        camera=zone.camera,
+        name=zone.name,
+        staff_only=zone.marked,
+        people=calendar.series(counts[Measure("people", zone.camera, zone.name)], watched),
+        seconds=calendar.series(counts[Measure("seconds", zone.camera, zone.name)], watched),
+        watched=calendar.shares(watched),
     )
 
 

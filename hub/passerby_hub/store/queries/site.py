@@ -12,7 +12,7 @@ from passerby_hub.analytics.periods import Range, Step
 from passerby_hub.analytics.visitors import Visitors
 from passerby_hub.analytics.visits import direct_transits, join_tracks
 from passerby_hub.store.passages import STAFF
-from passerby_hub.store.queries.places import DRAWN
+from passerby_hub.store.queries.places import SAMPLED
 from passerby_hub.store.queries.tracks import camera_names
 from passerby_hub.store.visitors import count_visitors
 
@@ -80,7 +80,7 @@ def measure_traffic(db: sqlite3.Connection, asked: Range) -> Traffic:
     query = "SELECT count(*) FROM tracks WHERE started >= ? AND started < ?"
     [(total,)] = db.execute(query, (asked.since, asked.until))
     share = SAMPLE_TRACKS / max(total, SAMPLE_TRACKS)
-    # A regular may hold most of the tracks, so what is drawn is not a person but an hour of one.
+    # A regular may hold most of the tracks, so the unit sampled is one person's hour.
     hour = "CAST((started - first_seen) / 3600 AS INTEGER) * (:share < 1)"
     no_index = "+" if share < 0.05 else ""  # for so long a range, a plain scan is faster
     query = f"""
@@ -88,9 +88,10 @@ def measure_traffic(db: sqlite3.Connection, asked: Range) -> Traffic:
             tracks.id, camera, started, tracks.last_seen
         FROM persons CROSS JOIN tracks ON person = persons.id
         WHERE {no_index}persons.last_seen >= :since
-            AND ({DRAWN.format("persons.id")} OR persons.last_seen - first_seen >= 3600)
+            AND ({SAMPLED.format("persons.id")} OR persons.last_seen - first_seen >= 3600)
             AND (:staff OR persons.id NOT IN ({STAFF}))
-            AND +started >= :since AND +started < :until AND {DRAWN.format(f"persons.id + {hour}")}
+            AND +started >= :since AND +started < :until
+            AND {SAMPLED.format(f"persons.id + {hour}")}
     """
     stays, journeys = [], []
     dwells: dict[str, list[float]] = {name: [] for name in camera_names(db)}

@@ -31,7 +31,7 @@ class EventPage(BaseModel):
 
 
 @dataclass(frozen=True)
-class Reading:
+class EventQuery:
     after: Annotated[int | None, Query(ge=0, le=MAX_ID, description="The last seq you have")] = None
     store: Annotated[str | None, Query(description="The store that `after` is from")] = None
     type: Annotated[list[EventType] | None, Query(description="Only these types")] = None
@@ -50,11 +50,11 @@ class Reading:
 @router.get("/events", response_model=EventPage)
 def events(
     context: ContextDep,
-    reading: Annotated[Reading, Depends()],
+    query: Annotated[EventQuery, Depends()],
     limit: Annotated[int, Query(ge=1, le=BATCH)] = BATCH,
 ) -> Response:
     """The log in order, from the oldest event kept unless `after` says otherwise."""
-    rows, cursor = reading.read(context, reading.after, limit)
+    rows, cursor = query.read(context, query.after, limit)
     with context.reading() as db:
         rest = json.dumps({"store": store_id(db), "next": cursor, "more": cursor < span(db)[1]})
     items = ",".join(text for _, text in rows)  # exactly as they were published
@@ -65,19 +65,19 @@ def events(
 def stream(
     request: Request,
     context: ContextDep,
-    reading: Annotated[Reading, Depends()],
+    query: Annotated[EventQuery, Depends()],
     last_event_id: Annotated[int | None, Header(ge=0, le=MAX_ID)] = None,
 ) -> Response:
     """Server-sent events, from now on unless Last-Event-ID or `after` says otherwise."""
-    start = reading.after if last_event_id is None else last_event_id
+    start = query.after if last_event_id is None else last_event_id
     if start is None:
         with context.reading() as db:
             start = span(db)[1]
-    reading.read(context, start, 1)  # a bad cursor gets its status code while one can be sent
+    query.read(context, start, 1)  # so that a bad cursor raises before the headers are sent
 
     def next_batch(after: int) -> tuple[list, int]:
         context.host.wait(after, WAKE_SECONDS)
-        return reading.read(context, after, BATCH)
+        return query.read(context, after, BATCH)
 
     async def chunks(cursor: int) -> AsyncIterator[str]:
         own_thread = CapacityLimiter(1)  # waiting must not use up the threads that routes share

@@ -53,7 +53,7 @@ def frames(
     with context.reading() as db:
         span = since.timestamp(), until.timestamp()
         stills = _footage(context).frames(db, camera, *span, person, rate)
-    first = list(islice(stills, 1))  # a file that has moved gets its status code while one can go
+    first = list(islice(stills, 1))  # so that a missing file raises before the headers are sent
     lines = map(_line, chain(first, stills))
     return StreamingResponse(lines, 200, {"X-Accel-Buffering": "no"}, LINES)
 

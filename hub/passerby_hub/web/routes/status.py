@@ -95,10 +95,9 @@ def status(request: Request, context: ContextDep) -> Status:
 def still(context: ContextDep, camera: str) -> Response:
     """What the camera's worker last saw, with its masks and boxes, or a frame of a replay.
     Last-Modified says when."""
-    still = found(context.host.still(camera), "recent still from that camera")
-    return Response(
-        still.jpeg, 200, {"Last-Modified": formatdate(still.time, usegmt=True)}, "image/jpeg"
-    )
+    latest = found(context.host.still(camera), "recent still from that camera")
+    headers = {"Last-Modified": formatdate(latest.time, usegmt=True)}
+    return Response(latest.jpeg, 200, headers, "image/jpeg")
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
