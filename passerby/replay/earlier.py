@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from passerby.replay.boxes import CameraBoxes, file_size
-from passerby.replay.folder import BOXES, MANIFEST
+from passerby.replay.folder import BOXES
 from passerby.replay.manifest import Manifest
 from passerby.replay.parts import Part, Setup
 from passerby.replay.timeline.clips import Clip, Timeline
 from passerby.replay.timeline.overlaps import NAME_PRECISION
-from passerby_shared.config.settings import MODEL_NAME
+from passerby_shared.config.settings import MANIFEST, MODEL_NAME
 from passerby_shared.errors import PasserbyError
 
 
@@ -38,7 +38,15 @@ class EarlierReplay:
                 f"the footage in {self.folder} has {'dates' if self.manifest.dated else 'no dates'}"
                 ", and what is added must be the same: see --start"
             )
+        owners = {s.path: name for name, files in self.manifest.cameras.items() for s in files}
         for name in timeline.cameras.keys() - self.manifest.cameras.keys():
+            # A camera's name depends on the other paths that are given with it.
+            if again := owners.keys() & {str(clip.path) for clip in timeline.cameras[name]}:
+                path = min(again)
+                raise PasserbyError(
+                    f"{path} was replayed as the camera {owners[path]}, and would now be {name}: "
+                    "replay all of the footage with --overwrite"
+                )
             if name.casefold() in map(str.casefold, self.manifest.cameras):
                 raise PasserbyError(
                     f"{name} differs from an earlier camera only in case: rename it"

@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from passerby.datasets.box_matching import iou
 from passerby.replay.parts import OVERLAP_SECONDS, Chunk
-from passerby.replay.watched import SPOOL, TIMES, Source, Watched, common_problems, recording
+from passerby.replay.watched import SPOOL, TIMES, Source, Watched, common_problems, writing
 from passerby_edge.transport.clock import shifted
 from passerby_edge.transport.spool import read_spool
 from passerby_shared.protocol.messages import Body, Boxes, Sighting, TrackEnd
@@ -43,7 +44,7 @@ def time_shifts(watched: Sequence[Watched]) -> list[float] | None:
 def join(
     chunks: Sequence[Chunk], watched: Sequence[Watched], shifts: list[float], to: Path
 ) -> None:
-    with recording(to, chunks[0].part) as (whole, record):
+    with writing(to, chunks[0].part) as (whole, record):
         for time, body in _messages(chunks, watched, shifts):
             record(time, [body])
         whole.problems, seam = common_problems(watched), -np.inf
@@ -51,11 +52,11 @@ def join(
             for chunk, piece, shift in zip(chunks, watched, shifts, strict=True):
                 own = piece.times() + shift
                 times.write(own[own > seam].tobytes())
-                _add_account(whole, piece, shift, seam)
+                _merge_summary(whole, piece, shift, seam)
                 seam = max(chunk.until + shift, own.max(initial=0) + 1e-4)
 
 
-def _add_account(whole: Watched, piece: Watched, shift: float, seam: float) -> None:
+def _merge_summary(whole: Watched, piece: Watched, shift: float, seam: float) -> None:
     for path, *times in piece.sources:
         source = Source(path, *(time + shift for time in times))
         if whole.sources and whole.sources[-1].path == path:
@@ -79,16 +80,16 @@ def _messages(
         last = index + 1 == len(chunks)
         following = {} if last else _paths(watched[index + 1], shifts[index + 1])
         successors = _successors(paths, following, end := chunk.until + shift)
-        # By this chunk's numbers: each track's first sighting, and the time up to which it is told.
+        # By this chunk's numbers: each track's first sighting, and up to when it is written.
         firsts = {track: first for track, (first, _) in carried.items()}
-        told = {track: time for track, (_, time) in carried.items()}
+        written = {track: time for track, (_, time) in carried.items()}
         kept = {track for track, path in paths.items() if path[-1, 0] > seam} | carried.keys()
         for message in read_spool(piece.folder / SPOOL):
             message = shifted(message, shift)
             time, body = max(message.time, seam), message.body
             match body:
                 case Sighting(track=track):
-                    if track not in kept or body.taken <= told.get(track, -np.inf):
+                    if track not in kept or body.taken <= written.get(track, -np.inf):
                         continue
                     if track not in firsts:
                         firsts[track] = body.model_copy(update={"track": next(numbers)})
@@ -101,10 +102,10 @@ def _messages(
                     positions = tuple(
                         (firsts[track].track, at, *rest)
                         for track, at, *rest in body.positions
-                        if track in firsts and at > told.get(track, -np.inf)
+                        if track in firsts and at > written.get(track, -np.inf)
                     )
                     states = tuple(
-                        (firsts[track].track, max(at, told.get(track, at)), seen)
+                        (firsts[track].track, max(at, written.get(track, at)), seen)
                         for track, at, seen in body.open
                         if track in firsts
                     )
@@ -134,23 +135,21 @@ def _successors(earlier: Paths, later: Paths, seam: float) -> dict[int, int]:
     """For each of the earlier chunk's tracks that goes on, its number in the later chunk."""
     ending = [track for track, path in earlier.items() if path[-1, 0] > seam - OVERLAP_SECONDS]
     going = [track for track, path in later.items() if path[0, 0] <= seam < path[-1, 0]]
-    fits = np.array([[_overlap(earlier[a], later[b]) for b in going] for a in ending])
+    fits = np.array([[_mean_iou(earlier[a], later[b]) for b in going] for a in ending])
     fits = fits.reshape(len(ending), len(going))
     pairs = zip(*linear_sum_assignment(fits * (fits >= LEAST_IOU), maximize=True), strict=True)
     return {ending[row]: going[column] for row, column in pairs if fits[row, column] >= LEAST_IOU}
 
 
-def _overlap(earlier: np.ndarray, later: np.ndarray) -> float:
-    """The mean intersection over union of two paths' boxes, as the earlier one ends."""
+def _mean_iou(earlier: np.ndarray, later: np.ndarray) -> float:
+    """Of two paths' boxes, over the last seconds that they share."""
     end = min(earlier[-1, 0], later[-1, 0])
     begin = max(earlier[0, 0], later[0, 0], end - COMPARED_SECONDS)
     if begin > end:
         return 0.0
     times = np.linspace(begin, end, 8)
-    a, b = (
-        np.array([np.interp(times, path[:, 0], side) for side in path.T[1:]])
+    these, those = (
+        np.column_stack([np.interp(times, path[:, 0], side) for side in path.T[1:]])
         for path in (earlier, later)
     )
-    both = (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).clip(0).prod(axis=0)
-    either = (a[2:] - a[:2]).prod(axis=0) + (b[2:] - b[:2]).prod(axis=0) - both
-    return float(np.mean(both / np.maximum(either, 1e-9)))
+    return float(iou(these, those).mean())

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 from contextlib import ExitStack
+from importlib.resources import files
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,11 +16,13 @@ from bench.processes import PASSERBY, children, free_port, running, until, worke
 from bench.rtsp import encode_ramp
 from passerby import subscribe
 from passerby.cli import app
+from passerby.live.doctor import cameras
 from passerby.live.doctor.machine import check_files
 from passerby.live.edge import choose_cameras
-from passerby_shared.config.settings import Site
+from passerby.replay.worker_pool import process_pool
+from passerby_shared import process
+from passerby_shared.config.settings import CameraSettings, Site
 from passerby_shared.errors import PasserbyError
-from passerby_shared.protocol import addresses
 
 PASSWORD = "s3cr@t#word"
 
@@ -165,20 +168,18 @@ def test_the_doctor_checks_a_stopped_hub_and_leaves_nothing(
     assert not (tmp_path / "new").exists()
 
 
+def test_the_doctor_counts_libraries_once_for_cameras_with_their_own_detector(demo_footage):
+    detector = files("passerby_edge") / "weights/person-detector.onnx"
+    camera = CameraSettings(name="hall", url=str(demo_footage / "hall.mp4"), detector=detector)
+    with process_pool(1) as pool:
+        measured = pool.submit(cameras._measure, camera, 0.3).result()
+    assert measured.memory < measured.shared_memory / 2
+
+
 def test_watch_prints_every_event_as_json(live_hub, speaker):
     door = speaker(live_hub.site, "door")
     door.deliver(door.track(person=1))
-    command = [
-        *PASSERBY,
-        "watch",
-        "--json",
-        "--after",
-        "1",
-        "--timeout",
-        "0",
-        "--data",
-        live_hub.data,
-    ]
+    command = [*PASSERBY, "watch", "--json", "--after=1", "--timeout=0", "--data", live_hub.data]
     assert json.loads(subprocess.check_output(command))["type"] == "left"
 
 
@@ -199,10 +200,18 @@ def test_edge_names_a_mistake(url, name, complaint):
 
 @pytest.mark.parametrize(
     "words",
-    [["hub"], ["run", "s.toml"], ["edge", "a.mp4"], ["doctor"], ["keys", "list"], ["watch"]],
+    [
+        "hub",
+        "run s.toml",
+        "edge a.mp4",
+        "doctor",
+        "keys list",
+        "watch",
+        "init --address 127.0.0.1:1",
+    ],
 )
 def test_live_commands_refuse_on_windows(words, monkeypatch):
-    monkeypatch.setattr(addresses, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(process, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     assert "needs Linux or macOS" in str(CliRunner().invoke(app, words).exception)
 

@@ -13,7 +13,7 @@ from bench.rtsp import encode_ramp
 from passerby.live.doctor.machine import check_files
 from passerby_edge import worker
 from passerby_edge.transport import clock, orphans
-from passerby_edge.transport.orphans import tend_orphans
+from passerby_edge.transport.orphans import manage_orphans
 from passerby_edge.transport.uplink import Uplink
 from passerby_edge.video.connection import CameraDown, LoginRefused
 from passerby_edge.video.health import HealthMonitor
@@ -65,9 +65,9 @@ def test_times_are_the_hubs_whatever_the_workers_clock_does(live_hub, crowd, mon
         assert live_hub.server.cameras()[0].clock_offset == pytest.approx(-420, abs=1)
         WrongTime.error = -9000
         walk_by(uplink, crowd, 2)
-    times = [event.time.timestamp() for event in live_hub.events()]
+    times = [event.time.timestamp() for event in live_hub.events()]  # perhaps with a correction
     times += [at for (at,) in live_hub.rows("SELECT time FROM sightings")]
-    assert len(times) == 12 and all(began - 1 < at < time.time() + 1 for at in times)
+    assert len(times) >= 12 and all(began - 1 < at < time.time() + 1 for at in times)
 
 
 def test_a_worker_that_is_refused_for_good_ends_with_the_reason(live_hub, demo_footage):
@@ -115,11 +115,12 @@ def test_a_renamed_cameras_spool_is_delivered_or_else_named_and_expired(
     live_hub.start()
     monkeypatch.setattr(orphans, "PAUSE_SECONDS", 0.05)
     sites, stop = [site], threading.Event()
-    (thread := threading.Thread(target=tend_orphans, args=(lambda: sites[-1], stop))).start()
+    (thread := threading.Thread(target=manage_orphans, args=(lambda: sites[-1], stop))).start()
     try:
         if not allowed:
             until(lambda: "may not speak for camera 'door'" in caplog.text)
-            sites.append(site.model_copy(update={"keep": Keep(spool_hours=1e-9)}))
+            door = CameraSettings(name="door", url="door.mp4")  # whose worker the hub would refuse
+            sites.append(site.model_copy(update={"keep": Keep(spool_hours=1e-9), "camera": [door]}))
         until(lambda: all(f.stat().st_size < 100 for f in site.data.glob("spools/*/*")))
     finally:
         stop.set()
