@@ -32,7 +32,7 @@ from passerby_hub.store.shapes import draw
 from passerby_shared.config.drawing import Drawing
 from passerby_shared.config.outputs import Web
 from passerby_shared.config.rules import Rules
-from passerby_shared.garbage import collect_seldom
+from passerby_shared.process import collect_seldom
 
 DAYS, POINTS, REPEATS = 30, 20, 5
 DOOR = Drawing(lines={"entrance": ((0.1, 0.7), (0.9, 0.7))}, entrances=("entrance",))

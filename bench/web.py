@@ -35,7 +35,7 @@ from passerby_hub.reid.model import Model
 from passerby_hub.store.database import DATABASE_NAME
 from passerby_shared.config.outputs import Web
 from passerby_shared.config.rules import Rules
-from passerby_shared.garbage import collect_seldom
+from passerby_shared.process import collect_seldom
 from passerby_shared.protocol.events import Appeared, Left, Match
 from passerby_shared.protocol.features import DESCRIPTOR_BYTES
 
