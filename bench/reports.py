@@ -32,6 +32,7 @@ from passerby_hub.store.shapes import draw
 from passerby_shared.config.drawing import Drawing
 from passerby_shared.config.outputs import Web
 from passerby_shared.config.rules import Rules
+from passerby_shared.process import collect_seldom
 
 DAYS, POINTS, REPEATS = 30, 20, 5
 DOOR = Drawing(lines={"entrance": ((0.1, 0.7), (0.9, 0.7))}, entrances=("entrance",))
@@ -65,7 +66,7 @@ def fill(folder: Path, events: int, doors: int) -> None:
             (f"door {door + 1}", paid + 10, 6, ((0.6, 0.95), (0.52, 0.45))),
         ):
             if begin < now:
-                path = np.full(POINTS, np.array((0, 0, 0, 20, 80), POINT))
+                path = np.full(POINTS, np.array((0, 0, 0, 19, 15), POINT))
                 path["time"] = np.linspace(0, seconds, POINTS)
                 ends = np.clip(way + random.normal(0, (0.08, 0.02), (2, 2)), 0, 0.99)
                 path["x"], path["y"] = np.linspace(*ends * PLACE_STEPS, POINTS).T
@@ -150,6 +151,7 @@ def main() -> None:
     parser.add_argument("--doors", type=int, default=4)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the store for reuse")
     asked = parser.parse_args()
+    collect_seldom()  # as every command does
     with tempfile.TemporaryDirectory() as scratch:
         folder = asked.keep or Path(scratch)
         folder.mkdir(exist_ok=True)

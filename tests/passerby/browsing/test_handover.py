@@ -2,6 +2,7 @@ import csv
 import hashlib
 import io
 import json
+import re
 import shutil
 import zipfile
 from base64 import b64decode
@@ -87,6 +88,20 @@ def test_someone_whom_the_replay_never_tracked_is_blurred_too(two_people):
         assert detail(shot.image, own) > detail(image, own) * 0.9
 
 
+def test_someone_who_slips_behind_the_person_stays_blurred_around_them():
+    image = np.random.default_rng(0).integers(256, size=(200, 300, 3), dtype=np.uint8)
+    own, beside, above_head = np.array([100, 50, 150, 190]), [140, 60, 180, 170], [110, 43, 125, 49]
+    detections = iter([[[*beside, 0.9]]])
+
+    def detector(*_):
+        return np.reshape(next(detections, []), (-1, 5))
+
+    shots = [Shot(time, image.copy(), {1: own}) for time in (0, 1.5, 5)]
+    _, hidden, gone = (shot.image for shot in blur_others(shots, 1, detector))
+    assert detail(hidden, above_head) < detail(image, above_head) / 5
+    assert (hidden[90:180, 112:138] == image[90:180, 112:138]).all() and (gone == image).all()
+
+
 def test_a_sideways_camera_says_so_and_is_played_upright(demo_footage, ffmpeg, tmp_path):
     ffmpeg(demo_footage / "entrance.mp4", "-t 5 -vf transpose=2", tmp_path / "a.mp4")
     visits = passerby.replay(tmp_path / "a.mp4", tmp_path / "out", workers=1).visits
@@ -117,6 +132,23 @@ def test_moved_footage_is_named_and_found_again_by_its_size(results, replayed_on
         export(results, person, "--footage", old)
     with pytest.raises(PasserbyError, match="no person 999"):
         export(results, 999, "--overwrite")
+
+
+def test_a_replay_that_kept_no_boxes_opens_whole_and_says_why_it_has_no_video(results, portrait):
+    shutil.rmtree(results / "boxes")
+    person, why = portrait[2], "earlier release.*replay the footage again"
+    with pytest.raises(PasserbyError, match=why):
+        export(results, person)
+    with viewing(results) as served:
+        first, *_, last = served.get(f"api/persons/{person}/visits")
+        span = {"camera": first["camera"], "since": first["entry"], "until": first["exit"]}
+        for path in "footage", "still", f"persons/{person}/export":
+            assert re.search(why, served.api.get(f"api/{path}", params=span).json()["detail"])
+        pair = {"track": first["tracks"][0], "other": last["tracks"][0], "same": False}
+        served.api.post("api/answers", json=pair).raise_for_status()
+        parted = served.person_of(pair["other"])
+    rows = np.loadtxt(results / "tracks" / f"{last['camera']}.txt", delimiter=",")
+    assert parted in rows[:, 1] and person not in rows[:, 1]
 
 
 def test_the_files_follow_an_answer_at_once_and_its_undo_exactly(results, replayed_once):

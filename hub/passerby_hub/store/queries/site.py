@@ -12,11 +12,11 @@ from passerby_hub.analytics.periods import Range, Step
 from passerby_hub.analytics.visitors import Visitors
 from passerby_hub.analytics.visits import direct_transits, join_tracks
 from passerby_hub.store.passages import STAFF
-from passerby_hub.store.queries.places import DRAWN
+from passerby_hub.store.queries.places import SAMPLED
 from passerby_hub.store.queries.tracks import camera_names
 from passerby_hub.store.visitors import count_visitors
 
-SAMPLE_TRACKS = 6000  # beyond this many, only a sample is read: more is exacter and slower
+SAMPLE_TRACKS = 4000  # beyond this many, only a sample is read: more is more exact, and slower
 EXPORT_BATCH = 2000  # tracks read in one snapshot
 
 
@@ -80,16 +80,18 @@ def measure_traffic(db: sqlite3.Connection, asked: Range) -> Traffic:
     query = "SELECT count(*) FROM tracks WHERE started >= ? AND started < ?"
     [(total,)] = db.execute(query, (asked.since, asked.until))
     share = SAMPLE_TRACKS / max(total, SAMPLE_TRACKS)
-    # A regular may hold most of the tracks, so what is drawn is not a person but an hour of one.
+    # A regular may hold most of the tracks, so the unit sampled is one person's hour.
     hour = "CAST((started - first_seen) / 3600 AS INTEGER) * (:share < 1)"
+    no_index = "+" if share < 0.05 else ""  # for so long a range, a plain scan is faster
     query = f"""
         SELECT person, {hour}, min(persons.last_seen, :until) - max(first_seen, :since),
             tracks.id, camera, started, tracks.last_seen
         FROM persons CROSS JOIN tracks ON person = persons.id
-        WHERE persons.last_seen >= :since
-            AND ({DRAWN.format("persons.id")} OR persons.last_seen - first_seen >= 3600)
+        WHERE {no_index}persons.last_seen >= :since
+            AND ({SAMPLED.format("persons.id")} OR persons.last_seen - first_seen >= 3600)
             AND (:staff OR persons.id NOT IN ({STAFF}))
-            AND +started >= :since AND +started < :until AND {DRAWN.format(f"persons.id + {hour}")}
+            AND +started >= :since AND +started < :until
+            AND {SAMPLED.format(f"persons.id + {hour}")}
     """
     stays, journeys = [], []
     dwells: dict[str, list[float]] = {name: [] for name in camera_names(db)}
