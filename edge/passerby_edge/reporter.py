@@ -103,11 +103,18 @@ class Reporter:
             for track, tracklet in tracks.items()
         )
         bodies: list[Body] = [
-            Boxes(positions=tuple(rows[start : start + MAX_POSITIONS]), open=states)
+            Boxes(
+                positions=tuple(rows[start : start + MAX_POSITIONS]), open=states, turns=view.turns
+            )
             for start in range(0, len(rows) or 1, MAX_POSITIONS)
         ]
         return bodies + [
-            TrackEnd(track=track.number, last_seen=track.last_seen, box=view.shares(track.last.box))
+            TrackEnd(
+                track=track.number,
+                last_seen=track.last_seen,
+                box=view.shares(track.last.box),
+                turns=view.turns,
+            )
             for track in ended
         ]
 

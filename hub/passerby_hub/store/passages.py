@@ -20,7 +20,7 @@ PATHS = "SELECT id, person, started, ended, points FROM tracks JOIN paths ON tra
 STAFF = """
     SELECT tracks.person FROM staff CROSS JOIN tracks ON tracks.id = staff.track UNION ALL
     SELECT passages.person FROM shapes CROSS JOIN passages ON passages.shape = shapes.id
-    WHERE shapes.kind = 'zone' AND shapes.marked
+    WHERE shapes.kind = 'zone' AND shapes.marked AND passages.track NOT IN excused
 """
 CHUNK = 2000  # paths worked on at once: their arrays then fit the processor's cache
 

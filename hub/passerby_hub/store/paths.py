@@ -86,9 +86,9 @@ def _extend_paths(
         body, source = message.body, (message.camera, message.spool)
         if isinstance(body, Boxes):
             for number, time, box, _ in body.positions:
-                positions[*source, number].append((time, box, 0))
+                positions[*source, number].append((time, box, body.turns))
         elif isinstance(body, TrackEnd):
-            ends[*source, body.track] = body.last_seen, body.box, 0
+            ends[*source, body.track] = body.last_seen, body.box, body.turns
     rows = []
     for track in reversed(tracks):  # of two tracks with one number, the later goes on
         key = track.camera, track.spool, track.number

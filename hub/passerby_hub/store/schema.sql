@@ -179,6 +179,10 @@ CREATE TABLE staff (                           -- whoever these tracks belong to
     track INTEGER PRIMARY KEY REFERENCES tracks ON DELETE CASCADE
 );
 
+CREATE TABLE excused (                         -- tracks whose stays in staff zones make no staff
+    track INTEGER PRIMARY KEY REFERENCES tracks ON DELETE CASCADE
+);
+
 CREATE TABLE marks (                           -- how far the store had got, minute by minute
     age REAL PRIMARY KEY,                      -- the store's own, in seconds: it never steps
     time REAL NOT NULL,

@@ -1,7 +1,7 @@
 """What a worker tells the hub, and its form on the wire and in a spool.
 
-Times are seconds since 1970 UTC. Boxes are (left, top, right, bottom) as shares of the upright
-picture, so they outlive a change of resolution.
+Times are seconds since 1970 UTC. Boxes are (left, top, right, bottom) as shares of the picture,
+so they outlive a change of resolution.
 """
 
 from collections.abc import Sequence
@@ -32,6 +32,7 @@ Number = Annotated[int, Field(ge=1, lt=1 << 62)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Time = Annotated[float, Field(ge=0, le=LATEST_TIME)]
 Box = tuple[Share, Share, Share, Share]
+Turns = Annotated[int, Field(ge=0, le=3)]  # clockwise quarter turns that put its people upright
 WHOLE_PICTURE = (0.0, 0.0, 1.0, 1.0)  # the box of a track whose place is unknown
 
 
@@ -69,6 +70,7 @@ class Boxes(Record, frozen=True):
     kind: Literal["boxes"] = "boxes"
     positions: tuple[tuple[Number, Time, Box, Share], ...] = Field(max_length=MAX_POSITIONS)
     open: tuple[tuple[Number, Time, bool], ...] = Field((), max_length=MAX_TRACKS)
+    turns: Turns = 0
 
 
 class Sighting(Record, frozen=True):
@@ -94,6 +96,7 @@ class TrackEnd(Record, frozen=True):
     track: Number
     last_seen: Time
     box: Box
+    turns: Turns = 0
 
 
 class Heartbeat(Record, frozen=True):

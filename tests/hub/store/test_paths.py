@@ -5,6 +5,7 @@ import pytest
 
 from passerby_hub.forgetting import erase
 from passerby_hub.store.passages import read_crossings, read_stays
+from passerby_hub.store.queries.persons import mark_staff
 from passerby_shared.protocol.messages import Heartbeat
 from passerby_shared.protocol.requests import Forget
 from tests.fixtures.counting import LINE, ZONE, draw, walk
@@ -83,6 +84,16 @@ def test_whoever_enters_a_staff_zone_is_left_out_with_their_earlier_visits(stage
     stage.deliver()
     assert list(map(len, figures(stage))) == [2, 1]
     walk(stage, "back", 220, 1, 0.3, 0.7, 0.8)
+    assert figures(stage.play()) == ([], [])
+
+
+def test_unticking_staff_overrides_a_staff_zone_until_they_enter_it_again(stage):
+    draw(stage, door=DOOR, back={"zones": {"stock": ZONE}, "staff_zones": ["stock"]})
+    visit = shop(stage)
+    walk(stage, "back", 220, 1, 0.3, 0.7, 0.8)
+    mark_staff(stage.play().hub.db, stage.person(visit), False)
+    assert list(map(len, figures(stage))) == [2, 2]
+    walk(stage, "back", 300, 1, 0.3, 0.7, 0.8)
     assert figures(stage.play()) == ([], [])
 
 

@@ -102,7 +102,9 @@ def test_someone_who_slips_behind_the_person_stays_blurred_around_them():
     assert (hidden[90:180, 112:138] == image[90:180, 112:138]).all() and (gone == image).all()
 
 
-def test_a_sideways_camera_says_so_and_is_played_upright(demo_footage, ffmpeg, tmp_path):
+def test_a_sideways_camera_says_so_is_played_upright_and_is_counted_by_the_feet(
+    demo_footage, ffmpeg, tmp_path
+):
     ffmpeg(demo_footage / "entrance.mp4", "-t 5 -vf transpose=2", tmp_path / "a.mp4")
     visits = passerby.replay(tmp_path / "a.mp4", tmp_path / "out", workers=1).visits
     visit = max(visits, key=lambda visit: visit.exit - visit.entry)
@@ -113,6 +115,10 @@ def test_a_sideways_camera_says_so_and_is_played_upright(demo_footage, ffmpeg, t
     assert abs(found - shot.people[1]).max(axis=1).min() < 20
     with viewing(tmp_path / "out") as served:
         assert "not upright" in served.get("api/status")["cameras"][0]["cause"]
+        heat = np.array(served.get("api/heat", camera="a"))
+    # Feet are at the right of their boxes, once the first seconds have shown which way is up.
+    feet = int(footage.boxes("a").positions[:, 4].min() * heat.shape[1])
+    assert heat[:, feet:].sum() > heat.sum() / 2
 
 
 def test_moved_footage_is_named_and_found_again_by_its_size(results, replayed_once, tmp_path):

@@ -54,12 +54,14 @@ def load_person(db: sqlite3.Connection, person: int, skip: int, limit: int) -> S
 
 def mark_staff(db: sqlite3.Connection, person: int, staff: bool) -> None:
     """The mark sits on the latest track. So it outlives a merge, which moves tracks, and after a
-    split it stays with one side alone."""
+    split it stays with one side alone. Clearing it excuses their past stays in staff zones."""
     tracks = "SELECT id FROM tracks WHERE person = ?"
     with db:
         db.execute(f"DELETE FROM staff WHERE track IN ({tracks})", (person,))
         if staff:
             db.execute(f"INSERT INTO staff {tracks} ORDER BY started DESC LIMIT 1", (person,))
+        else:
+            db.execute(f"INSERT OR IGNORE INTO excused {tracks}", (person,))
 
 
 def in_gallery(db: sqlite3.Connection, person: int) -> bool:
