@@ -56,7 +56,7 @@ class Hub:
         try:
             stored = features.stored_model(self.db)
             if convert:
-                features.sign_old_tracks(self.db, model.signature)
+                features.sign_old_tracks(self.db, model)
             if stored != model.id and (convert or not stored):
                 self.use(Prepared(model, {}))
             else:

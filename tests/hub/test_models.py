@@ -1,6 +1,7 @@
 """A store outlives a change of model, and never mixes two embedders' features."""
 
 import shutil
+import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -93,3 +94,15 @@ def test_forgetting_with_another_model_converts_nothing(tmp_path, what):
         assert "Persons erased: 1" in told and list(map(stage.rows, tables)) == before
         assert [len(rows) for rows in before] == [1, 2, 3]
         assert not stage.rows("SELECT 1 FROM negatives WHERE person = 1")
+
+
+@pytest.mark.parametrize("same_model", [True, False])
+def test_format_1_features_of_an_own_model_are_used_by_that_model_alone(tmp_path, same_model):
+    own, path = only("embedding"), Path(shutil.copy(FORMAT_1, tmp_path))
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE hub SET model = ?", (own.id,))
+        db.execute("DELETE FROM negatives")
+        db.execute("DELETE FROM vectors")
+    model = own if same_model else only("embedding", "another")
+    with closing(Hub(path, model, Rules())) as hub:
+        assert bool(project_tracks(hub.db, model, list(range(1, 99)))) == same_model

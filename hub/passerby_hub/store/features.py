@@ -43,10 +43,12 @@ def sign_tracks(db: sqlite3.Connection, tracks: Iterable[int], default: Signatur
     )
 
 
-def sign_old_tracks(db: sqlite3.Connection, signature: Signature) -> None:
-    """Format 1 named no embedder. Its tracks get that of the first model to match on them."""
+def sign_old_tracks(db: sqlite3.Connection, model: Model) -> None:
+    """Format 1 named only the model that filled the store. Migration knows the default one's
+    embedder. Of any other but this one, nothing shows that its embeddings can be compared."""
+    embedder = model.signature.embedder if stored_model(db) == model.id else "unknown"
     with db:
-        db.execute("UPDATE tracks SET embedder = ? WHERE embedder IS NULL", (signature.embedder,))
+        db.execute("UPDATE tracks SET embedder = ? WHERE embedder IS NULL", (embedder,))
 
 
 def stack_features(model: Model, rows: Sequence[tuple[bytes, bytes]]) -> Features:
