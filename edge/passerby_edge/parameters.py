@@ -33,7 +33,7 @@ class Parameters:
     longest_probe_pause: float = 10.0
 
     # Sampling
-    interval: float = 0.2  # between samples; longer is cheaper, and loses people at crossings
+    interval: float = 0.24  # between samples; longer is cheaper, and loses people at crossings
     shaken_interval: float = 0.14  # for a shaking camera, whose boxes cannot be interpolated
     calm_interval: float = 0.45  # while nobody moves
     alert_span: float = 1.0  # before and after a sign of motion, with the shortest interval
@@ -129,14 +129,14 @@ class Parameters:
 
     # Choice of crops
     clear_quality: float = 0.45  # of a crop that can settle who someone is
-    check_switch: float = 0.25  # summed switch probability that calls for a crop
+    check_switch: float = 0.4  # summed switch probability that calls for a crop
     calm_switch: float = 0.1  # in one sample, below which a crossing is over
     first_patience: float = 0.7  # to wait for a newcomer's clear crop
     check_patience: float = 2.0  # and for one after a crossing
-    undecided_pause: float = 0.7  # between crops while the stitcher is unsure
+    undecided_pause: float = 0.9  # between crops while the stitcher is unsure
     first_pause: float = 0.35  # between routine crops
     pause_growth: float = 1.6  # for each clear crop
-    longest_pause: float = 5.5
+    longest_pause: float = 9.0
     known_weight: float = 2  # summed quality from which a track needs no last crop
 
     # Appearance within a camera. A logistic fit to labelled crops gives an even cosine of 0.3; it
