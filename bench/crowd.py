@@ -8,12 +8,18 @@ import numpy as np
 
 from passerby_hub.reid.model import Model
 from passerby_shared.protocol.features import DESCRIPTOR_BYTES
-from passerby_shared.protocol.messages import Body, Boxes, Sighting, TrackEnd
+from passerby_shared.protocol.messages import Body, Box, Boxes, Sighting, TrackEnd
 
 TRAITS = 48
 WARDROBE = 512
 SIGHTINGS_PER_TRACK = 4
-BOX = (0.4, 0.2, 0.5, 0.8)
+BOX = (0.0, 0.2, 0.1, 0.8)  # where everyone enters
+
+
+def box_at(seconds: float) -> Box:
+    """Everyone walks across the picture in three seconds, and waits at the far side."""
+    left = 0.9 * min(seconds / 3, 1)
+    return left, BOX[1], left + 0.1, BOX[3]
 
 
 class Crowd:
@@ -34,7 +40,7 @@ class Crowd:
             started=started,
             origin=BOX,
             taken=taken,
-            box=BOX,
+            box=box_at(taken - started),
             quality=self.random.uniform(0.4, 0.9),
             descriptors=self._wardrobe[person % WARDROBE],
             embedding=(embedding / np.linalg.norm(embedding)).astype("<f4").tobytes(),
@@ -43,11 +49,12 @@ class Crowd:
 
     def step(self, person: int, track: int, started: float, now: float, count: int) -> list[Body]:
         """What a camera says along with a track's `count`th sighting."""
-        positions = tuple((track, max(now - 0.2 * n, started), BOX, 0.9) for n in range(4, -1, -1))
+        times = (max(now - 0.2 * n, started) for n in range(4, -1, -1))
+        positions = tuple((track, time, box_at(time - started), 0.9) for time in times)
         bodies = [
             self.sighting(person, track, started, now),
             Boxes(positions=positions, open=((track, now, True),)),
         ]
         if count == SIGHTINGS_PER_TRACK:
-            bodies.append(TrackEnd(track=track, last_seen=now, box=BOX))
+            bodies.append(TrackEnd(track=track, last_seen=now, box=box_at(now - started)))
         return bodies

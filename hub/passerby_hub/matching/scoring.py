@@ -21,6 +21,7 @@ from passerby_hub.matching.topology import RESUMED
 from passerby_shared.protocol.messages import WHOLE_PICTURE
 
 LEAST_SHARE = 1e-3  # of an arrival, that is worth counting
+HOPELESS_SHARE = 1e-4  # of the best candidate's odds, which no rival would make up for
 LEAST_CLAIM = 0.04  # odds that are worth a rival's notice
 SUPPORTED = 3  # the likeliest candidates, who may gain their duplicates' odds
 
@@ -93,7 +94,8 @@ def _candidates(
     rates = fit.routed + fit.resumed
     times = np.log(rates / fit.newcomers) + fit.onward + places
     alone = np.exp((ratios + times + prior).clip(max=60))
-    likely = np.flatnonzero(alone > state.parameters.negligible_odds).tolist()
+    least = max(state.parameters.negligible_odds, HOPELESS_SHARE * alone.max())
+    likely = np.flatnonzero(alone > least).tolist()
     rivalries = _rivalries(state, probe, [persons[i] for i in likely])
     odds = {
         i: float(alone[i]) / (1 + rivalry) for i, rivalry in zip(likely, rivalries, strict=True)
