@@ -179,7 +179,7 @@ class Parameters:
     longest_unchecked: float = 6.0  # positions are held back for a check at most this long
 
     # Reports
-    unseen_margin: float = 0.1  # people come and go between two samples
+    unseen_margin: float = 0.18  # people come and go between samples; paths are extrapolated
     smoothing: float = 0.5  # how far a box moves towards its neighbours'
     smoothing_span: float = 1.2  # the longest time between those
     early_sightings: int = 6  # until the hub has this many, every crop is sent

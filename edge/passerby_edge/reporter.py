@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
+from passerby_edge.detection.boxes import head, shifted
 from passerby_edge.detection.view import View
 from passerby_edge.features.descriptors import describe_crop
 from passerby_edge.parameters import Parameters
@@ -127,9 +128,9 @@ class Reporter:
         if not path:
             return []
         if not sent.previous and track.started < path[0].time:
-            path.insert(0, replace(path[0], time=track.started))
+            path.insert(0, _extrapolated(around[2], path[0], track.started))
         if ended:
-            path.append(replace(path[-1], time=track.last_seen))
+            path.append(_extrapolated(around[-3], path[-1], track.last_seen))
         sent.previous, sent.unsent = around[count], sent.unsent[-1:]
         return path
 
@@ -145,6 +146,13 @@ class Reporter:
             )
         )
         return replace(position, box=(left, top, right, bottom))
+
+
+def _extrapolated(inner: Position, end: Position, time: float) -> Position:
+    """A path's end, carried on to a time just beyond it."""
+    share = min((time - end.time) / (end.time - inner.time), 1) if inner.time != end.time else 0
+    (x, y), (from_x, from_y) = head(end.steady_box), head(inner.steady_box)
+    return replace(end, time=time, box=shifted(end.box, share * (x - from_x), share * (y - from_y)))
 
 
 def make_sighting(

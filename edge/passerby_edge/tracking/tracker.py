@@ -14,7 +14,12 @@ from passerby_shared.protocol.messages import MAX_TRACKS
 
 
 class BoxTracker:
-    """Kalman prediction and gated Hungarian assignment, for the tracklets that were sampled."""
+    """Tracking by detection, as in SORT: Kalman prediction and gated Hungarian assignment.
+
+    The detector sees only the parts of a frame that changed, so only the tracklets there compete
+    for its boxes. The others hold their place. Each assignment notes its probability of being an
+    identity switch, which the stitcher then checks by appearance.
+    """
 
     def __init__(self, motion: MotionDetector, parameters: Parameters) -> None:
         self.tracklets: list[Tracklet] = []
@@ -51,6 +56,7 @@ class BoxTracker:
                 sampled.append(tracklet)
             elif tracklet.last.time == self._time:
                 tracklet.hold(time)
+        # Inside them, boxes continue tracklets or start new ones.
         self.heights = []
         if found:
             if found.track_ids is None:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,8 +7,9 @@ from hypothesis import strategies as st
 
 from passerby_edge.detection.motion import MotionDetector
 from passerby_edge.parameters import PARAMETERS
+from passerby_edge.tracking.association import associate
 from passerby_edge.tracking.tracker import BoxTracker
-from tests.fixtures.tracking import detections_of, view_of
+from tests.fixtures.tracking import detections_of, seen, view_of
 
 
 @pytest.fixture
@@ -52,8 +55,8 @@ def test_a_return_after_an_absence_may_be_a_switch(tracker):
         show(tracker, time, {1: 10 + 50 * time})
     [tracklet] = tracker.tracklets
     steady = tracklet.last.switch
-    show(tracker, 1.0, {})
-    show(tracker, 1.2, {1: 70})
+    show(tracker, 1.4, {})
+    show(tracker, 1.6, {1: 80})
     assert steady < 0.01 and tracklet.last.switch > PARAMETERS.check_switch
 
 
@@ -65,3 +68,17 @@ def test_every_sure_box_goes_to_exactly_one_tracklet(samples):
         show(tracker, step / 4, lefts)
         taken = [each.last.box[0] for each in tracker.tracklets if each.detected == step / 4]
         assert sorted(taken) == sorted(lefts.values())
+
+
+def test_of_two_tracklets_on_one_person_the_one_that_was_missed_does_not_get_a_turn():
+    missed = seen(seen(None, 0, 100), 0.25, 100)
+    recent = seen(seen(seen(None, 0, 124), 0.25, 124), 0.5, 124)
+    view = view_of(0.75, {0: 100})
+    found = detections_of(view, {0: 100})
+
+    def taker(parameters):
+        [(tracklet, _, _)] = associate([missed, recent], found, view, parameters)
+        return tracklet
+
+    assert taker(replace(PARAMETERS, recency_bonus=0)) is missed
+    assert taker(PARAMETERS) is recent

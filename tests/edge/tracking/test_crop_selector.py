@@ -33,7 +33,7 @@ def test_a_figure_that_may_not_start_a_track_is_never_cropped():
 
 def test_a_known_person_is_cropped_rarely():
     steps = [step for step, _ in picks(KNOWN, [0.9] * 100)]
-    assert len(steps) == 3 and np.diff(steps).min() >= 25
+    assert len(steps) == 2 and np.diff(steps).min() >= 40
 
 
 def test_a_possible_switch_is_checked_at_the_next_clear_sample():
