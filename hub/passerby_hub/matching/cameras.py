@@ -2,7 +2,6 @@
 
 from bisect import bisect, bisect_left, insort
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import cv2
 import numpy as np
@@ -29,6 +28,9 @@ class CameraState:
     open: dict[tuple[str, int], Track] = field(default_factory=dict)  # by (spool, number)
     # When and where the hub ended tracks for a silent worker, which may yet go on with them.
     cut_short: dict[tuple[str, int], tuple[float, Box]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.smooth_entries()
 
     def add(self, track: Track) -> None:
         if track.last_seen >= self.since or not track.ended:
@@ -72,22 +74,21 @@ class CameraState:
         if weight:
             cell = _cell(box)
             self.entries[cell] = max(self.entries[cell] + weight, 0)
-            vars(self).pop("_smoothed", None)
+            self.smooth_entries()
+
+    def smooth_entries(self) -> None:
+        """Call when `entries` has changed."""
+        self._smoothed = cv2.filter2D(self.entries, -1, SMOOTHING, borderType=cv2.BORDER_CONSTANT)
+        self._entered = self.entries.sum().item()
 
     def entry_density(self, box: Box, besides: float, parameters: MatcherParameters) -> float:
         """Of people coming into view there, per area of the picture. People leave where they come,
         so it serves for exits too. `besides` is what the track itself added."""
-        cell, (counts, total) = _cell(box), self._smoothed
+        cell, counts, total = _cell(box), self._smoothed, self._entered
         share, prior = parameters.border_share, parameters.entry_prior
         guess = share / RING_CELLS if RING.item(cell) else (1 - share) / (ROWS * COLUMNS)
         count = max(counts.item(cell) - besides * SMOOTHING.item(1, 1), 0)
         return (count + prior * guess) / (max(total - besides, 0) + prior) / AREAS.item(cell)
-
-    @cached_property
-    def _smoothed(self) -> tuple[np.ndarray, float]:
-        """The entries by cell, and their sum."""
-        counts = cv2.filter2D(self.entries, -1, SMOOTHING, borderType=cv2.BORDER_CONSTANT)
-        return counts, self.entries.sum().item()
 
 
 def _cell(box: Box) -> tuple[int, int]:

@@ -123,8 +123,6 @@ class Linker:
 
     def _review_link(self, track: Track, challenger: Person | None) -> None:
         """Those linked through the track go with it, unless a challenger may take it."""
-        if not challenger and (track.probability or 0) > self._parameters.settled_link:
-            return
         claimed = challenger and not any(map(track.is_beside, challenger.tracks))
         around = self._persons[track.person].tracks_around(track.started, RECENT_TRACKS)
         group = [t for t in around if t is track or (t.via == track.id and not claimed)]

@@ -88,7 +88,6 @@ class MatcherParameters:
     promising: float = 0.3  # the probability of being someone earlier that earns repeat queries
     repeat_delays: tuple[float, ...] = (2.0, 6.0, 24.0)  # seconds before each of them
     kept_link: float = 0.5  # a link is taken back below this
-    settled_link: float = 0.995  # above it, only a rival or the second pass reviews a link
     requery_growth: float = 1.3  # in a track's weight, that earns its person another query
     review_growth: float = 2.0  # that puts an earlier link to the test
     overlap_seconds: float = 4.0  # between queries for someone on ground that two cameras share

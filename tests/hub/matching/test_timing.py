@@ -106,3 +106,17 @@ def test_timing_alone_links_no_stranger_however_regular_the_route(stage):
         stage.visit("hall", 100 * n + 20, n, stay=0.6)
     pair = stage.visit("door", 4000, 100, stay=0.6), stage.visit("hall", 4020, 101, stay=0.6)
     assert not stage.play().linked(*pair)
+
+
+@pytest.mark.parametrize(("x", "linked"), [(0.4, True), (0.7, False)])
+def test_two_boxes_on_one_spot_for_a_moment_may_be_one_person(stage, x, linked):
+    first = stage.visit("hall", 0, 1, stay=8, walk=walking(0, 0.4, 0))
+    second = stage.visit("hall", 6.5, 1, stay=8, walk=walking(0, x, 0))
+    assert stage.play().linked(first, second) == linked
+
+
+def test_a_long_stay_beside_a_lookalike_is_a_visitor_and_a_poor_glimpse_is_not(stage):
+    for x in 0.2, 0.7:
+        stage.visit("hall", 10 * x, 1, stay=60, walk=walking(0, x, 0))
+    stage.visit("door", 100, 2, stay=1.5, quality=0.1)
+    assert count_visitors(stage.play().hub.db).estimate == pytest.approx(2, abs=0.15)
