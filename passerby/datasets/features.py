@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 import zipfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,6 +26,7 @@ from passerby_shared.protocol.features import DESCRIPTOR_BYTES, Features, Signat
 
 Crop = np.ndarray | Path | str  # a BGR image, or its file
 OnProgress = Callable[[str, int, int], None]  # (what is being done, steps done, steps in all)
+CACHE_SECONDS = 7 * 24 * 3600  # features are personal data
 BATCH = 32
 
 
@@ -123,6 +125,10 @@ def describe_stills(
     name = _digest([stills.folder, extractor.signature])
     file = platformdirs.user_cache_path("passerby") / "features" / f"{name}.npz"
     state = _digest([(path, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in paths])
+    for old in file.parent.glob("*.npz"):
+        with suppress(OSError):
+            if old.stat().st_mtime < time.time() - CACHE_SECONDS:
+                old.unlink()
     if cache:
         with (
             suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),

@@ -1,3 +1,4 @@
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -81,6 +82,9 @@ def test_features_are_cached_until_an_image_changes(tmp_path, monkeypatch):
     [kept] = (tmp_path / "cache").glob("**/*.npz")
     kept.write_bytes(kept.read_bytes()[:999])
     assert len(describe(folder)) == 4
+    os.utime(kept, (0, 0))
+    describe(write_site(tmp_path / "other", range(2)))
+    assert not kept.exists()
 
 
 def test_a_reidentifier_learns_from_arrays_and_ranks_other_people(tmp_path):
