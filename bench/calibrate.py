@@ -4,7 +4,7 @@
 
 On day one, half of a set's people pass both cameras, and the model (which has not seen the set) is
 refitted from the store. On day two the other half come, and half of the second camera's visitors
-are strangers. Arrival times are random, so only appearance counts.
+are strangers. People come every 8 s on average, and take about 25 s from camera to camera.
 """
 
 import sys
@@ -28,30 +28,33 @@ from passerby_shared.centring import centred
 from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError
 from passerby_shared.protocol.events import Match
-from passerby_shared.protocol.messages import Body, Message, Sighting, TrackEnd
+from passerby_shared.protocol.messages import WHOLE_PICTURE, Body, Message, Sighting, TrackEnd
 
-BOX = (0.4, 0.2, 0.5, 0.8)
-SPACING = 20  # seconds between visits
+MEAN_GAP, WALK_SECONDS = 8, 25
 DAYS = 3  # drawn for each set
+Visits = list[tuple[float, int]]  # time, and row of the features
 
 
-def feed(hub: Hub, data: Described, rows: Sequence[int], start: float = 0) -> list[bool]:
-    """One visit for each row, in order. Returns whether each match was right."""
+def feed(hub: Hub, data: Described, visits: Visits, start: float = 0) -> list[bool]:
+    """Returns whether each match was right."""
     events, spool = [], str(start)
-    for visit, row in enumerate(rows, 1):
-        time = start + visit * SPACING
+    for visit, (seconds, row) in enumerate(visits, 1):
+        time = start + seconds
         sighting = Sighting(
             track=row + 1,
             started=time,
-            origin=BOX,
+            origin=WHOLE_PICTURE,
             taken=time,
-            box=BOX,
+            box=WHOLE_PICTURE,
             quality=1,
             descriptors=data.features.descriptors[row].tobytes(),
             embedding=data.features.embeddings[row].tobytes(),
             thumbnail=b"",
         )
-        bodies: list[Body] = [sighting, TrackEnd(track=row + 1, last_seen=time + 1, box=BOX)]
+        bodies: list[Body] = [
+            sighting,
+            TrackEnd(track=row + 1, last_seen=time + 1, box=WHOLE_PICTURE),
+        ]
         camera = f"camera {data.labels.cameras[row]}"
         events += hub.receive(
             [
@@ -77,26 +80,29 @@ def answer_candidates(hub: Hub, data: Described, now: float) -> None:
         hub.judge(track, other, bool(truth[track] == truth[other]), now, displace=True)
 
 
-def day(data: Described, people: np.ndarray, seed: int, strangers: bool) -> tuple[list[int], int]:
-    """The rows that visit, and how many matches there are to find."""
+def day(data: Described, people: np.ndarray, seed: int, strangers: bool) -> tuple[Visits, int]:
+    """The visits in order, and how many matches there are to find."""
     random = np.random.default_rng(seed)
     rows = np.flatnonzero(np.isin(data.labels.persons, people))
     trial = data.labels[rows].draw_trial(random)
     pairs = rows[np.c_[trial.probes, trial.gallery]][random.permutation(len(people))]
-    known = pairs[: len(pairs) // 2] if strangers else pairs
-    return [*known[:, 0].tolist(), *random.permutation(pairs[:, 1]).tolist()], len(known)
+    times = random.exponential(MEAN_GAP, len(pairs)).cumsum()
+    later = times + WALK_SECONDS * random.lognormal(0, 0.35, len(pairs))
+    known = slice(None, None, 2 if strangers else 1)
+    times, rows = np.r_[times[known], later], np.r_[pairs[known, 0], pairs[:, 1]]
+    return sorted(zip(times.tolist(), rows.tolist(), strict=True)), len(pairs[known])
 
 
 def second_day(model: Model, data: Described, people: np.ndarray) -> str:
     """Precision / recall of the matches / rank-1 among all of these people."""
     right, possible = [], 0
     for seed in range(DAYS):
-        rows, count = day(data, people, seed, strangers=True)
+        visits, count = day(data, people, seed, strangers=True)
         with (
             tempfile.TemporaryDirectory() as folder,
             closing(Hub(Path(folder, DATABASE_NAME), model, Rules(), durable=False)) as hub,
         ):
-            right += feed(hub, data, rows)
+            right += feed(hub, data, visits)
         possible += count
     visits = np.isin(data.labels.persons, people)
     r = centred(model.project(data.features[visits]), data.labels.cameras[visits])
@@ -119,12 +125,12 @@ def main(stills: Path, names: Sequence[str]) -> None:
             tempfile.TemporaryDirectory() as temporary,
             closing(Hub(Path(temporary, DATABASE_NAME), model, Rules(), durable=False)) as hub,
         ):
-            folder, (rows, _) = Path(temporary), day(data, first, 0, strangers=False)
+            folder, (visits, _) = Path(temporary), day(data, first, 0, strangers=False)
             model.save(folder / "unseen.npz")
-            feed(hub, data, rows)
+            feed(hub, data, visits)
             for teacher in ("its own links", "an operator too"):
                 if teacher == "an operator too":
-                    answer_candidates(hub, data, now=(len(rows) + 9) * SPACING)
+                    answer_candidates(hub, data, now=visits[-1][0] + 60)
                 try:
                     result = calibrate(folder, folder / "unseen.npz", write=False)
                 except PasserbyError:

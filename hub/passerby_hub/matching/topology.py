@@ -145,7 +145,7 @@ class Routes:
                 found[routes[origin, destination], step] -= share
         found = found.clip(0)
         origins = [*(self.departures[origin] for origin, _ in routes), self._all_departures]
-        expected = _waiting_seconds(origins) * self._guess
+        expected = _waiting_seconds(origins, self._all_departures.last) * self._guess
         rows, prior = [routes[pair] for pair in pairs], self._parameters.route_prior
         coarse, fine = (kernel[steps] for kernel in self._kernels)
         factor = (coarse @ found[-1] + prior) / (coarse @ expected[-1] + prior) / len(self.numbers)
@@ -167,14 +167,15 @@ class Routes:
         return pairs
 
 
-def _waiting_seconds(origins: Sequence[Departures]) -> np.ndarray:
-    """(origins, steps): the time that departures spent in each step without having turned up."""
-    totals = [(each.count, each.seconds_in_view, each.last - each.first) for each in origins]
-    count, in_view, span = np.array(totals).T
+def _waiting_seconds(origins: Sequence[Departures], now: float) -> np.ndarray:
+    """(origins, steps): the time that departures have spent in each step without turning up. Each
+    origin's are taken to be spread evenly from its first to its last."""
+    totals = [(o.count, o.seconds_in_view, now - o.first, o.last - o.first) for o in origins]
+    count, in_view, oldest, span = np.array(totals).T
     turned_up = np.array([each.gone for each in origins])
     turned_up[:, 0] = 0  # whoever is still in view has yet to leave
     gone = turned_up.cumsum(axis=1) - turned_up / 2
-    old_enough = (1 - SECONDS / span.clip(1)[:, None]).clip(0)
+    old_enough = ((oldest[:, None] - SECONDS) / span.clip(1)[:, None]).clip(0, 1)
     # Missed and doubled links make the count of those still to come rough, so a tenth always wait.
     waiting = np.maximum(count[:, None] - gone, count[:, None] / 10) * old_enough * WIDTHS
     waiting[:, 0] = in_view

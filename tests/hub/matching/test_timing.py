@@ -120,3 +120,14 @@ def test_a_long_stay_beside_a_lookalike_is_a_visitor_and_a_poor_glimpse_is_not(s
         stage.visit("hall", 10 * x, 1, stay=60, walk=walking(0, x, 0))
     stage.visit("door", 100, 2, stay=1.5, quality=0.1)
     assert count_visitors(stage.play().hub.db).estimate == pytest.approx(2, abs=0.15)
+
+
+def test_a_camera_that_has_gone_quiet_still_counts_those_who_do_not_turn_up():
+    """Everyone came in early, and the exit is busy much later."""
+    routes = Routes((), MatcherParameters())
+    routes.add_departures("in", Departures(200, 800, 0, 2000))
+    routes.add_departures("out", Departures(100, 400, 7000, 9000))
+    transits = np.linspace(5500, 8500, 20)
+    routes.learn(Transit("in", "out", step_of(seconds), 1) for seconds in transits)
+    [hazard] = routes.hazards([("in", "out")], [step_of(7000)], ())
+    assert hazard == pytest.approx(20 / 200 / 3000, rel=0.5)

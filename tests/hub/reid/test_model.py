@@ -62,7 +62,7 @@ def test_every_kind_of_model_serves_the_hub_the_same_after_saving(tmp_path, draw
     assert np.median(ratios.diagonal()) > 0 > np.median(ratios)
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
     with closing(Hub(tmp_path / "hub.db", loaded, Rules(), durable=False)) as hub:
-        feed(hub, drawn_stills, range(120, 192, 12))
+        feed(hub, drawn_stills, [(2 * row, row) for row in range(120, 192, 12)])
         [best] = find_alike(hub.db, loaded, drawn_stills.features[133:134], Scope(), 1)
         assert best.track.person == 2
 
