@@ -36,7 +36,8 @@ class Parameters:
     interval: float = 0.24  # between samples; longer is cheaper, and loses people at crossings
     shaken_interval: float = 0.14  # for a shaking camera, whose boxes cannot be interpolated
     calm_interval: float = 0.45  # while nobody moves
-    alert_span: float = 1.0  # before and after a sign of motion, with the shortest interval
+    alert_interval: float = 0.2  # around an idle camera's first sign of someone,
+    alert_span: float = 1.0  # for this long before and after it
     near: float = 0.8  # distance between people who could be mixed up
     crowd_speed: float = 0.3  # calls for the shortest interval, near someone else
     lone_speed: float = 1.0  # and alone

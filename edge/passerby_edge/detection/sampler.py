@@ -43,7 +43,7 @@ class Sampler:
         return self._due - self._parameters.interval / 4
 
     def alert(self, time: float) -> None:
-        """Calls for the shortest interval around this time, and for a survey at it."""
+        """Calls for a short interval around this time, and for a survey at it."""
         self._alert, self._alert_surveyed = time, False
 
     def changed(self, view: View) -> np.ndarray:
@@ -93,10 +93,10 @@ class Sampler:
         """Sets the next sample by the pixel heights of the people just found, and by an urgency
         from 0 to 1."""
         p, time = self._parameters, view.time
-        if abs(time - self._alert) <= p.alert_span:
-            urgency = 1
         shortest = min(p.interval, p.shaken_interval) if any(view.shake) else p.interval
         interval = p.calm_interval + urgency * (shortest - p.calm_interval)
+        if abs(time - self._alert) <= p.alert_span:
+            interval = min(shortest, p.alert_interval)
         self._due = max(self._due, time - p.interval / 4) + interval
         if heights:
             self._heights.append((time, min(heights)))
