@@ -211,7 +211,15 @@ def test_a_wrong_argument_to_add_track_is_named(crops, end, message):
         tracker.add_track("door", CROP, 5, 6)
 
 
-def test_ctrl_c_within_a_call_leaves_a_whole_result(monkeypatch):
+@pytest.fixture
+def ctrl_c():
+    """A shell starts a background job with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_within_a_call_leaves_a_whole_result(ctrl_c, monkeypatch):
     def interrupted(*arguments):
         signal.raise_signal(signal.SIGINT)
         return save(*arguments)
