@@ -14,6 +14,8 @@ def copy_database(source: Path, target: Path) -> None:
     target.touch(0o600)
     with closing(open_as_stored(source)) as db:
         try:
+            # Or else a page that splits keeps copies of its rows, which no later delete reaches.
+            db.execute("PRAGMA secure_delete = ON")
             db.execute("VACUUM INTO ?", (str(target.absolute()),))
         except sqlite3.DatabaseError as error:
             writing = isinstance(error, sqlite3.OperationalError)
