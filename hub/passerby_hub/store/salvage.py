@@ -29,6 +29,7 @@ def salvage(source: Path, target: Path) -> dict[str, int | None]:
     """Writes a sound database of the same format to the empty file `target`. Returns the rows
     lost by table, counting those that depended on a lost one; None where nothing tells how many."""
     with closing(open_as_stored(source)) as old, closing(sqlite3.connect(target)) as new:
+        new.execute("PRAGMA secure_delete = ON")  # as in copy_database
         query = "SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'"
         objects = old.execute(query).fetchall()
         [(version,)] = old.execute("PRAGMA user_version")
