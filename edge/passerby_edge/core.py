@@ -67,7 +67,6 @@ class EdgeCore:
         self._selector = CropSelector(parameters)
         self._stitcher = TrackletStitcher(first_track, parameters)
         self._reporter = Reporter(parameters)
-        self._asked: View | None = None
         self._forget_scene()
         self._restart()
 
@@ -180,11 +179,7 @@ class EdgeCore:
         self._static = StaticFilter(motion, parameters)
 
     def _view_of(self, frame: Frame) -> View:
-        """Skipping asks about a frame just before the step on it, so the last view is kept."""
-        view = self._asked
-        if view is None or view.frame is not frame or view.turns != self.turns:
-            view = self._asked = View(frame, self._masks, self._parameters, self.turns)
-        return view
+        return View(frame, self._masks, self._parameters, self.turns)
 
     def _begin(self, view: View) -> tuple[list[Body], float]:
         """Starts afresh, unless this view follows on from the last, and takes out camera shake.

@@ -15,7 +15,7 @@ class View:
     """The frame after some clockwise quarter `turns`. Masks and messages keep to the frame."""
 
     def __init__(self, frame: Frame, masks: Masks, parameters: Parameters, turns: int = 0) -> None:
-        self.time, self.turns, self.frame, self._masks = frame.time, turns, frame, masks
+        self.time, self.turns, self._frame, self._masks = frame.time, turns, frame, masks
         self.width, self.height = frame.size[::-1] if turns % 2 else frame.size
         self.whole: Corners = (0.0, 0.0, self.width, self.height)
         usual = (parameters.motion_pixels / (self.width * self.height)) ** 0.5
@@ -46,10 +46,10 @@ class View:
         return slice(int(top), int(bottom) + 1), slice(int(left), int(right) + 1)
 
     def grey(self, scale: float) -> np.ndarray:
-        return turned(self._masks.apply(self.frame.grey(scale)), self.turns)
+        return turned(self._masks.apply(self._frame.grey(scale)), self.turns)
 
     def colour(self, scale: float, region: Corners) -> np.ndarray:
-        image = self.frame.colour(scale, self.in_frame(region))
+        image = self._frame.colour(scale, self.in_frame(region))
         return turned(self._masks.apply(image, self.shares(region)), self.turns)
 
     def crop(self, box: Corners) -> np.ndarray:
@@ -64,7 +64,7 @@ class View:
 
     def shares(self, box: Corners) -> Box:
         """A box as messages give it."""
-        (left, top, right, bottom), (across, down) = self.in_frame(box), self.frame.size
+        (left, top, right, bottom), (across, down) = self.in_frame(box), self._frame.size
         return (
             min(max(left / across, 0.0), 1.0),
             min(max(top / down, 0.0), 1.0),

@@ -3,7 +3,6 @@
 from bisect import bisect, bisect_left, insort
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
 
 from passerby_hub.matching.parameters import MatcherParameters
@@ -16,7 +15,6 @@ COLUMNS, ROWS, BORDER = 8, 6, 0.015
 RING = np.pad(np.zeros((ROWS, COLUMNS), bool), 1, constant_values=True)
 RING_CELLS = int(RING.sum())
 AREAS = np.where(RING, 0.5, 1) / (ROWS * COLUMNS)
-SMOOTHING = np.pad([[0.5]], 1) + 0.5 / 9  # half of an entry counts for the cells around it
 OPENING_SECONDS = 1.0  # whoever is seen this soon after the footage begins did not arrive then
 
 
@@ -28,9 +26,6 @@ class CameraState:
     open: dict[tuple[str, int], Track] = field(default_factory=dict)  # by (spool, number)
     # When and where the hub ended tracks for a silent worker, which may yet go on with them.
     cut_short: dict[tuple[str, int], tuple[float, Box]] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self.smooth_entries()
 
     def add(self, track: Track) -> None:
         if track.last_seen >= self.since or not track.ended:
@@ -71,24 +66,20 @@ class CameraState:
 
     def enter(self, box: Box, weight: float) -> None:
         """A negative weight takes an entry back."""
-        if weight:
-            cell = _cell(box)
-            self.entries[cell] = max(self.entries[cell] + weight, 0)
-            self.smooth_entries()
-
-    def smooth_entries(self) -> None:
-        """Call when `entries` has changed."""
-        self._smoothed = cv2.filter2D(self.entries, -1, SMOOTHING, borderType=cv2.BORDER_CONSTANT)
-        self._entered = self.entries.sum().item()
+        cell = _cell(box)
+        self.entries[cell] = max(self.entries[cell] + weight, 0)
 
     def entry_density(self, box: Box, besides: float, parameters: MatcherParameters) -> float:
         """Of people coming into view there, per area of the picture. People leave where they come,
         so it serves for exits too. `besides` is what the track itself added."""
-        cell, counts, total = _cell(box), self._smoothed, self._entered
-        share, prior = parameters.border_share, parameters.entry_prior
-        guess = share / RING_CELLS if RING.item(cell) else (1 - share) / (ROWS * COLUMNS)
-        count = max(counts.item(cell) - besides * SMOOTHING.item(1, 1), 0)
-        return (count + prior * guess) / (max(total - besides, 0) + prior) / AREAS.item(cell)
+        row, column = cell = _cell(box)
+        around = slice(max(row - 1, 0), row + 2), slice(max(column - 1, 0), column + 2)
+        share = parameters.border_share
+        guess = share / RING_CELLS if RING[cell] else (1 - share) / (ROWS * COLUMNS)
+        count = (self.entries[cell] - besides) / 2 + (self.entries[around].sum() - besides) / 18
+        total = self.entries.sum() - besides
+        prior = parameters.entry_prior
+        return float((max(count, 0) + prior * guess) / (max(total, 0) + prior) / AREAS[cell])
 
 
 def _cell(box: Box) -> tuple[int, int]:

@@ -70,7 +70,6 @@ def _load_site(db: sqlite3.Connection, state: MatcherState) -> None:
             departures.first, departures.last = learned["span"]
             departures.gone = np.frombuffer(learned["gone"], "<f8")
             camera.entries.flat[:] = np.frombuffer(learned["entries"], "<f8")
-            camera.smooth_entries()
         state.routes.add_departures(name, departures)
     for origin, destination, times, counts in db.execute("SELECT * FROM routes"):
         steps = np.array([step_of(seconds) for seconds in np.frombuffer(times, "<f8")], int)
