@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
-from passerby_hub.store.database import explain, open_as_stored
+from passerby_hub.store.database import connect, explain, open_as_stored
 from passerby_shared.errors import PasserbyError
 
 
@@ -14,8 +14,6 @@ def copy_database(source: Path, target: Path) -> None:
     target.touch(0o600)
     with closing(open_as_stored(source)) as db:
         try:
-            # Or else a page that splits keeps copies of its rows, which no later delete reaches.
-            db.execute("PRAGMA secure_delete = ON")
             db.execute("VACUUM INTO ?", (str(target.absolute()),))
         except sqlite3.DatabaseError as error:
             writing = isinstance(error, sqlite3.OperationalError)
@@ -23,7 +21,7 @@ def copy_database(source: Path, target: Path) -> None:
 
 
 def attach_files(backup: Path, files: Mapping[str, bytes]) -> None:
-    with closing(sqlite3.connect(backup)) as db, db:
+    with closing(connect(backup)) as db, db:
         db.execute("DROP TABLE IF EXISTS files")
         db.execute("CREATE TABLE files (name TEXT PRIMARY KEY, content BLOB NOT NULL)")
         db.executemany("INSERT INTO files VALUES (?, ?)", files.items())
@@ -31,8 +29,7 @@ def attach_files(backup: Path, files: Mapping[str, bytes]) -> None:
 
 def detach_files(backup: Path) -> dict[str, bytes]:
     """Takes them out of it. A plain copy of a database has none."""
-    with closing(sqlite3.connect(backup)) as db, db:
-        db.execute("PRAGMA secure_delete = ON")
+    with closing(connect(backup)) as db, db:
         db.execute("CREATE TABLE IF NOT EXISTS files (name, content)")
         files = dict(db.execute("SELECT name, content FROM files"))
         db.execute("DROP TABLE files")

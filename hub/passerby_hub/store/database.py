@@ -18,21 +18,28 @@ NEW_FILE = f"""PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL;
 _AFRESH = "put a backup in its place with `passerby restore`, or delete it to start afresh"
 
 
+def connect(target: Path | str, uri: bool = False) -> sqlite3.Connection:
+    """Zeroes whatever it vacates, which only some builds of SQLite do unasked. Otherwise even a
+    page that splits keeps copies of its rows, which no later delete reaches."""
+    db = sqlite3.connect(target, uri=uri, check_same_thread=False)
+    db.execute("PRAGMA secure_delete = ON")
+    return db
+
+
 def open_for_writing(path: Path | None, durable: bool = True) -> sqlite3.Connection:
     """Creates or migrates the database. When `durable`, a commit survives a power cut. With no
     path, SQLite keeps it in a nameless file, which is gone however the process ends."""
     if path and path.exists():
         open_as_stored(path).close()
     elif path:
-        with replacing(path) as draft, closing(sqlite3.connect(draft)) as db:
+        with replacing(path) as draft, closing(connect(draft)) as db:
             _create_tables(db)
-    db = sqlite3.connect(path or "", check_same_thread=False)
+    db = connect(path or "")
     try:
         if not path:
             _create_tables(db)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
-        db.execute("PRAGMA secure_delete = ON")
         if (version := _version(db)) < FORMAT_VERSION:
             migrate(db, version)
         db.execute("PRAGMA foreign_keys = ON")
@@ -58,7 +65,7 @@ def open_as_stored(path: Path) -> sqlite3.Connection:
         # On a read-only disk SQLite cannot make the journal's index, and has no need of one.
         frozen = not (os.access(path.parent, os.W_OK) or Path(f"{path}-wal").exists())
         uri = f"{path.resolve().as_uri()}?mode=ro&immutable={frozen:d}"
-        db = sqlite3.connect(uri, uri=True, check_same_thread=False)
+        db = connect(uri, uri=True)
     except sqlite3.DatabaseError as error:
         raise PasserbyError(f"cannot open {path}: {error}") from None
     try:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from passerby_hub.store.database import NEW_FILE, open_as_stored
+from passerby_hub.store.database import NEW_FILE, connect, open_as_stored
 
 LAST_ROWID = 1 << 62
 FILLED_BY_TRIGGERS = {"best_embeddings"}
@@ -28,8 +28,7 @@ REPAIRS = (
 def salvage(source: Path, target: Path) -> dict[str, int | None]:
     """Writes a sound database of the same format to the empty file `target`. Returns the rows
     lost by table, counting those that depended on a lost one; None where nothing tells how many."""
-    with closing(open_as_stored(source)) as old, closing(sqlite3.connect(target)) as new:
-        new.execute("PRAGMA secure_delete = ON")  # as in copy_database
+    with closing(open_as_stored(source)) as old, closing(connect(target)) as new:
         query = "SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%'"
         objects = old.execute(query).fetchall()
         [(version,)] = old.execute("PRAGMA user_version")
