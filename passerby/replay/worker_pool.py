@@ -4,7 +4,6 @@ The processes are loky's: `multiprocessing` would either fork a caller that may 
 the caller's script again in each child.
 """
 
-import atexit
 import os
 import signal
 import threading
@@ -56,7 +55,6 @@ def process_pool(size: int, advance: Advance = lambda seconds: None) -> Iterator
     with ours, theirs:
         try:
             yield pool
-            pool.shutdown()  # loky can kill only with psutil or pgrep, which a slim image lacks
         except BrokenExecutor:
             raise PasserbyError(
                 "a worker process stopped, perhaps for lack of memory: "
@@ -121,7 +119,6 @@ def _start_worker(parent: Connection) -> None:
     _parent = parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops us
     threading.Thread(target=end_with_parent, daemon=True).start()
-    atexit.register(os._exit, 0)  # the parent waits, and tearing numba down is slow
     collect_seldom()
 
 
