@@ -65,9 +65,11 @@ def test_times_are_the_hubs_whatever_the_workers_clock_does(live_hub, crowd, mon
         assert live_hub.server.cameras()[0].clock_offset == pytest.approx(-420, abs=1)
         WrongTime.error = -9000
         walk_by(uplink, crowd, 2)
-    times = [event.time.timestamp() for event in live_hub.events()]  # perhaps with a correction
+    events = live_hub.events()
+    times = [event.time.timestamp() for event in events]
     times += [at for (at,) in live_hub.rows("SELECT time FROM sightings")]
-    assert len(times) >= 12 and all(began - 1 < at < time.time() + 1 for at in times)
+    assert len(times) - sum(event.type == "correction" for event in events) == 12
+    assert all(began - 1 < at < time.time() + 1 for at in times)
 
 
 def test_a_worker_that_is_refused_for_good_ends_with_the_reason(live_hub, demo_footage):
