@@ -31,12 +31,7 @@ from passerby_shared.errors import PasserbyError
 from passerby_shared.private import atomic_write, make_folder, write_private
 from passerby_shared.protocol.erasure import Erasure
 
-SIDE_FILES = (
-    MODEL_NAME,
-    BASE_MODEL_NAME,
-    "keys",
-    "tokens",
-)  # of the data folder, beside the database
+SIDE_FILES = (MODEL_NAME, BASE_MODEL_NAME, "keys", "tokens")  # beside the database
 
 
 @dataclass(frozen=True)

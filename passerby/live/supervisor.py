@@ -196,9 +196,7 @@ class Watchdog:
 
     def _run(self) -> None:
         with suppress(OSError):
-            while not self._supervisor.poll(
-                HEARTBEAT_SECONDS
-            ):  # readable once its other end closes
+            while not self._supervisor.poll(HEARTBEAT_SECONDS):  # true once its other end closes
                 if time.monotonic() < self._deadline:
                     self._supervisor.send_bytes(b"")
         self._stop.set()

@@ -15,13 +15,15 @@ def second_pass(state: MatcherState, linker: Linker, stored: int) -> None:
 
     It leaves alone those whose tracks all have ids up to `stored`: they had their pass.
     """
+    if not state.parameters.passes:
+        return
     persons = state.gallery.persons
 
     def in_order() -> list[Person]:
         fresh = (p for p in persons.values() if any(track.id > stored for track in p.tracks))
         return sorted(fresh, key=lambda person: (person.first.started, person.id))
 
-    for person in in_order() if state.parameters.passes else ():
+    for person in in_order():
         linked = [t for t in person.tracks if t.probability is not None and t.id > stored]
         if len(person.tracks) > 2 and (group := _second_group(state, person)):
             # Their timing fits routes that they taught themselves, so it cannot vouch for them.
