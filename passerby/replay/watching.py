@@ -18,6 +18,7 @@ from passerby_edge.video.frames import Frame
 from passerby_edge.video.recording import Unreadable
 from passerby_edge.video.skipping import Skipper
 from passerby_edge.warm_up import warm_up
+from passerby_shared.protocol.messages import Hello
 
 REPORT_SECONDS = 5.0  # of footage between two calls of `advance`
 
@@ -39,17 +40,40 @@ def _load(
     return Detector(detector, providers), extractor
 
 
+class _NotUpright(Exception):
+    """Holds the quarter turns that the footage has needed from its start."""
+
+
 def watch(chunk: Chunk, work: Path, advance: Advance) -> None:
-    """Writes a Watched to `work / chunk.key`."""
+    """Writes a Watched to `work / chunk.key`. A camera that proves not to be upright is watched
+    again from the start, for those who passed while that was unknown."""
+    unreported = chunk.seconds
+
+    def report(seconds: float) -> None:
+        nonlocal unreported
+        advance(done := min(max(seconds, 0), unreported))
+        unreported -= done
+
+    try:
+        _watch(chunk, work, report)
+    except _NotUpright as found:
+        _watch(chunk, work, report, *found.args)
+
+
+def _watch(chunk: Chunk, work: Path, advance: Advance, turns: int = 0) -> None:
     part = chunk.part
     core = EdgeCore(*networks(part.setup), masks=part.setup.masks, rotate=part.setup.rotate)
+    core.turns = turns or core.turns
     with writing(work / chunk.key, part) as (watched, record):
-        last = 0.0
+        last, assumed = 0.0, not core.turns
         for frame, after_gap in _frames(chunk, watched, advance, Skipper(core)):
             if after_gap or frame.time - last > LONGEST_GAP:
                 record(last, core.finish())
             last = frame.time
-            record(last, core.step(frame))
+            record(last, bodies := core.step(frame))
+            assumed &= not any(isinstance(body, Hello) and body.moved for body in bodies)
+            if assumed and core.turns:
+                raise _NotUpright(core.turns)
         watched.turns, watched.problems = core.turns, core.problems()
         record(last, core.finish())
 
@@ -58,7 +82,7 @@ def _frames(
     chunk: Chunk, watched: Watched, advance: Advance, skipper: Skipper
 ) -> Iterator[tuple[Frame, bool]]:
     """The chunk's frames, each with whether a gap precedes it. Fills in `watched` on the way."""
-    part, size, unreported = chunk.part, (0, 0), chunk.seconds
+    part, size = chunk.part, (0, 0)
     after, partial = max(part.after, chunk.since), chunk.key != part.key
     clips = [c for c in part.clips if c.start <= chunk.until and c.end >= chunk.since]
     with (watched.folder / TIMES).open("wb") as all_times:
@@ -70,8 +94,8 @@ def _frames(
             try:
                 for frame in video.frames(skipper=skipper, since=chunk.since, until=chunk.until):
                     if frame.time - reported > REPORT_SECONDS:
-                        advance(done := min(frame.time - reported, unreported))
-                        reported, unreported = frame.time, unreported - done
+                        advance(frame.time - reported)
+                        reported = frame.time
                     if frame.time <= after:
                         continue
                     if size != (size := frame.source_size):
@@ -81,8 +105,7 @@ def _frames(
             except Unreadable as error:
                 watched.unreadable.append(printable(error))
             watched.notes.extend(printable(f"{clip.path}: {fault}") for fault in video.faults())
-            advance(done := min(max(start + (clip.seconds or 0) - reported, 0), unreported))
-            unreported -= done
+            advance(start + (clip.seconds or 0) - reported)
             for position, time in video.landmarks.items() if partial else ():
                 watched.landmarks[f"{position} {clip.path}"] = start + time
             times = start + np.frombuffer(video.times)

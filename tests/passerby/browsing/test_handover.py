@@ -116,9 +116,20 @@ def test_a_sideways_camera_says_so_is_played_upright_and_is_counted_by_the_feet(
     with viewing(tmp_path / "out") as served:
         assert "not upright" in served.get("api/status")["cameras"][0]["cause"]
         heat = np.array(served.get("api/heat", camera="a"))
-    # Feet are at the right of their boxes, once the first seconds have shown which way is up.
+    # Feet are at the right of their boxes.
     feet = int(footage.boxes("a").positions[:, 4].min() * heat.shape[1])
     assert heat[:, feet:].sum() > heat.sum() / 2
+
+
+def test_a_sideways_recording_loses_nobody_while_its_orientation_is_unknown(
+    demo_footage, ffmpeg, tmp_path
+):
+    ffmpeg(demo_footage / "entrance.mp4", "-t 5 -vf transpose=2", tmp_path / "a.mp4")
+    (tmp_path / "site.toml").write_text('[[camera]]\nname = "a"\nurl = "a.mp4"\nrotate = 90\n')
+    for out, site in (("found", None), ("told", tmp_path / "site.toml")):
+        passerby.replay(tmp_path / "a.mp4", tmp_path / out, site=site, workers=1)
+    found, told = ((tmp_path / out / "tracks/a.txt").read_text() for out in ("found", "told"))
+    assert found == told != ""
 
 
 def test_moved_footage_is_named_and_found_again_by_its_size(results, replayed_once, tmp_path):
