@@ -34,15 +34,17 @@ SITES = {
     "NLPR": ["nlpr_mct3_semi"],
     "PETS": ["pets09_s2l2"],
     "station": ["station_early", "station_early_pairs"],
-    "CUHK01": ["cuhk01 100"],
+    "CUHK01": ["cuhk01 100", "shop day", "rpifield day", "rpifield rush"],
     "VIPeR": ["viper 100"],
     "PRID2011": ["prid2011 100"],
 }
 CHOICES = {  # beside the defaults
     "offset": (0.0, 1.2),
-    "cohort": (3.0,),
-    "knee": (5.0,),
-    "company": (0.01,),
+    "cohort": (2.0, 4.0),
+    "camera_cohort": (2.5,),
+    "knee": (8.0,),
+    "same_view": (-1.0,),
+    "slip_rate": (0.005,),
     "outlier_weight": (0.16,),
 }
 PARTS = {
@@ -50,7 +52,7 @@ PARTS = {
     "the five descriptors": {"blocks": ["embedding"]},
     "OL-MANS": {"olmans": "off"},
     "camera bias": {"bias_persons": 0, "bias_fewest_persons": 0},
-    "cohort normalisation": {"cohort": 0},
+    "cohort normalisation": {"cohort": 0, "camera_cohort_prior": 1e12},
     "learned routes": {"route_prior": 1e9},
     "motion and entry zones": {"longest_hidden": -1e9},
     "shared ground": {"fewest_correspondences": 10**6},

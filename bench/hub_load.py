@@ -36,9 +36,10 @@ from bench.processes import PASSERBY, cpu_seconds, free_port, megabytes, running
 from passerby import subscribe
 from passerby_edge.transport.uplink import REPORT_SECONDS
 from passerby_hub.hub import Hub
+from passerby_hub.matching.topology import Departures
 from passerby_hub.reid.model import Model
 from passerby_hub.store.database import DATABASE_NAME
-from passerby_hub.store.saving import save_vectors
+from passerby_hub.store.saving import save, save_vectors
 from passerby_shared.config.rules import Rules
 from passerby_shared.process import allow_many_open_files
 from passerby_shared.protocol.addresses import local_endpoints
@@ -48,6 +49,7 @@ from passerby_shared.protocol.requests import Deliver
 
 WARM_SECONDS = 4
 UNHURRIED_BATCH_SECONDS = 0.05
+DEPARTURES = "SELECT camera, count(*), min(started), max(started) FROM tracks GROUP BY camera"
 
 
 def fill_gallery(data: Path, model: Model, crowd: Crowd, persons: int, cameras: int) -> None:
@@ -69,7 +71,12 @@ def fill_gallery(data: Path, model: Model, crowd: Crowd, persons: int, cameras: 
             )
             vectors = model.project(features_of([crowd.sighting(id, 1, 0, 0) for id, _ in rows]))
             save_vectors(db, dict(zip(ids.tolist(), vectors, strict=True)))
-        db.execute("UPDATE hub SET last_track = ?1, last_person = ?1", (persons,))
+        state = hub.state
+        for name, count, first, last in db.execute(DEPARTURES).fetchall():
+            state.camera(name, first)
+            state.routes.add_departures(name, Departures(count, 0, first, last))
+        state.changes.last_track = state.changes.last_person = persons
+        save(db, state, state.changes.take())
     hub.close()
 
 

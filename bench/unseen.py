@@ -8,6 +8,7 @@ Galleries are ranked by the hub's own score, and each row adds one part to the r
 
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ def model_without(name: str, stills: Path, **choices: Any) -> Model:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         train([stills / other for other in SETS if other != name], **choices).save(path)
-    return Model.load(path)
+    return replace(Model.load(path), matching=Model.load().matching)
 
 
 def tables(model: Model, data: Described) -> Iterator[list[np.ndarray]]:

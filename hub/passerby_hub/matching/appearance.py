@@ -24,6 +24,7 @@ class Appearances:
     signal: np.ndarray  # the share of the vector that is the person, not noise
     unknown: np.ndarray  # the share of camera bias that is left in
     grey: np.ndarray  # the share without colour
+    same_view: np.ndarray  # the share of its pairs of templates with the first's from one camera
 
 
 def appearances(state: MatcherState, persons: Sequence[Person]) -> Appearances:
@@ -38,12 +39,15 @@ def appearances(state: MatcherState, persons: Sequence[Person]) -> Appearances:
         pooling = np.zeros((len(persons), len(owners)), np.float32)
         pooling[owners, np.arange(len(owners))] = shares
         vectors = state.model.unit(pooling @ vectors, in_place=True)
+    cameras, first = templates.facts["camera"], slice(counts[0])
+    common = (cameras[:, None] == cameras[first]) @ shares[first]
     return Appearances(
         vectors,
         np.bincount(owners, weights),
         totals / (totals + 1),
         np.bincount(owners, shares * templates.unknown),
         np.bincount(owners, shares * templates.facts["grey"]),
+        np.bincount(owners, shares * common),
     )
 
 
@@ -69,6 +73,7 @@ def log_ratios(state: MatcherState, probe: Person, others: Sequence[Person]) -> 
     ratios += line.pooled_offset * pooled / (WELL_POOLED - single)
     ratios += fit.cold * (each.unknown[0] + each.unknown[1:]) / 2
     ratios += each.grey[0] * each.grey[1:] * ((fit.grey_factor - 1) * ratios + fit.grey)
+    ratios += fit.same_view * each.same_view[1:] * (1 - several)
     knees = fit.knee * (1 + several) / 2
     ratios += fit.steepening * ratios.clip(max=0) - fit.bend * (ratios - knees).clip(0)
     # With some probability the crops show someone else, or nobody, and then they say nothing.

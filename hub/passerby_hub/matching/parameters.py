@@ -54,6 +54,7 @@ class MatcherParameters:
     fragment_weight: float = 0.7  # crops of this summed quality are as likely a stray second box
     doubled: float = 0.002  # so is a track beside someone whom it resembles, times that ratio
     fragment_seconds: float = 4.0  # for both
+    slip_rate: float = 0.015  # a second, at which someone among others is given another track
 
     # Motion across a gap. Lengths are in body heights.
     hidden_seconds: float = 4.0  # the median gap
@@ -79,10 +80,13 @@ class MatcherParameters:
     # uniform is. One such stranger may be a tracker's slip, so each one's log ratio is capped.
     lookalike_share: float = 0.1
     lookalike_cap: float = 4.0
-    # Log ratios are lowered by ln(1 + cohort x their mean over the gallery), each capped.
-    cohort: float = 6.0
-    cohort_cap: float = 30.0
-    cohort_prior: float = 120.0  # imagined persons who resemble nobody
+    # Likelihood ratios are divided by a weighted sum of two means of theirs over strangers: for the
+    # probe, and for the arrivals around it. Higher weights give fewer links.
+    cohort: float = 3.0
+    camera_cohort: float = 1.5
+    cohort_cap: float = 30.0  # on each ratio, or the gallery's size if that is more
+    cohort_prior: float = 120.0  # imagined persons who do not resemble the probe
+    camera_cohort_prior: float = 1000.0  # imagined pairs, at which the camera's term is 1
 
     # Linking
     promising: float = 0.3  # the probability of being someone earlier that earns repeat queries

@@ -32,6 +32,7 @@ class Arrival(NamedTuple):
     novelty: float = 1.0  # the probability of being nobody seen before
     entered: float = 0.0  # that of having come into view, rather than out of hiding
     transits: tuple[Transit, ...] = ()
+    cohort: tuple[float, int] = (0.0, 0)  # the sum of strangers' likelihood ratios, and how many
 
 
 @dataclass(eq=False, slots=True)

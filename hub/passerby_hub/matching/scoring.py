@@ -14,7 +14,7 @@ import numpy as np
 from passerby_hub.matching.appearance import log_ratios
 from passerby_hub.matching.cameras import OPENING_SECONDS
 from passerby_hub.matching.conflicts import conflict, side_by_side
-from passerby_hub.matching.records import RECENT_TRACKS, Arrival, Candidate, Person, Transit
+from passerby_hub.matching.records import RECENT_TRACKS, Arrival, Candidate, Person, Track, Transit
 from passerby_hub.matching.state import MatcherState
 from passerby_hub.matching.timing import timing
 from passerby_hub.matching.topology import RESUMED
@@ -41,10 +41,11 @@ def score(
     """Unless `thorough`, it stops early when no earlier person is possible."""
     parameters, crowd = state.parameters, len(state.gallery.persons)
     possible = {other for other in shortlist if not conflict(state, probe, other)}
-    earlier, later, strangers = {}, [], {}
+    earlier, later, strangers, cohort = {}, [], {}, probe.first.arrival.cohort
     if shortlist and (thorough or any(other.precedes(probe) for other in possible)):
         ratios = log_ratios(state, probe, shortlist)
-        ratios -= _commonness(state, shortlist, ratios)
+        cohort = _cohort(state, shortlist, ratios)
+        ratios -= _commonness(state, probe.first, *cohort)
         for other, ratio in zip(shortlist, ratios.tolist(), strict=True):
             if other not in possible:
                 strangers[other] = ratio
@@ -62,23 +63,29 @@ def score(
     twins = (strangers[o] for o in lookalikes if o.precedes(probe) and side_by_side(probe, o))
     false = _false_odds(state, probe, max(twins, default=-inf) + prior)
     novelty = scores.arrival.novelty / (1 + scores.arrival.novelty * false)
-    arrival = scores.arrival._replace(novelty=novelty)
+    arrival = scores.arrival._replace(novelty=novelty, cohort=cohort)
     return replace(scores, arrival=arrival, later=later, lookalikes=lookalikes)
 
 
 def _false_odds(state: MatcherState, probe: Person, twin_ratio: float) -> float:
-    """Against a newcomer's, the odds that the probe is a false detection, or a second box on
-    someone. A real visit begins where people come in, takes time, and gives a clear crop.
-    `twin_ratio` is the log ratio of whoever looks most like it and was seen beside it."""
+    """Against a newcomer's, the odds that the probe is a false detection, a second box on someone,
+    or someone whom the tracker lost among others. A real visit begins where people come in, takes
+    time, and gives a clear crop. `twin_ratio` is the log ratio of whoever looks most like it and
+    was seen beside it."""
     first, tracks, p = probe.first, probe.tracks[:RECENT_TRACKS], state.parameters
     seconds = sum(track.last_seen - track.started for track in tracks)
-    fragment, spurious = p.doubled * exp(twin_ratio), 0.0
-    was_there = first.started < state.since + OPENING_SECONDS
-    if first.origin != WHOLE_PICTURE and not was_there and tracks[-1].ended:
-        fragment += (p.fragment_weight / max(sum(track.weight for track in tracks), 0.01)) ** 2
-        entries = state.cameras[first.camera].entry_density(first.origin, first.arrival.entered, p)
-        spurious = p.spurious * exp(-seconds / p.spurious_seconds) / entries
-    return spurious + fragment * exp(-seconds / p.fragment_seconds)
+    fragment, misplaced = p.doubled * exp(twin_ratio), 0.0
+    if first.origin != WHOLE_PICTURE and first.started >= state.since + OPENING_SECONDS:
+        camera = state.cameras[first.camera]
+        if tracks[-1].ended:
+            fragment += (p.fragment_weight / max(sum(track.weight for track in tracks), 0.01)) ** 2
+            misplaced = p.spurious * exp(-seconds / p.spurious_seconds)
+        earlier = camera.around(first.started, p.rate_arrivals)
+        if (company := sum(track.last_seen > first.started for track in earlier) - 1) > 0:
+            misplaced += p.slip_rate * company / camera.newcomer_rate(first, state.since, p)
+        if misplaced:
+            misplaced /= camera.entry_density(first.origin, first.arrival.entered, p)
+    return misplaced + fragment * exp(-seconds / p.fragment_seconds)
 
 
 def _candidates(
@@ -125,18 +132,29 @@ def _candidates(
     return Scores(candidates, Arrival(1 / (1 + total), 1 - hidden, taught), claims)
 
 
-def _commonness(state: MatcherState, shortlist: list[Person], ratios: np.ndarray) -> float:
-    """Cohort normalisation. A true likelihood ratio averages 1 over strangers, so it is scaled down
-    for a probe whom many resemble. Otherwise lookalikes pass for returns, which raises the learned
-    rate of returns, which lets more of them pass.
+def _cohort(state: MatcherState, shortlist: list[Person], ratios: np.ndarray) -> tuple[float, int]:
+    """The sum of the probe's likelihood ratios over the gallery, and the gallery's size.
 
     The best is left out, and the others count as far as they are distinct people.
     """
-    parameters, crowd = state.parameters, len(state.gallery.persons)
-    capped = np.exp(ratios).clip(max=max(parameters.cohort_cap, crowd / 20))
+    crowd = len(state.gallery.persons)
+    capped = np.exp(ratios).clip(max=max(state.parameters.cohort_cap, crowd))
     capped[ratios.argmax()] = 0
-    total = capped @ [other.novelty for other in shortlist]
-    return log1p(parameters.cohort * total / (crowd + parameters.cohort_prior))
+    return float(capped @ [other.novelty for other in shortlist]), crowd
+
+
+def _commonness(state: MatcherState, first: Track, total: float, count: int) -> float:
+    """Cohort normalisation. A true likelihood ratio averages 1 over strangers, so it is scaled by
+    how far it does, for the camera's other arrivals and for the probe. Otherwise lookalikes pass
+    for returns, which raises the learned rate of returns, which lets more of them pass. And where
+    nobody is alike, true returns would fall short, and lower that rate.
+    """
+    p = state.parameters
+    near = state.cameras[first.camera].around(first.started, p.rate_arrivals, p.rate_arrivals)
+    cohorts = [track.arrival.cohort for track in near if track is not first]
+    theirs, pairs = map(sum, zip((0, 0), *cohorts, strict=True))
+    usual = (p.camera_cohort * theirs + p.camera_cohort_prior) / (pairs + p.camera_cohort_prior)
+    return log(usual + p.cohort * total / (count + p.cohort_prior))
 
 
 def _rivalries(state: MatcherState, probe: Person, candidates: list[Person]) -> list[float]:

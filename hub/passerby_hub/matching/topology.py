@@ -134,8 +134,9 @@ class Routes:
     ) -> np.ndarray:
         """Per second, for each route at its step. `besides` is what the arrival itself taught.
 
-        A first guess is corrected by the whole site's transits, then by the route's, coarsely and
-        finely. Each correction is (found + prior) / (expected + prior), near that step.
+        A first guess is corrected by the whole site's transits near that step. Then by the
+        route's: all of them, so that one which nobody takes is unlikely at any time, and those near
+        the step, coarsely and finely. Each correction is (found + prior) / (expected + prior).
         """
         routes = {pair: row for row, pair in enumerate(dict.fromkeys(pairs))}
         found = np.array([*(self.found.get(pair, NOBODY) for pair in routes), self._all_found])
@@ -148,7 +149,9 @@ class Routes:
         expected = _waiting_seconds(origins, self._all_departures.last) * self._guess
         rows, prior = [routes[pair] for pair in pairs], self._parameters.route_prior
         coarse, fine = (kernel[steps] for kernel in self._kernels)
-        factor = (coarse @ found[-1] + prior) / (coarse @ expected[-1] + prior) / len(self.numbers)
+        site = (self._kernels[0] @ found[-1] + prior) / (self._kernels[0] @ expected[-1] + prior)
+        site /= len(self.numbers)
+        factor = site[steps] * ((found.sum(1) + prior) / (expected @ site + prior))[rows]
         if self._least:
             least = [self._least.get(p, NOBODY)[s] for p, s in zip(pairs, steps, strict=True)]
             factor = np.maximum(factor, least / self._guess[steps])

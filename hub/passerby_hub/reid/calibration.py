@@ -35,10 +35,11 @@ class Matching(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     the calibration's ln LR."""
 
     offset: LogRatio = 0.6  # between tracks of several crops, which one odd pose cannot spoil
+    same_view: LogRatio = -2.0  # between single crops of one camera, whose strangers are more alike
     cold: LogRatio = -1.0  # while the cameras' bias is unknown
     grey: LogRatio = -2.0  # when neither has colour, after
     grey_factor: Share = 0.85  # this factor
-    knee: LogRatio = 7.0  # above it (half of it for single crops), since everyone has a double,
+    knee: LogRatio = 11.0  # above it (half of it for single crops), since everyone has a double,
     bend: Share = 0.4  # this share is taken off
     steepening: Share = 1.0  # and this share is added below 0, where the line is too kind
     crop_noise: float = Field(1.5, gt=0, le=100)  # a crop's variance over that of a camera's view

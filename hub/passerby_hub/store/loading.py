@@ -62,9 +62,11 @@ def load_person(db: sqlite3.Connection, model: Model, id: int) -> Person:
 
 def _load_site(db: sqlite3.Connection, state: MatcherState) -> None:
     """Format 1 held only the number of departures, each link's transit time, and bare points."""
+    [(latest,)] = db.execute("SELECT coalesce(max(started), 0) FROM tracks")
     for name, since, packed in db.execute("SELECT name, since, learned FROM cameras"):
         camera, learned = state.camera(name, since), _unpack(packed)
-        departures = Departures(learned["departures"], USUAL_STAY * learned["departures"], since)
+        count = learned["departures"]
+        departures = Departures(count, USUAL_STAY * count, since, max(latest, since))
         if "entries" in learned:
             departures.seconds_in_view = learned["seconds_in_view"]
             departures.first, departures.last = learned["span"]
@@ -127,8 +129,8 @@ def _track(row: tuple, vector: np.ndarray) -> Track:
     track, saved = Track(*fields), _unpack(packed)
     track.via, track.checked_weight = via, saved.get("checked_weight", weight)
     track.by_operator, track.in_view = bool(by_operator), saved.get("in_view", False)
-    novelty, entered, transits = saved.get("arrival", (float(probability is None), 0, ()))
-    track.arrival = Arrival(novelty, entered, tuple(map(Transit._make, transits)))
+    arrival = Arrival(*saved.get("arrival", [float(probability is None)]))
+    track.arrival = arrival._replace(transits=tuple(map(Transit._make, arrival.transits)))
     track.box_time, *motion = saved.get("motion", (track.started, 0, 0, 0, 0))
     track.first_velocity, track.velocity = complex(*motion[:2]), complex(*motion[2:])
     return track

@@ -9,6 +9,7 @@ from passerby_hub.matching.parameters import MatcherParameters
 from passerby_hub.matching.records import Transit
 from passerby_hub.matching.topology import SECONDS, STEPS, Departures, Routes, step_of
 from passerby_hub.store.visitors import count_visitors
+from passerby_shared.protocol.messages import Heartbeat
 from tests.fixtures.stage import akin, look
 
 NEVER = 0.999999  # links nothing, so that every probability can be read
@@ -131,3 +132,36 @@ def test_a_camera_that_has_gone_quiet_still_counts_those_who_do_not_turn_up():
     routes.learn(Transit("in", "out", step_of(seconds), 1) for seconds in transits)
     [hazard] = routes.hazards([("in", "out")], [step_of(7000)], ())
     assert hazard == pytest.approx(20 / 200 / 3000, rel=0.5)
+
+
+def test_a_route_that_nobody_takes_is_unlikely_even_at_a_time_that_nobody_has_waited():
+    routes = routes_after(300)
+    routes.learn(Transit("a", "b", step_of(seconds), 1) for seconds in np.linspace(20, 60, 200))
+    used, unused = routes.hazards([("a", "b"), ("b", "a")], [step_of(1e6)] * 2, ())
+    assert unused < used / 20
+
+
+def test_a_track_that_starts_amid_others_in_mid_picture_is_less_surely_a_newcomer(stages):
+    def novelty(others_stay):
+        stage = stages()
+        stage.say("hall", 0, Heartbeat())
+        for n in range(6):
+            stage.visit("hall", 100 + n, 100 + n, stay=others_stay)
+        last = stage.visit("hall", 160, 1, stay=20, walk=walking(0, 0.5, 0))
+        person = stage.play().person(last)
+        return stage.rows("SELECT novelty FROM persons WHERE id = ?", person)[0][0]
+
+    assert novelty(others_stay=100) < 0.5 < 0.9 < novelty(others_stay=5)
+
+
+def test_likeness_counts_for_more_in_a_camera_whose_arrivals_have_no_lookalikes(stages):
+    def odds(**parameters):
+        stage = stages(least_probability=NEVER, parameters=MatcherParameters(**parameters))
+        for n in range(100):
+            stage.visit(("door", "hall")[n % 2], 100 * n, 100 + n, stay=0.6)
+        first = stage.visit("door", 10_000, 1, stay=0.6, likeness=1)
+        second = stage.visit("hall", 10_030, 1, stay=0.6, likeness=0.3)
+        probability = stage.play(settle=2).probability(second, first)
+        return probability / (1 - probability)
+
+    assert odds() > 2 * odds(camera_cohort_prior=1e12) > 0

@@ -95,3 +95,11 @@ def test_an_operators_join_in_format_1_is_listed_marked_and_can_be_reversed(old)
         assert list_answers(hub.db, 99, 99) == [Answer(1, None, first, second, True, None)]
         hub.judge(first, second, False, 0)
         assert len(set(persons_of(hub.db, [first, second]).values())) == 2
+
+
+def test_format_1s_departures_have_waited_until_its_last_track(old):
+    """Or else its links would be divided by no waiting time, and every route would seem sure."""
+    with closing(Hub(old, shipped(), Rules())) as hub:
+        [(latest,)] = hub.db.execute("SELECT max(started) FROM tracks")
+        departures = hub.state.routes.departures.values()
+        assert {each.last for each in departures if each.count} == {latest}
