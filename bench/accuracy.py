@@ -26,6 +26,7 @@ from passerby.datasets.tracking_scores import figures
 FIVE = ("wisenet_set1", "wisenet_set5_semi", "wisenet_set6", "wisenet_set8", "epfl_terrace1")
 RATES = {"time_lapse": 2.333}  # what a user would give as --fps
 BANDS = (0.3, 0.5, 0.7, 0.9, 0.97)
+FEW = 50  # guesses, whose share right is mostly chance
 
 # One recording, or one place, is one site: nothing is chosen on its other sets or variants.
 SITES = {
@@ -40,7 +41,7 @@ SITES = {
 }
 CHOICES = {  # beside the defaults
     "offset": (0.0, 1.2),
-    "cohort": (2.0, 4.0),
+    "cohort": (3.0, 6.0),
     "camera_cohort": (2.5,),
     "knee": (8.0,),
     "same_view": (-1.0,),
@@ -90,11 +91,13 @@ def pooled(outcomes: Iterable[Outcome]) -> dict[str, float | None]:
 
 
 def merit(outcomes: Sequence[Outcome]) -> float:
-    """The mean of link F1 and IDF1, less a point for every 4% of error in the visitors."""
+    """The mean of link F1 and IDF1, less a point for every 4% of error in the visitors, and for
+    every point by which doubtful guesses are overconfident. Too little confidence costs links."""
     scores = pooled(outcomes)
     ratio = sum(o.visitors.estimate for o in outcomes) / sum(o.people for o in outcomes)
     known = [scores[name] for name in ("link_f1", "idf1") if scores[name] is not None]
-    return fmean(known) - 25 * abs(log(ratio))
+    excess = [p - right for o in outcomes for p, right in o.guesses if BANDS[0] < p <= BANDS[-1]]
+    return fmean(known) - 25 * abs(log(ratio)) - 100 * max(sum(excess), 0) / (len(excess) + FEW)
 
 
 def row(*cells: object) -> None:

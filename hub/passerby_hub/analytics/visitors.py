@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from passerby_hub.matching.records import MOST_FRAYED_SECONDS
 
 DEVIATIONS = 1.96  # cover 95% of the trials' outcomes
-MISCALIBRATION = 4.0  # that factor
+MISCALIBRATION = 6.0  # that factor
 
 
 @dataclass(frozen=True)

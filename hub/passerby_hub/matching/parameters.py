@@ -82,7 +82,7 @@ class MatcherParameters:
     lookalike_cap: float = 4.0
     # Likelihood ratios are divided by a weighted sum of two means of theirs over strangers: for the
     # probe, and for the arrivals around it. Higher weights give fewer links.
-    cohort: float = 3.0
+    cohort: float = 4.0
     camera_cohort: float = 1.5
     cohort_cap: float = 30.0  # on each ratio, or the gallery's size if that is more
     cohort_prior: float = 120.0  # imagined persons who do not resemble the probe
