@@ -4,11 +4,11 @@ import pytest
 
 from bench.accuracy import FIVE, cases, measure, pooled
 
-# Within 3 points of what is measured: another processor's rounding sends tracks another way.
+# A few points below what is measured: another processor's rounding sends tracks another way.
 FLOORS = {
-    FIVE: {"idf1": 82.3, "link_precision": 97, "link_recall": 85.2},
-    ("nlpr_mct3_semi",): {"idf1": 67.5, "link_precision": 92, "link_recall": 83},
-    ("pets09_s2l2",): {"idf1": 67.5},
+    FIVE: {"idf1": 82.3, "link_precision": 97, "link_recall": 88},
+    ("nlpr_mct3_semi",): {"idf1": 70, "link_precision": 93, "link_recall": 87},
+    ("pets09_s2l2",): {"idf1": 68.2},
     ("station_early_pairs",): {"link_precision": 97, "link_recall": 90},
 }
 
