@@ -55,6 +55,7 @@ from passerby_shared.protocol.messages import Boxes, Message, Sighting, TrackEnd
 from passerby_shared.protocol.requests import MAX_REQUEST_BYTES, REQUEST
 
 LEAD_IN = 15.0  # seconds of the first frame, while the workers start
+AFTER_IDLE = "after an idle spell"
 FOLLOW_PLAYLISTS = {"OPENCV_FFMPEG_CAPTURE_OPTIONS": "safe;0|protocol_whitelist;file,rtsp,rtp,tcp"}
 
 
@@ -190,7 +191,11 @@ def stream_scene(
         camera_seconds=sum(np.ptp(capture.result()) for capture in captures),
         dropped=sum({d.camera: d.health.dropped_frames for d in deliveries}.values()),
     )
-    return counts, [(kind, lag + delay) for kind, lag in latencies(heard, messages, tracks, start)]
+    ends = {
+        clip.stem: each.result()[-1] + delay for clip, each in zip(clips, captures, strict=True)
+    }
+    lags = latencies(heard, messages, tracks, start, ends)
+    return counts, [(kind, lag + delay) for kind, lag in lags]
 
 
 def write_boxes(clip: Path, out: Path, times: np.ndarray, messages: list[Message], persons) -> None:
@@ -205,8 +210,11 @@ def write_boxes(clip: Path, out: Path, times: np.ndarray, messages: list[Message
             file.writelines(ROW % tuple(row) for row in found)
 
 
-def latencies(heard, messages: list[Message], tracks: dict, start: float):
-    """A match that the hub's own timer decided has no deciding frame, and is left out."""
+def latencies(heard, messages: list[Message], tracks: dict, start: float, ends: dict):
+    """A match that the hub's own timer decided has no deciding frame, and is left out. Events
+    decided by the frame that gave an empty camera its first track are of the kind AFTER_IDLE.
+    A stream that closes ends its open tracks, so its last frame decides those."""
+    last = {message.camera: message.time for message in messages}
     frames, causes = np.array([message.time for message in messages]), {}
     for message in messages:
         kind = {Sighting: "appeared", TrackEnd: "left"}.get(type(message.body))
@@ -214,12 +222,19 @@ def latencies(heard, messages: list[Message], tracks: dict, start: float):
             causes.setdefault(
                 (kind, tracks.get((message.camera, message.body.track))), message.time
             )
+    in_view, wakings = Counter(), set()
     for event, at in heard:
         decided = causes.get((event.type, event.track))
+        if event.type == "appeared" and not in_view[event.camera]:
+            wakings.add((event.camera, round(decided, 3)))
+        in_view[event.camera] += (event.type == "appeared") - (event.type == "left")
         if event.type == "match" and np.abs(frames - event.time.timestamp()).min() < 1e-5:
             decided = event.time.timestamp()
         if decided and decided > start:
-            yield event.type, at - decided
+            if event.type == "left" and decided == last[event.camera]:
+                decided = max(decided, ends[event.camera])
+            woke = (event.camera, round(decided, 3)) in wakings
+            yield AFTER_IDLE if woke else event.type, at - decided
 
 
 def try_1080p(clip: Path, server: RtspServer, folder: Path) -> dict:
@@ -256,7 +271,8 @@ def main() -> None:
             live.update(counts)
             for kind, lag in measured:
                 lags["all events"].append(lag)
-                lags["matches"] += [lag] * (kind == "match")
+                lags[kind].append(lag)
+                lags["all but those after idle"] += [lag] * (kind != AFTER_IDLE)
             if options.peer:
                 live["peer on files"] += peer_cpu_seconds(options.peer, scene)
         large = try_1080p(min(options.scenes[0].glob("*.mp4")), server, Path(name))
