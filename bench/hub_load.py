@@ -12,6 +12,7 @@ hub has done what it deferred. The same messages then go to an unhurried hub, wh
 """
 
 import argparse
+import gc
 import heapq
 import json
 import os
@@ -214,6 +215,7 @@ def main() -> None:
     parser.add_argument("--no-links", action="store_true", help="only time it")
     options = parser.parse_args()
     allow_many_open_files()
+    gc.disable()  # walking all the messages that were sent would stop every camera for 0.2 s
     model, port = Model.load(None), free_port()
     crowd, names = Crowd(model), tuple(f"c{n}" for n in range(options.cameras))
     *others, core = sorted(os.sched_getaffinity(0))

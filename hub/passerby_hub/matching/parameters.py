@@ -87,6 +87,8 @@ class MatcherParameters:
     cohort_cap: float = 30.0  # on each ratio, or the gallery's size if that is more
     cohort_prior: float = 120.0  # imagined persons who do not resemble the probe
     camera_cohort_prior: float = 1000.0  # imagined pairs, at which the camera's term is 1
+    # That term's floor. Only the shortlist is summed, which says too little of a large gallery.
+    least_camera_cohort: float = 0.25
 
     # Linking
     promising: float = 0.3  # the probability of being someone earlier that earns repeat queries

@@ -154,7 +154,7 @@ def _commonness(state: MatcherState, first: Track, total: float, count: int) -> 
     cohorts = [track.arrival.cohort for track in near if track is not first]
     theirs, pairs = map(sum, zip((0, 0), *cohorts, strict=True))
     usual = (p.camera_cohort * theirs + p.camera_cohort_prior) / (pairs + p.camera_cohort_prior)
-    return log(usual + p.cohort * total / (count + p.cohort_prior))
+    return log(max(usual, p.least_camera_cohort) + p.cohort * total / (count + p.cohort_prior))
 
 
 def _rivalries(state: MatcherState, probe: Person, candidates: list[Person]) -> list[float]:

@@ -165,3 +165,11 @@ def test_likeness_counts_for_more_in_a_camera_whose_arrivals_have_no_lookalikes(
         return probability / (1 - probability)
 
     assert odds() > 2 * odds(camera_cohort_prior=1e12) > 0
+
+
+def test_however_large_and_varied_the_gallery_timing_alone_links_no_stranger(stage):
+    for n in range(300):
+        stage.visit("door", 30 * n, n, stay=0.6)
+        stage.visit("hall", 30 * n + 10, n, stay=0.6)
+    pair = stage.visit("door", 9000, 1000, stay=0.6), stage.visit("hall", 9010, 1001, stay=0.6)
+    assert not stage.play(settle=2).linked(*pair)
