@@ -13,8 +13,9 @@ from passerby_hub.matching.parameters import MatcherParameters
 from passerby_hub.matching.records import Person
 from passerby_hub.matching.state import MatcherState
 from passerby_hub.reid.model import Model
-from passerby_hub.store import answers, cursors, features
+from passerby_hub.store import answers, features
 from passerby_hub.store.answers import Answer
+from passerby_hub.store.cursors import Cursors
 from passerby_hub.store.database import open_for_reading, open_for_writing
 from passerby_hub.store.erasure import delete_persons
 from passerby_hub.store.expiry import delete_tracks
@@ -24,7 +25,7 @@ from passerby_hub.store.persons import count_tracks, persons_of, retired_since, 
 from passerby_hub.store.saving import save, save_vectors
 from passerby_shared.config.rules import Rules
 from passerby_shared.errors import PasserbyError
-from passerby_shared.protocol.events import Event, Forgotten
+from passerby_shared.protocol.events import Appeared, Event, Forgotten
 from passerby_shared.protocol.messages import Message
 
 
@@ -76,7 +77,7 @@ class Hub:
 
     def cursor(self, camera: str, spool: str) -> int:
         """The number of the last message taken from a spool, or 0."""
-        return cursors.cursor_of(self.db, camera, spool)
+        return self._cursors.of(camera, spool)
 
     def receive(
         self,
@@ -88,7 +89,7 @@ class Hub:
         the batch's latest time. `refused` moves cursors past messages that were not valid."""
         assert self._converted
         with self._transaction():
-            fresh = cursors.take_fresh(self.db, messages, refused or {})
+            fresh = self._cursors.take_fresh(messages, refused or {})
             return self._save(self._matcher.step(fresh, now), fresh)
 
     def finish(self) -> list[Event]:
@@ -193,6 +194,7 @@ class Hub:
         self.db.close()
 
     def _load(self) -> None:
+        self._cursors = Cursors(self.db)
         self._converted = features.stored_model(self.db) == self.model.id
         state = load(self.db, self.model, self._rules, self._converted, self._parameters)
         self._matcher = Matcher(state)
@@ -211,7 +213,8 @@ class Hub:
     ) -> list[Event]:
         changes = changes or self.state.changes.take()
         save(self.db, self.state, changes)
-        features.sign_tracks(self.db, {t.id for t, _ in changes.sightings}, self.model.signature)
+        new = [event.track for event in changes.events if isinstance(event, Appeared)]
+        features.sign_tracks(self.db, new, self.model.signature)
         counted = record(self.db, messages, changes.tracks, changes.last_seq)
         self.state.changes.last_seq += len(counted)
         return changes.events + counted

@@ -22,7 +22,7 @@ from passerby_shared.protocol.messages import (
 )
 
 LOST_SECONDS = 300.0  # a track that its camera has left out for this long had its end lost
-QUEUE_CAMERAS = 24  # in one live batch: so many pile up only at a hub that is falling behind
+QUEUE_CAMERAS = 16  # in one live batch: so many pile up only at a hub that is falling behind
 
 
 class Matcher:

@@ -17,6 +17,7 @@ import numpy as np
 
 from passerby_hub.matching.parameters import MatcherParameters
 from passerby_hub.matching.records import Track, Transit
+from passerby_shared.compiled import compiled
 from passerby_shared.config.rules import Route
 
 Pair = tuple[str, str]  # origin, destination
@@ -174,15 +175,25 @@ def _waiting_seconds(origins: Sequence[Departures], now: float) -> np.ndarray:
     """(origins, steps): the time that departures have spent in each step without turning up. Each
     origin's are taken to be spread evenly from its first to its last."""
     totals = [(o.count, o.seconds_in_view, now - o.first, o.last - o.first) for o in origins]
-    count, in_view, oldest, span = np.array(totals).T
-    turned_up = np.array([each.gone for each in origins])
-    turned_up[:, 0] = 0  # whoever is still in view has yet to leave
-    gone = turned_up.cumsum(axis=1) - turned_up / 2
-    old_enough = ((oldest[:, None] - SECONDS) / span.clip(1)[:, None]).clip(0, 1)
-    # Missed and doubled links make the count of those still to come rough, so a tenth always wait.
-    waiting = np.maximum(count[:, None] - gone, count[:, None] / 10) * old_enough * WIDTHS
-    waiting[:, 0] = in_view
+    waiting = np.array([each.gone for each in origins])
+    _into_waiting(waiting, np.array(totals), SECONDS, WIDTHS)
     return waiting
+
+
+@compiled
+def _into_waiting(
+    table: np.ndarray, totals: np.ndarray, seconds: np.ndarray, widths: np.ndarray
+) -> None:
+    """`table` comes with those who turned up in each step."""
+    for row in range(len(table)):
+        count, oldest, span = totals[row, 0], totals[row, 2], max(totals[row, 3], 1.0)
+        table[row, 0], left = totals[row, 1], count  # whoever is still in view has yet to leave
+        for step in range(1, len(seconds)):
+            # Missed and doubled links make this count rough, so a tenth always wait.
+            waiting = max(left - table[row, step] / 2, count / 10)
+            left -= table[row, step]
+            old_enough = min(max((oldest - seconds[step]) / span, 0.0), 1.0)
+            table[row, step] = waiting * old_enough * widths[step]
 
 
 def _stated_hazard(route: Route) -> np.ndarray:

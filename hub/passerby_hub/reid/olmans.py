@@ -19,7 +19,7 @@ from passerby_shared.compiled import compiled
 Adaptation = Literal["on", "published", "random", "off"]
 
 HARD_NEGATIVES = 100  # per probe. Twenty gain nothing; more cost time
-TOLERANCE = 1e-3  # on the margin of 2
+TOLERANCE = 1e-2  # on the margin of 2
 MAX_SWEEPS = 200
 DAMPING = 0.7  # of each step. All of K is positive, so whole steps overshoot and settle later
 PROBES_AT_ONCE = 256  # bounds the memory that their distances take

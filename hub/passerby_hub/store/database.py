@@ -15,6 +15,7 @@ DATABASE_NAME = "hub.db"  # in a hub's data folder, and in a replay's output fol
 APPLICATION_ID = 0x50425952  # "PBYR"
 NEW_FILE = f"""PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL;
                PRAGMA application_id = {APPLICATION_ID};"""
+CACHE_KIB = 16_000  # of the writer: with SQLite's 2,000, a few batches' crops push the indexes out
 _AFRESH = "put a backup in its place with `passerby restore`, or delete it to start afresh"
 
 
@@ -39,6 +40,7 @@ def open_for_writing(path: Path | None, durable: bool = True) -> sqlite3.Connect
         if not path:
             _create_tables(db)
         db.execute("PRAGMA journal_mode = WAL")
+        db.execute(f"PRAGMA cache_size = {-CACHE_KIB}")
         db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
         if (version := _version(db)) < FORMAT_VERSION:
             migrate(db, version)

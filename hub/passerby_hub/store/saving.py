@@ -1,10 +1,10 @@
 """Writes what the matcher changed. The caller holds the transaction."""
 
-import json
 import sqlite3
 
 import msgpack
 import numpy as np
+from pydantic_core import to_json
 
 from passerby_hub.matching.changes import Changes
 from passerby_hub.matching.records import Person, Track
@@ -24,7 +24,7 @@ def save(db: sqlite3.Connection, state: MatcherState, changes: Changes) -> None:
     _save_sightings(db, changes)
     _save_persons(db, state, changes)
     _save_learning(db, state, changes)
-    whys = {seq: json.dumps(why) for seq, why in changes.whys.items()}
+    whys = {seq: _text(why) for seq, why in changes.whys.items()}
     db.executemany(
         "INSERT INTO events (seq, time, type, person, track, json, why) VALUES (?,?,?,?,?,?,?)",
         [
@@ -36,18 +36,23 @@ def save(db: sqlite3.Connection, state: MatcherState, changes: Changes) -> None:
 
 
 def _save_tracks(db: sqlite3.Connection, state: MatcherState, changes: Changes) -> None:
+    # SQLite rewrites a page of each index whose column is set, even to the same value.
+    db.executemany(
+        "UPDATE tracks SET person = ?2 WHERE id = ?1 AND person != ?2",
+        [(track.id, track.person) for track in changes.tracks.values()],
+    )
     db.executemany(
         """INSERT INTO tracks (id, camera, spool, number, person, started, last_seen, ended, origin,
                                box, probability, sightings, weight, grey, via, by_operator, matcher)
            VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)
            ON CONFLICT DO UPDATE SET
-               person = excluded.person, last_seen = excluded.last_seen, ended = excluded.ended,
+               last_seen = excluded.last_seen, ended = excluded.ended,
                box = excluded.box, probability = excluded.probability,
                sightings = excluded.sightings, weight = excluded.weight, via = excluded.via,
                by_operator = excluded.by_operator, matcher = excluded.matcher""",
         [
             (t.id, t.camera, t.spool, t.number, t.person, t.started, t.last_seen, t.ended,
-             json.dumps(t.origin), json.dumps(t.box), t.probability, t.sightings, t.weight, t.grey,
+             _text(t.origin), _text(t.box), t.probability, t.sightings, t.weight, t.grey,
              t.via, t.by_operator, _pack_track(state, t))
             for t in changes.tracks.values()
         ],
@@ -57,7 +62,7 @@ def _save_tracks(db: sqlite3.Connection, state: MatcherState, changes: Changes) 
         """INSERT INTO candidates SELECT ?1, ?2, ?3, ?4
            WHERE (SELECT count(*) FROM tracks WHERE id IN (?1, ?2)) = 2""",
         [
-            (track, other, probability, json.dumps(why))
+            (track, other, probability, _text(why))
             for track, rows in changes.candidates.items()
             for other, probability, why in rows
         ],
@@ -76,7 +81,7 @@ def _save_sightings(db: sqlite3.Connection, changes: Changes) -> None:
         db.execute(
             """INSERT INTO sightings (track, time, quality, box, thumbnail, embedding, descriptors)
                VALUES (?,?,?,?,?,?,?)""",
-            (track.id, sighting.taken, sighting.quality, json.dumps(sighting.box),
+            (track.id, sighting.taken, sighting.quality, _text(sighting.box),
              sighting.thumbnail, sighting.embedding, sighting.descriptors),
         )  # fmt: skip
     save_vectors(db, {track.id: track.vector for track, _ in changes.sightings})
@@ -138,6 +143,10 @@ def _save_learning(db: sqlite3.Connection, state: MatcherState, changes: Changes
         rows = state.overlaps.correspondences[pair]
         values = _floats(rows[:, :6]), rows[:, 6:].astype("<i8").tobytes()
         db.execute("REPLACE INTO overlaps VALUES (?,?,?,?)", (*pair, *values))
+
+
+def _text(value: object) -> str:
+    return to_json(value).decode()
 
 
 def _floats(values: np.ndarray) -> bytes:
