@@ -117,16 +117,18 @@ class EdgeCore:
 
     def suspects(self, frame: Frame, changed: np.ndarray) -> bool:
         """Whether the detector sees anything like a person at these pixels of the motion frame,
-        or the core has yet to find out which way up people are. It changes nothing."""
+        or someone turned, while it is unknown which way up people are. It changes nothing."""
         view = self._view_of(frame)
         clusters = self._sampler.clusters(view, turned(changed, self.turns))
         if not clusters:
             return False
-        if not self._detector or (self._orientation and self._orientation.is_due(view.time)):
+        if not self._detector:
             return True
         sample = self._sampler.plan(view, clusters, clusters, [], changed)
         found = self._detection.detect(view, sample)
-        return any(common_area(box, cluster) for box in found.boxes for cluster in clusters)
+        if any(common_area(box, cluster) for box in found.boxes for cluster in clusters):
+            return True
+        return bool(self._orientation and self._orientation.suspects(view, sample))
 
     def alert(self, time: float) -> None:
         """Something moved at this time, in frames that are about to come. Around it, the core

@@ -133,6 +133,16 @@ def test_much_motion_and_never_a_person_is_reported_until_someone_comes():
     assert not scene.film(3, lambda t: {1: (10 + 60 * t, 60)}).core.problems()
 
 
+def test_an_idle_core_suspects_a_turned_person_and_not_a_flicker(demo_footage):
+    core, frames = EdgeCore(Detector(), extractor()), open_recording(demo_footage / "entrance.mp4")
+    *_, busy = (turned(frame.colour(1), 2) for frame in islice(frames.frames(), 44))
+    blank = np.full_like(busy, 120)
+    core.step(frame_of(0, blank))
+    flicker = cv2.rectangle(blank.copy(), (100, 100), (140, 130), (200, 200, 200), -1)
+    shown = (frame_of(20, image) for image in (busy, flicker))
+    assert [core.suspects(frame, core.changed(frame)) for frame in shown] == [True, False]
+
+
 @pytest.mark.parametrize(("turns", "rotate"), [(1, None), (2, None), (3, 90)])
 def test_a_turned_camera_is_noticed_or_set_and_its_boxes_keep_to_its_frames(
     demo_footage, turns, rotate

@@ -1,5 +1,7 @@
 """Notices a camera that is mounted sideways or upside down."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from passerby_edge.detection.boxes import area, head
@@ -23,9 +25,9 @@ class OrientationFinder:
         self._places: list[set[tuple[int, int]]] = [set() for _ in range(4)]
         self._due, self._pause = -np.inf, parameters.first_probe_pause
 
-    def is_due(self, time: float) -> bool:
-        """Whether the next motion would be tried in the other orientations."""
-        return time >= self._due
+    def suspects(self, view: View, sample: Sample) -> bool:
+        """Whether a probe is due, and would find someone. It changes nothing."""
+        return view.time >= self._due and any(boxes for boxes, _ in self._probe(view, sample))
 
     def update(self, view: View, sample: Sample, found: Detections) -> int:
         """The clockwise quarter turns that make frames upright."""
@@ -37,22 +39,28 @@ class OrientationFinder:
         sure = found.boxes[found.scores >= p.upright_score].tolist()
         if self._vote(view, sample, sure, view.turns) or view.time < self._due:
             return view.turns
-        region = max(sample.regions, key=area)
-        scale = min(sample.scale, (p.probe_pixels / area(region)) ** 0.5)
-        image, voted = view.colour(scale, region), False
-        for extra in (1, 2, 3):
-            shown = turned(image, extra)
-            rows = self._detector(shown, p.upright_score)
-            boxes = [turned_back(row[:4], shown.shape[1], len(shown), extra) for row in rows]
-            placed = (np.reshape(boxes, (-1, 4)) / scale + region[:2] * 2).tolist()
-            voted |= self._vote(view, sample, placed, (view.turns + extra) % 4)
+        votes = [self._vote(view, sample, *each) for each in self._probe(view, sample)]
         longer = min(p.probe_growth * self._pause, p.longest_probe_pause)
-        self._pause = p.first_probe_pause if voted else longer
+        self._pause = p.first_probe_pause if any(votes) else longer
         self._due = view.time + self._pause
         counts = [len(places) for places in self._places]
         if max(counts) >= max(p.upright_places, 2 * sorted(counts)[-2]):
             return counts.index(max(counts))
         return view.turns
+
+    def _probe(self, view: View, sample: Sample) -> Iterator[tuple[list[Corners], int]]:
+        """The sure boxes in each other orientation, with its quarter turns."""
+        p, region = self._parameters, max(sample.regions, key=area)
+        scale = min(sample.scale, (p.probe_pixels / area(region)) ** 0.5)
+        image = view.colour(scale, region)
+        for extra in (1, 2, 3):
+            shown = turned(image, extra)
+            rows = self._detector(shown, p.upright_score)
+            boxes = [turned_back(row[:4], shown.shape[1], len(shown), extra) for row in rows]
+            yield (
+                (np.reshape(boxes, (-1, 4)) / scale + region[:2] * 2).tolist(),
+                (view.turns + extra) % 4,
+            )
 
     def _vote(self, view: View, sample: Sample, boxes: list[Corners], turns: int) -> bool:
         """Whether one of the boxes moves, and in a new place."""

@@ -90,13 +90,16 @@ class Background:
         """False for a while once they have missed someone, or have been too noisy to go by."""
         return self.last_time >= self._distrusted
 
-    def shows_someone(self, picture: av.VideoFrame) -> bool:
+    def shows_someone(self, picture: av.VideoFrame, time: float) -> bool:
         """Whether it may. Any change counts, by the core's own test of motion, unless it is the
         clock's, or lies where things move by themselves and the detector sees no likeness."""
         changed = self._clock.hide(self._core.changed(frame := self._frame(picture)))
         if cv2.countNonZero(changed) < LEAST_CHANGE:
             return False
-        return self._is_new(changed) or self._core.suspects(frame, changed)
+        if self._is_new(changed):
+            self._restless.note(time, changed)  # the core may not see it, and so never learn it
+            return True
+        return self._core.suspects(frame, changed)
 
     def are_blank(self, residuals: Iterable[av.VideoFrame | None]) -> bool:
         """Whether the first of these that is not plain grey shows nothing but noise. FFmpeg also
@@ -168,11 +171,15 @@ class RestlessAreas(Area):
         """The latest motion was someone's."""
         self._recent.clear()
 
-    def see(self, time: float, changed: np.ndarray) -> None:
+    def note(self, time: float, changed: np.ndarray) -> None:
+        """Motion that the core is about to look into."""
         if changed.shape != self._until.shape:
             self._recent, self._until = deque(), np.zeros(changed.shape)
         if 0 < cv2.countNonZero(changed) < WIDE * changed.size:  # more is a change of light
             self._recent.append((time, changed))
+
+    def see(self, time: float, changed: np.ndarray) -> None:
+        self.note(time, changed)
         while self._recent and self._recent[0][0] <= time - UNEXPLAINED_SECONDS:
             near = cv2.dilate(self._recent.popleft()[1], np.ones((5, 5)))
             self._until[near > 0] = time + RESTLESS_SECONDS

@@ -186,7 +186,7 @@ class IdleGate:
         if not (pictures := self._scout.decode(key.packet)):  # held back, to be reordered
             pictures, self._fed = self._scout.decode(None), 0
             self._scout.restart()
-        if not pictures or self._background.shows_someone(pictures[0]):
+        if not pictures or self._background.shows_someone(pictures[0], key.time):
             return False
         self._cleared, self._scout_has_key = self._key_time, True
         while len(self._held) > len(self._group):
@@ -201,7 +201,7 @@ class IdleGate:
             for picture in self._scout.decode(timed.packet):
                 time = heapq.heappop(self._unshown) if self._unshown else self._now
                 if time - self._cleared >= PICTURE_SECONDS or self._fed == len(self._group):
-                    if self._background.shows_someone(picture):
+                    if self._background.shows_someone(picture, time):
                         return False
                     self._cleared = time
         return bool(self._group) and self._now - self._cleared < VISIT_SECONDS / 2

@@ -14,7 +14,7 @@ from av.video.codeccontext import VideoCodecContext
 
 from passerby_edge.video.background import Background, Core
 from passerby_edge.video.frames import Frame
-from passerby_edge.video.idle import IdleGate, Timed
+from passerby_edge.video.idle import REFRESH_SECONDS, IdleGate, Timed
 from passerby_edge.video.nal import NalReader
 
 SKIPPING_RATE = 15  # frames a second, from which non-reference frames are skipped
@@ -90,8 +90,11 @@ class Skipper:
 
     def passes(self, frame: Frame) -> Frame:
         """Call with each decoded frame on its way to the core."""
-        if self._background and frame.time >= self.wanted():
-            self._background.see(frame)
+        # A key frame that refreshes an idle core may be too early, and then comes as a repeat.
+        if (background := self._background) and (
+            frame.time >= min(self.wanted(), background.last_time + REFRESH_SECONDS)
+        ):
+            background.see(frame)
         self._last = frame
         return frame
 

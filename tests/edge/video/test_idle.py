@@ -13,6 +13,7 @@ from passerby_edge.transport.clock import WorkerClock
 from passerby_edge.video.camera import camera_frames
 from passerby_edge.video.file import open_recording
 from passerby_edge.video.health import HealthMonitor
+from passerby_edge.video.idle import REFRESH_SECONDS
 from passerby_edge.video.skipping import Skipper
 from passerby_edge.worker import open_networks
 from passerby_shared.config.settings import CameraSettings
@@ -145,6 +146,17 @@ def test_someone_is_seen_where_something_else_always_moves(tmp_path):
     core, frames = watch(tmp_path / "cam.mp4")
     assert_whole_visits(core)
     assert len(core.pictures) < 0.8 * frames
+
+
+def test_an_empty_camera_decodes_one_key_frame_for_each_refresh(tmp_path):
+    encode(scene(70, visits=[]), STREAMS["h264-vbr-2"], tmp_path / "cam.mp4")
+    core, seen = Watcher(), []
+    skipper = Skipper(core)
+    passes, skipper.passes = skipper.passes, lambda frame: seen.append(frame.time) or passes(frame)
+    for frame in open_recording(tmp_path / "cam.mp4", START).frames(skipper=skipper):
+        core.step(frame)
+    gaps = np.diff([time for time in seen if time > START + 10])
+    assert len(gaps) >= 1 and gaps.min() >= REFRESH_SECONDS
 
 
 def test_a_minute_between_key_frames_is_dropped_whole(tmp_path):
