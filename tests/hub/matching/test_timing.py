@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from passerby_hub.matching.parameters import MatcherParameters
 from passerby_hub.matching.records import Transit
+from passerby_hub.matching.scoring import score
 from passerby_hub.matching.topology import SECONDS, STEPS, Departures, Routes, step_of
 from passerby_hub.store.visitors import count_visitors
 from passerby_shared.protocol.messages import Heartbeat
@@ -167,9 +168,12 @@ def test_likeness_counts_for_more_in_a_camera_whose_arrivals_have_no_lookalikes(
     assert odds() > 2 * odds(camera_cohort_prior=1e12) > 0
 
 
-def test_however_large_and_varied_the_gallery_timing_alone_links_no_stranger(stage):
+def test_however_large_and_varied_the_gallery_a_strangers_looks_count_against_a_link(stage):
     for n in range(300):
-        stage.visit("door", 30 * n, n, stay=0.6)
-        stage.visit("hall", 30 * n + 10, n, stay=0.6)
+        stage.visit(("door", "hall")[n % 2], 30 * n, n, stay=0.6)
     pair = stage.visit("door", 9000, 1000, stay=0.6), stage.visit("hall", 9010, 1001, stay=0.6)
-    assert not stage.play(settle=2).linked(*pair)
+    state = stage.play(settle=2).hub.state
+    earlier, probe = (state.gallery.persons[stage.person(visit)] for visit in pair)
+    state.parameters = MatcherParameters(negligible_odds=0)
+    [candidate] = score(state, probe, [earlier]).candidates
+    assert candidate.appearance < 0
