@@ -10,6 +10,10 @@ from hypothesis import strategies as st
 from passerby_edge.core import EdgeCore
 from passerby_edge.detection.detections import GivenBoxes
 from passerby_edge.detection.detector import Detector
+from passerby_edge.detection.masks import Masks
+from passerby_edge.detection.motion import MotionDetector
+from passerby_edge.detection.sampler import Sampler
+from passerby_edge.detection.view import View
 from passerby_edge.parameters import PARAMETERS
 from passerby_edge.video.file import open_recording
 from passerby_edge.video.frames import Frame
@@ -208,3 +212,14 @@ def test_whatever_people_do_messages_are_valid_and_each_track_is_told_in_order(a
         if body.kind == "end":
             ended.add(body.track)
     assert begun == ended
+
+
+def test_around_an_alert_every_sample_is_fine_enough_for_a_far_person():
+    sampler, scales = Sampler(None, MotionDetector(PARAMETERS), PARAMETERS), []
+    for step in range(6):
+        image = np.full((1080, 1920, 3), 120, np.uint8)
+        image[500:532, 400 + 16 * step : 416 + 16 * step] = 0
+        frame = Frame(step / 5, av.VideoFrame.from_ndarray(image, "bgr24"))
+        scales.append(sampler.sample(View(frame, Masks(()), PARAMETERS), []).scale)
+        sampler.alert(0.2)
+    assert scales[1:] == [1] * 5

@@ -43,7 +43,8 @@ class Sampler:
         return self._due - self._parameters.interval / 4
 
     def alert(self, time: float) -> None:
-        """Calls for a short interval around this time, and for a survey at it."""
+        """Calls for a short interval around this time, and for a survey at it. Motion too small for
+        any other sample is surveyed throughout, until someone is found."""
         self._alert, self._alert_surveyed = time, False
 
     def changed(self, view: View) -> np.ndarray:
@@ -122,6 +123,9 @@ class Sampler:
             self._unexplained[:] = 0
             self._survey_due = view.time + p.survey_interval
         self._unexplained |= changed
+        if not (due or people) and abs(view.time - self._alert) <= p.alert_span:
+            moving, least = self.clusters(view, changed), p.wanted_height / 2 / self._enough(view)
+            due = moving if all(box[3] - box[1] < least for box in moving) else []
         stale = [box for box, detected in people if view.time - detected > p.review_after]
         if stale and view.time >= self._review_due:
             self._review_due = view.time + p.review_after / 2
