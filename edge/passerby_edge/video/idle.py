@@ -61,7 +61,9 @@ class IdleGate:
         self._step = 0.0  # mean seconds between frames
         self._key: av.Packet | None = None  # the last key frame, if decoding can begin at it
         self._group: list[Timed] = []  # the packets from it on, while the group is short
-        self._holding = self._by_pictures = self._scout_has_key = False
+        self._holding = self._by_pictures = False
+        self._has_parameters = False  # the decoder of residuals has read the group's key frame
+        self._key_is_clear = False  # the decoder of pictures has shown nobody in it
         self._cleared = 0.0  # nobody has been missed up to this time
         self._window: list[av.Packet] = []  # the P-frames since the last residual
         self._fed = 0  # packets of the group that the scout has decoded in order
@@ -118,7 +120,8 @@ class IdleGate:
             if 0 < (seconds := timed.time - self._key_time) < math.inf:
                 self._background.key_seconds = seconds
             entry = self._nal.is_entry(timed.packet, (t.packet for t in self._held), exact=False)
-            self._key, self._scout_has_key = timed.packet if entry else None, False
+            self._key = timed.packet if entry else None
+            self._has_parameters = self._key_is_clear = False
             self._key_time, self._group = timed.time, [timed]
         elif self._group and self._now - self._key_time <= SHORT_GROUP_SECONDS:
             self._group.append(timed)
@@ -138,7 +141,8 @@ class IdleGate:
         return remaining <= min(2 * quiet, self._most() * self._step)
 
     def _begin_holding(self) -> bool:
-        self._by_pictures, self._window, self._cleared = False, [], self._now
+        self._by_pictures = self._key_is_clear = False
+        self._window, self._cleared = [], self._now
         return self._background.residuals_tell or self._can_use_pictures()
 
     def _check(self, closing: bool = False, ending: bool = False) -> bool:
@@ -172,23 +176,24 @@ class IdleGate:
         return short and 0 < len(self._group) <= len(self._held) + 4
 
     def _clear_residuals(self) -> bool:
-        if self._key and not self._scout_has_key:
-            self._scout.read_parameters(self._key)
-            self._scout_has_key = True
+        if self._key and not self._has_parameters:
+            self._residuals.read_parameters(self._key)
+            self._has_parameters = True
         largest = heapq.nlargest(2, self._window, key=lambda packet: packet.size)
         self._window, self._cleared = [], self._now
-        return not largest or self._background.are_blank(map(self._scout.residual, largest))
+        return not largest or self._background.are_blank(map(self._residuals.residual, largest))
 
     def _clear_key_frame(self) -> bool:
         """If the group's key frame shows no change, drops what is held from before it."""
-        key, self._fed, self._unshown = self._group[0], 1, []
-        self._scout.restart()
-        if not (pictures := self._scout.decode(key.packet)):  # held back, to be reordered
-            pictures, self._fed = self._scout.decode(None), 0
+        if not self._key_is_clear:
+            key, self._fed, self._unshown = self._group[0], 1, []
             self._scout.restart()
-        if not pictures or self._background.shows_someone(pictures[0], key.time):
-            return False
-        self._cleared, self._scout_has_key = self._key_time, True
+            if not (pictures := self._scout.decode(key.packet)):  # held back, to be reordered
+                pictures, self._fed = self._scout.decode(None), 0
+                self._scout.restart()
+            if not pictures or self._background.shows_someone(pictures[0], key.time):
+                return False
+        self._cleared, self._key_is_clear = self._key_time, True
         while len(self._held) > len(self._group):
             self._release(dropped=True)
         return True
@@ -216,4 +221,9 @@ class IdleGate:
 
     @cached_property
     def _scout(self) -> Scout:
+        return Scout(self._stream)
+
+    @cached_property
+    def _residuals(self) -> Scout:
+        """A decoder of their own, so that the other can go on from a key frame that it checked."""
         return Scout(self._stream)
