@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import time
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Self
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 MAX_LINES = 20  # of notes; the rest are in the report
 LOGGED_STEPS = 10  # lines of progress for each stage when there is no terminal to draw a bar on
 LOGGED_SECONDS = 600  # of footage between two such lines, at least
+REDRAW_SECONDS = 0.5
 
 
 class Console(Progress):
@@ -27,6 +29,7 @@ class Console(Progress):
         self._show_timeline = show_timeline
         self._bar: rich.progress.Progress | None = None
         self._stage, self._total, self._done = "", 0.0, 0.0
+        self._redraw = 0.0  # when
 
     def __enter__(self) -> Self:
         return self
@@ -49,9 +52,8 @@ class Console(Progress):
             import rich.progress
 
             terminal = rich.console.Console(stderr=True)
-            self._bar = rich.progress.Progress(
-                console=terminal, refresh_per_second=2, transient=True
-            )
+            # With a thread to refresh it, workers could not be forked.
+            self._bar = rich.progress.Progress(console=terminal, auto_refresh=False, transient=True)
             self._task = self._bar.add_task(stage, total=seconds or None, completed=int(done))
             self._bar.start()
 
@@ -60,6 +62,9 @@ class Console(Progress):
         step = max(self._total / LOGGED_STEPS, LOGGED_SECONDS)
         if self._bar:
             self._bar.advance(self._task, seconds)
+            if time.monotonic() >= self._redraw:
+                self._redraw = time.monotonic() + REDRAW_SECONDS
+                self._bar.refresh()
         elif before // step < self._done // step and self._done < self._total:
             print(f"{self._stage}: {self._done / self._total:.0%}", file=sys.stderr)
 

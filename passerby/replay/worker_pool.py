@@ -1,18 +1,21 @@
 """Spreads tasks over this machine's cores.
 
-The processes are loky's: `multiprocessing` would either fork a caller that may have threads, or run
-the caller's script again in each child.
+A caller with only one thread is forked, so that workers start at once and share its libraries and
+networks. Otherwise they are loky's: `multiprocessing` would run the caller's script again in each.
 """
 
+import gc
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from multiprocessing import Pipe
+from multiprocessing import Pipe, get_context
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 import cv2
 from threadpoolctl import threadpool_limits
@@ -39,7 +42,9 @@ def one_thread() -> Iterator[None]:
 
 
 @contextmanager
-def process_pool(size: int, advance: Advance = lambda seconds: None) -> Iterator[Executor]:
+def process_pool(
+    size: int, advance: Advance = lambda seconds: None, fork: bool = False
+) -> Iterator[Executor]:
     """Its workers end with the block, or with this process, even in the middle of a task."""
     from loky import ProcessPoolExecutor
 
@@ -48,8 +53,14 @@ def process_pool(size: int, advance: Advance = lambda seconds: None) -> Iterator
             advance(seconds)
 
     ours, theirs = Pipe()
-    threads = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    pool = ProcessPoolExecutor(size, initializer=_start_worker, initargs=(theirs,), env=threads)
+    pool = ProcessPoolExecutor(
+        size,
+        context=get_context("fork") if fork else None,
+        initializer=_start_worker,
+        initargs=(theirs, ours if fork else None),
+        env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+    )
+    pool.submit(int)  # starts the workers, before any thread does
     listener = threading.Thread(target=listen, daemon=True)
     listener.start()
     with ours, theirs:
@@ -97,7 +108,9 @@ def run_tasks(tasks: Sequence[Task], workers: int, advance: Advance) -> None:
         if failures:
             raise failures[0]
 
-    with ThreadPoolExecutor(workers) as threads, process_pool(workers - 1, report) as pool:
+    # The kernel's count includes the threads of native libraries, such as a GPU's driver.
+    alone = sys.platform == "linux" and len([*Path("/proc/self/task").iterdir()]) == 1
+    with ThreadPoolExecutor(workers) as threads, process_pool(workers - 1, report, alone) as pool:
         others = [
             threads.submit(work, lambda task: pool.submit(_run, task).result(), task)
             for task in tasks[1:workers]
@@ -109,7 +122,7 @@ def run_tasks(tasks: Sequence[Task], workers: int, advance: Advance) -> None:
             raise failures[0]
 
 
-def _start_worker(parent: Connection) -> None:
+def _start_worker(parent: Connection, inherited: Connection | None) -> None:
     def end_with_parent() -> None:
         with suppress(EOFError, OSError):
             parent.recv()
@@ -117,9 +130,12 @@ def _start_worker(parent: Connection) -> None:
 
     global _parent
     _parent = parent
+    if inherited:  # the parent's end, which would hide its death
+        inherited.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which stops us
     threading.Thread(target=end_with_parent, daemon=True).start()
     collect_seldom()
+    gc.freeze()  # a collection would copy every page that is shared with the parent
 
 
 def _run(task: Task) -> None:

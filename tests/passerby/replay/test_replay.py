@@ -307,6 +307,36 @@ def test_a_killed_worker_stops_the_run_with_advice(demo_footage, tmp_path):
     assert children() == others
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="forks only there")
+@pytest.mark.parametrize("victim", ["command", "worker"])
+def test_a_lone_thread_forks_its_worker_and_neither_outlives_the_other(victim):
+    script = """
+import os, time
+from passerby.replay.console import Console
+from passerby.replay.worker_pool import run_tasks
+
+def task(advance):
+    os.write(1, b"%d\\n" % os.getpid())
+    while True:
+        advance(time.sleep(0.05) or 0)
+
+with Console() as console:
+    console.begin("Watching", 1)
+    run_tasks([task, task], 2, console.advance)
+"""
+    screen, terminal = os.openpty()  # so that a progress bar is drawn
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+    options = {"stdout": subprocess.PIPE, "stderr": terminal, "env": os.environ | threads}
+    with subprocess.Popen([sys.executable, "-c", script], **options) as main, os.fdopen(screen):
+        os.close(terminal)
+        [worker] = {int(main.stdout.readline()) for _ in range(2)} - {main.pid}
+        commands = {Path(f"/proc/{pid}/cmdline").read_text() for pid in (main.pid, worker)}
+        os.kill(worker if victim == "worker" else main.pid, signal.SIGKILL)
+        main.communicate(timeout=30)  # its output ends once both have closed it
+    assert len(commands) == 1
+    assert main.returncode == (1 if victim == "worker" else -signal.SIGKILL)
+
+
 def test_a_sites_masks_and_routes_apply(demo_footage, tracks, tmp_path):
     site = tmp_path / "site.toml"
     site.write_text(
